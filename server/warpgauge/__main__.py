@@ -1,0 +1,3 @@
+from warpgauge.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""One module per finding: facts in, findings out."""

@@ -1,0 +1,1 @@
+"""The pipeline from a snapshot to its reports, and what is built on it."""

@@ -1,0 +1,1 @@
+"""The language server: one module per protocol feature."""

@@ -1,0 +1,1 @@
+"""The occupancy calculator and the limits of each architecture."""

@@ -1,0 +1,212 @@
+"""How many blocks of a kernel fit on one SM, and which block size to recommend."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+from warpgauge.model import Bounds, Kernel, Occupancy, WarpgaugeError
+from warpgauge.occupancy.architectures import (
+    SHARED_BYTES_WITHOUT_OPT_IN,
+    WARP_SIZE,
+    Architecture,
+    architecture,
+)
+
+_PREFERRED_BLOCK = 256
+_PROFILER_REGISTER_FLOOR = 16
+
+
+def round_up(value: int, unit: int) -> int:
+    return -(-value // unit) * unit
+
+
+def warps_in(block: int) -> int:
+    return -(-block // WARP_SIZE)
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What one kernel takes from an SM."""
+
+    arch: Architecture
+    registers: int
+    static_shared_bytes: int = 0
+    dynamic_shared_bytes: int = 0
+    barriers: int = 1
+    opt_in: bool = False
+    bounds: Bounds = Bounds()  # noqa: RUF009 (frozen)
+
+    def __post_init__(self) -> None:
+        for name in ("registers", "static_shared_bytes", "dynamic_shared_bytes", "barriers"):
+            value = getattr(self, name)
+            if not isinstance(value, int) or value < 0:
+                raise WarpgaugeError(f"{name} must be a whole number, 0 or more, not {value!r}")
+
+    @classmethod
+    def of(cls, kernel: Kernel, dynamic_shared_bytes: int = 0, opt_in: bool = True) -> Footprint:
+        return cls(
+            architecture(kernel.arch),
+            kernel.registers,
+            kernel.static_shared_bytes,
+            dynamic_shared_bytes,
+            kernel.barriers or 0,
+            opt_in,
+            kernel.bounds,
+        )
+
+    @property
+    def registers_per_warp(self) -> int:
+        return round_up(self.registers * WARP_SIZE, self.arch.register_unit)
+
+    @property
+    def rounded_registers(self) -> int:
+        """Registers that the hardware sets aside for each thread."""
+        if self.arch.registers_allocated_per == "block":
+            return self.registers
+        return self.registers_per_warp // WARP_SIZE
+
+    @property
+    def allocated_registers(self) -> int:
+        """As profilers show them: they never go under 16, which does not enter the calculation."""
+        return max(self.rounded_registers, _PROFILER_REGISTER_FLOOR if self.arch.number >= 30 else 0)
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.static_shared_bytes + self.dynamic_shared_bytes
+
+    @property
+    def allocated_shared_bytes(self) -> int:
+        return round_up(self.shared_bytes + self.arch.reserved_shared_bytes, self.arch.shared_unit_bytes)
+
+    @property
+    def shared_limit_bytes(self) -> int:
+        most = self.arch.shared_bytes_per_block
+        return most if self.opt_in else min(most, SHARED_BYTES_WITHOUT_OPT_IN)
+
+    def charged_warps(self, block: int) -> int:
+        """Warps that a block is charged for when its launch is checked."""
+        # 6.0 has two sub-partitions, but launches only what would also launch on 6.1, with four.
+        return round_up(warps_in(block), 4 if self.arch.number == 60 else self.arch.warp_granularity)
+
+    def registers_for(self, block: int) -> int:
+        """Registers that must be free for one block to launch."""
+        if self.arch.registers_allocated_per == "block":
+            return round_up(self.charged_warps(block) * WARP_SIZE * self.registers, self.arch.register_unit)
+        return self.charged_warps(block) * self.registers_per_warp
+
+    def registers_fit(self, block: int) -> bool:
+        return (
+            self.registers <= self.arch.registers_per_thread
+            and self.registers_for(block) <= self.arch.registers_per_block
+        )
+
+    @property
+    def warps_by_registers(self) -> int:
+        parts = self.arch.warp_granularity
+        return self.arch.registers_per_sm // parts // self.registers_per_warp * parts
+
+    def limits(self, block: int) -> dict[str, int]:
+        """Blocks per SM that each resource allows by itself. One that is not used is left out."""
+        arch, warps = self.arch, warps_in(block)
+        limits = {}
+        if not self.registers_fit(block):
+            limits["registers"] = 0
+        elif self.registers and arch.registers_allocated_per == "block":
+            limits["registers"] = arch.registers_per_sm // self.registers_for(block)
+        elif self.registers:
+            limits["registers"] = self.warps_by_registers // warps
+        if self.shared_bytes > self.shared_limit_bytes:
+            limits["shared_memory"] = 0
+        elif self.allocated_shared_bytes:
+            limits["shared_memory"] = arch.shared_bytes_per_sm // self.allocated_shared_bytes
+        limits["warps"] = arch.warps_per_sm // warps if block <= arch.threads_per_block else 0
+        limits["blocks"] = arch.blocks_per_sm
+        if self.barriers and arch.barriers_per_sm:
+            limits["barriers"] = arch.barriers_per_sm // self.barriers
+        if block > (self.bound or block):
+            limits["launch_bounds"] = 0
+        return limits
+
+    @property
+    def required_block(self) -> int | None:
+        dims = self.bounds.required_block
+        return dims[0] * dims[1] * dims[2] if dims else None
+
+    @property
+    def bound(self) -> int | None:
+        return self.required_block or self.bounds.max_threads
+
+    @cached_property
+    def max_block(self) -> int:
+        """The largest block that launches; 0 if none does."""
+        most = min(self.arch.threads_per_block, self.bound or self.arch.threads_per_block)
+        sizes = [most, *range(most // WARP_SIZE * WARP_SIZE, 0, -WARP_SIZE)]
+        return next((size for size in sizes if min(self.limits(size).values())), 0)
+
+    def at(self, block: int) -> Occupancy:
+        if not isinstance(block, int) or block < 1:
+            raise WarpgaugeError(f"a block has a whole number of threads, 1 or more, not {block!r}")
+        limits = self.limits(block)
+        blocks = min(limits.values())
+        warps = blocks * warps_in(block)
+        return Occupancy(
+            block=block,
+            blocks_per_sm=blocks,
+            warps_per_sm=warps,
+            occupancy=warps / self.arch.warps_per_sm,
+            limited_by=tuple(name for name, allowed in limits.items() if allowed == blocks),
+            allocated_registers=self.allocated_registers,
+            max_block=self.max_block,
+        )
+
+    def by_block_size(self) -> list[Occupancy]:
+        return [self.at(size) for size in range(WARP_SIZE, self.arch.threads_per_block + 1, WARP_SIZE)]
+
+    def recommended(self) -> Occupancy:
+        """Of highest occupancy; then a power of two from 64 up; then the nearest to 256."""
+        return _recommended(self)
+
+    def register_steps(self, block: int) -> list[tuple[int, Occupancy]]:
+        """Each higher step of occupancy at this size, with the most registers that reach it."""
+        steps, best = [], self.at(block).blocks_per_sm
+        for registers in range(min(self.registers - 1, self.arch.registers_per_thread), 0, -1):
+            fewer = replace(self, registers=registers)
+            if min(fewer.limits(block).values()) > best:
+                steps.append((registers, fewer.at(block)))
+                best = steps[-1][1].blocks_per_sm
+        return steps
+
+    def register_cliff(self, block: int) -> tuple[int, Occupancy] | None:
+        """The fewest registers at which this size loses a block."""
+        now = self.at(block).blocks_per_sm
+        for registers in range(self.registers + 1, self.arch.registers_per_thread + 1):
+            more = replace(self, registers=registers)
+            if min(more.limits(block).values()) < now:
+                return registers, more.at(block)
+        return None
+
+    def shared_step(self, block: int) -> tuple[int, Occupancy] | None:
+        """Where shared memory alone limits: the most bytes at which one more block fits."""
+        now, arch = self.at(block), self.arch
+        if now.limited_by != ("shared_memory",) or not now.blocks_per_sm:
+            return None
+        units = arch.shared_bytes_per_sm // (now.blocks_per_sm + 1) // arch.shared_unit_bytes
+        most = units * arch.shared_unit_bytes - arch.reserved_shared_bytes
+        return most, replace(self, static_shared_bytes=most, dynamic_shared_bytes=0).at(block)
+
+
+# Hundreds of instances share a few footprints.
+@lru_cache(maxsize=4096)
+def _recommended(footprint: Footprint) -> Occupancy:
+    if footprint.required_block:
+        return footprint.at(footprint.required_block)
+    sizes = range(WARP_SIZE, footprint.max_block + 1, WARP_SIZE) or [footprint.max_block or WARP_SIZE]
+    return max(
+        map(footprint.at, sizes),
+        key=lambda option: (
+            option.warps_per_sm,
+            option.block >= 64 and option.block.bit_count() == 1,
+            -abs(option.block - _PREFERRED_BLOCK),
+        ),
+    )

@@ -1,0 +1,1 @@
+"""How a file is built: its flags, its includers, its last commit."""

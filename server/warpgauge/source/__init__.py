@@ -1,0 +1,1 @@
+"""Reads and edits source text without compiling it."""

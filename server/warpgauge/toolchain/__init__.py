@@ -1,0 +1,1 @@
+"""Finds and runs the compilers, and parses what they say."""

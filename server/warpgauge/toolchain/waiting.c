@@ -1,0 +1,109 @@
+// Preloaded into cc1plus or cicc: when the compiler has read the headers, it waits here and
+// forks once for each edit. waiting.py is the other end of the socket on standard input.
+//
+//   ->  "ready"            the headers are read
+//   <-  a folder           run there: read ./rest, write ./stdout and ./stderr
+//   <-  "cancel"           optional; kills that run
+//   ->  its wait status
+//
+// The end of the socket ends the process, so it cannot outlive the server.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int forked;
+
+static int is_named_by(const char *variable, const char *path) {
+    const char *wanted = getenv(variable);
+    return !forked && wanted && path && strcmp(wanted, path) == 0;
+}
+
+static void redirect(int descriptor, const char *name) {
+    int file = creat(name, 0600);
+    if (file < 0 || dup2(file, descriptor) < 0) _exit(125);
+    close(file);
+}
+
+static int supervise(pid_t child, int child_alive) {
+    struct pollfd events[] = {{child_alive, POLLIN, 0}, {0, POLLIN, 0}};
+    while (poll(events, 2, -1) < 0) continue;
+    if (!events[0].revents) kill(child, SIGKILL);
+    int status = 0;
+    waitpid(child, &status, 0);
+    return status;
+}
+
+// Returns only in a child, inside the folder of its request.
+static void serve(void) {
+    fflush(NULL);
+    dprintf(0, "ready");
+    for (;;) {
+        char request[PATH_MAX] = {0};
+        int alive[2];
+        if (read(0, request, sizeof request - 1) <= 0) _exit(0);
+        if (strcmp(request, "cancel") == 0) continue;
+        if (pipe(alive) != 0) _exit(125);
+        pid_t child = fork();
+        if (child < 0) _exit(125);
+        if (child == 0) {
+            forked = 1;
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            if (chdir(request) != 0) _exit(125);
+            redirect(1, "stdout");
+            redirect(2, "stderr");
+            return;
+        }
+        close(alive[1]);
+        dprintf(0, "%d", supervise(child, alive[0]));
+        close(alive[0]);
+    }
+}
+
+// cc1plus reads a file whole, so it waits at an #include.
+int open(const char *path, int flags, ...) {
+    va_list arguments;
+    va_start(arguments, flags);
+    int mode = flags & (O_CREAT | O_TMPFILE) ? va_arg(arguments, int) : 0;
+    va_end(arguments);
+    if (is_named_by("WARPGAUGE_WAIT_AT_OPEN", path)) {
+        serve();
+        path = "rest";
+    }
+    return openat(AT_FDCWD, path, flags, mode);
+}
+
+// cicc reads as it goes, so it waits at the end of its input.
+static ssize_t read_head_then_rest(void *cookie, char *buffer, size_t size) {
+    int *file = cookie;
+    ssize_t count = read(*file, buffer, size);
+    if (count != 0 || forked) return count;
+    serve();
+    *file = openat(AT_FDCWD, "rest", O_RDONLY);
+    return read(*file, buffer, size);
+}
+
+static int seek_head(void *cookie, off64_t *offset, int whence) {
+    *offset = lseek(*(int *)cookie, *offset, whence);
+    return *offset < 0 ? -1 : 0;
+}
+
+FILE *fopen(const char *path, const char *mode) {
+    if (!is_named_by("WARPGAUGE_WAIT_AT_END", path)) {
+        FILE *(*next)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen");
+        return next(path, mode);
+    }
+    int *file = malloc(sizeof *file);
+    if (!file || (*file = openat(AT_FDCWD, path, O_RDONLY)) < 0) return NULL;
+    cookie_io_functions_t functions = {.read = read_head_then_rest, .seek = seek_head};
+    return fopencookie(file, mode, functions);
+}

@@ -1,0 +1,1 @@
+"""Reports as text, Markdown, SVG and JSON."""
