@@ -1,0 +1,182 @@
+-- :Warpgauge and its completion.
+local clients = require('warpgauge.client')
+local notify = require('warpgauge.notify')
+local project = require('warpgauge.project')
+local requests = require('warpgauge.requests')
+
+local M = {}
+
+local SORT_ORDERS = { 'registers', 'spills', 'occupancy', 'name' }
+
+local function here()
+  return { uri = vim.uri_from_bufnr(0) }
+end
+
+local function at_cursor(extra)
+  return vim.tbl_extend('error', here(), { line = vim.fn.line('.') - 1 }, extra or {})
+end
+
+--- Runs a command of the server. One with a `uri` is about the current buffer.
+local function send(command, argument, on_result)
+  local client = clients.find(0)
+  if argument.uri and not (project.is_cuda(0) or project.is_header(0)) then
+    notify.warn('this buffer is not a CUDA file')
+  elseif not client then
+    notify.warn('no server runs for this buffer. See :checkhealth warpgauge')
+  else
+    requests.execute(client, 'warpgauge.' .. command, argument, on_result)
+  end
+end
+
+local function set_arch(arch)
+  send('setArch', { arch = arch == 'default' and vim.NIL or arch })
+end
+
+local function choose_arch(arch)
+  if arch then
+    return set_arch(arch)
+  end
+  send('listArchs', here(), function(archs)
+    table.insert(archs, 1, { arch = 'default', description = 'from the settings, the build or the GPU' })
+    vim.ui.select(archs, {
+      prompt = 'Architecture',
+      format_item = function(item)
+        return ('%s %-8s %s'):format(item.current and '*' or ' ', item.arch, item.description)
+      end,
+    }, function(item)
+      if item then
+        set_arch(item.arch)
+      end
+    end)
+  end)
+end
+
+local function arch_names()
+  local client = clients.find(0)
+  local params = { command = 'warpgauge.listArchs', arguments = { here() } }
+  local reply = client and client:request_sync('workspace/executeCommand', params, 5000)
+  local names = vim.tbl_map(function(item)
+    return item.arch
+  end, reply and reply.result or {})
+  return vim.list_extend(names, { 'default' })
+end
+
+local function list_kernels(sort)
+  sort = sort or 'registers'
+  send('listKernels', { scope = 'workspace', sort = sort }, function(kernels)
+    if #kernels == 0 then
+      return notify.info('no kernels found')
+    end
+    local items = vim.tbl_map(function(kernel)
+      return {
+        filename = vim.uri_to_fname(kernel.uri),
+        lnum = kernel.line + 1,
+        text = ('%s  %s'):format(kernel.name, kernel.label),
+      }
+    end, kernels)
+    vim.fn.setqflist({}, ' ', { title = 'warpgauge: kernels by ' .. sort, items = items })
+    vim.cmd('botright copen')
+  end)
+end
+
+local function set_trust(trusted)
+  local root = project.root(0)
+  require('warpgauge.trust').set(root, trusted)
+  -- Trust also decides which server runs.
+  clients.restart()
+  notify.info((trusted and 'trusting ' or 'no longer trusting ') .. vim.fn.fnamemodify(root, ':~'))
+end
+
+local function show_log(which)
+  local path = which and require('warpgauge.private').log_path or vim.lsp.log.get_filename()
+  vim.cmd.sview({ args = { path }, magic = { file = false, bar = false } })
+  vim.cmd('$')
+end
+
+local function explain_status()
+  local status = vim.b.warpgauge_status
+  local text = require('warpgauge.status').text(0)
+  notify.info(
+    text == '' and 'no kernels in this buffer' or text .. (status.message and ': ' .. status.message or '')
+  )
+end
+
+local function sender(command, make_argument, extra)
+  return function()
+    send(command, make_argument(extra))
+  end
+end
+
+--- `choices` are the only arguments allowed; `suggest` gives some of them.
+local SUBCOMMANDS = {
+  arch = { run = choose_arch, suggest = arch_names },
+  bench = { run = sender('bench', at_cursor) },
+  cancel = { run = requests.cancel },
+  command = { run = sender('compileCommand', here) },
+  hints = { run = require('warpgauge.hints').toggle },
+  install = {
+    run = function(extra)
+      require('warpgauge.provide').install(extra == 'gpu', function(server)
+        if server then
+          clients.restart()
+        end
+      end)
+    end,
+    choices = { 'gpu' },
+  },
+  kernels = { run = list_kernels, choices = SORT_ORDERS },
+  live = { run = sender('toggleLiveRegisters', vim.empty_dict) },
+  log = { run = show_log, choices = { 'install' } },
+  ptx = { run = sender('sass', at_cursor, { ptx = true }) },
+  recompile = { run = sender('recompile', here) },
+  restart = { run = clients.restart },
+  sass = { run = sender('sass', at_cursor) },
+  status = { run = explain_status },
+  trust = {
+    run = function()
+      set_trust(true)
+    end,
+  },
+  tune = { run = sender('tune', at_cursor) },
+  untrust = {
+    run = function()
+      set_trust(false)
+    end,
+  },
+  verify = { run = sender('verify', here) },
+}
+
+local NAMES = vim.fn.sort(vim.tbl_keys(SUBCOMMANDS))
+
+function M.run(words)
+  local name = words[1] or 'status'
+  local subcommand = SUBCOMMANDS[name]
+  -- A GPU's name may hold spaces.
+  local argument = words[2] and table.concat(words, ' ', 2)
+  if not subcommand then
+    notify.warn(("no command '%s'. See :help :Warpgauge"):format(name))
+  elseif
+    argument
+    and not subcommand.suggest
+    and not vim.list_contains(subcommand.choices or {}, argument)
+  then
+    notify.warn(("'%s' takes %s"):format(name, table.concat(subcommand.choices or { 'no argument' }, ', ')))
+  else
+    subcommand.run(argument)
+  end
+end
+
+function M.complete(lead, line)
+  local words = vim.api.nvim_parse_cmd(line, {}).args
+  local position = #words + (lead == '' and 1 or 0)
+  local candidates = position == 1 and NAMES or {}
+  local subcommand = position == 2 and SUBCOMMANDS[words[1]]
+  if subcommand then
+    candidates = subcommand.suggest and subcommand.suggest() or subcommand.choices or {}
+  end
+  return vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead)
+  end, candidates)
+end
+
+return M

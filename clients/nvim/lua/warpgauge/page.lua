@@ -1,0 +1,37 @@
+-- Shows a page from the server beside the source. Each page replaces the last.
+local M = {}
+
+-- Vim's own "sass" is the style-sheet language.
+local FILETYPES = { text = 'text', shell = 'sh', sass = 'cudasass', ptx = 'ptx' }
+
+local function page_window()
+  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(win)
+    return vim.b[vim.api.nvim_win_get_buf(win)].warpgauge_page
+  end)
+end
+
+function M.show(page)
+  local buf = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(page.text, '\r?\n', { trimempty = true }))
+  vim.b[buf].warpgauge_page = true
+  vim.bo[buf].modifiable = false
+  vim.bo[buf].modeline = false
+  vim.bo[buf].bufhidden = 'wipe'
+
+  local win = page_window()
+  if win then
+    vim.api.nvim_win_set_buf(win, buf)
+    vim.api.nvim_set_current_win(win)
+  else
+    win = vim.api.nvim_open_win(buf, true, { split = vim.o.columns >= 180 and 'right' or 'below' })
+  end
+  -- Another tab may hold a page of this name.
+  pcall(vim.api.nvim_buf_set_name, buf, 'warpgauge://' .. page.title)
+  vim.bo[buf].filetype = FILETYPES[page.language] or 'text'
+  vim.wo[win][0].wrap = page.language == 'shell'
+  vim.wo[win][0].number = false
+  vim.wo[win][0].spell = false
+  vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buf, nowait = true, desc = 'Close the page' })
+end
+
+return M

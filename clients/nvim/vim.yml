@@ -1,0 +1,4 @@
+# Tells selene about Neovim's one global.
+globals:
+  vim:
+    any: true
