@@ -1,0 +1,48 @@
+"""Packs the extension, with the server's wheel inside. Run it with `make vsix`."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+CHECKOUT = HERE.parents[1]
+STAGE = HERE / "stage"
+
+
+def without_images(markdown):
+    """An extension's page loads images only from the web, so the walkthrough shows them instead."""
+    return re.sub(r"^!\[.*\n\n", "", markdown, flags=re.MULTILINE)
+
+
+def pack(vsix):
+    shutil.rmtree(STAGE, ignore_errors=True)
+    STAGE.mkdir()
+    subprocess.run(["npm", "run", "--silent", "bundle"], cwd=HERE, check=True)
+    build_wheel = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--disable-pip-version-check",
+        "wheel",
+        "--quiet",
+        "--no-deps",
+    ]
+    subprocess.run([*build_wheel, "--wheel-dir", STAGE / "out", CHECKOUT], check=True)
+    shutil.copy(HERE.parent / "private_server.py", STAGE / "out")
+    for path in (HERE / "package.json", HERE / "icon.png", CHECKOUT / "LICENSE"):
+        shutil.copy(path, STAGE)
+    shutil.copytree(HERE / "syntaxes", STAGE / "syntaxes")
+    shutil.copytree(CHECKOUT / "docs/images", STAGE / "images", ignore=shutil.ignore_patterns("neovim*"))
+    (STAGE / "README.md").write_text(without_images((HERE / "README.md").read_text()))
+
+    vsix.parent.mkdir(exist_ok=True)
+    options = ["--no-dependencies", "--allow-missing-repository"]
+    subprocess.run(
+        [HERE / "node_modules/.bin/vsce", "package", *options, "--out", vsix], cwd=STAGE, check=True
+    )
+
+
+if __name__ == "__main__":
+    pack(Path(sys.argv[1]).resolve())

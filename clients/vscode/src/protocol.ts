@@ -1,0 +1,41 @@
+// What the server adds to LSP, as docs/protocol.md describes it.
+import { NotificationType } from "vscode-languageclient/node";
+
+export interface Status {
+  uri: string;
+  state: "compiling" | "ready" | "stale" | "failed" | "ignored";
+  idle: boolean;
+  arch: string | null;
+  message: string | null;
+}
+
+export const statusNotification = new NotificationType<Status>("warpgauge/status");
+
+export interface Arch {
+  arch: string;
+  description: string;
+  current: boolean;
+}
+
+export type KernelScope = "open" | "workspace";
+export const kernelOrders = ["registers", "spills", "occupancy", "name"] as const;
+export type KernelOrder = (typeof kernelOrders)[number];
+
+export interface Kernel {
+  name: string;
+  uri: string;
+  line: number;
+  arch: string;
+  spill_store_bytes: number | null;
+  label: string;
+}
+
+export interface Page {
+  title: string;
+  language: string;
+  text: string;
+}
+
+export function isPage(result: unknown): result is Page {
+  return typeof result === "object" && result !== null && "title" in result && "text" in result;
+}

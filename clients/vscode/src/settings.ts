@@ -1,0 +1,27 @@
+import * as vscode from "vscode";
+import manifest from "../package.json";
+
+const SECTION = "warpgauge";
+const keys = Object.keys(manifest.contributes.configuration.properties).map((name) =>
+  name.slice(SECTION.length + 1),
+);
+
+/** VS Code calls a window without a folder trusted, but nobody has vouched for the files it opens. */
+export function isTrusted(): boolean {
+  const wish = vscode.workspace.getConfiguration(SECTION).get<boolean | null>("trusted");
+  return vscode.workspace.isTrusted && (wish ?? Boolean(vscode.workspace.workspaceFolders?.length));
+}
+
+/** Only what the user set: a default would override warpgauge.toml. */
+export function serverSettings(): Record<string, unknown> {
+  const configuration = vscode.workspace.getConfiguration(SECTION);
+  const given = keys.filter((key) => {
+    const values = configuration.inspect(key);
+    return (values?.workspaceValue ?? values?.globalValue) !== undefined;
+  });
+  return { ...Object.fromEntries(given.map((key) => [key, configuration.get(key)])), trusted: isTrusted() };
+}
+
+export function configuredServer(): string {
+  return vscode.workspace.getConfiguration(SECTION).get("server", "");
+}
