@@ -240,6 +240,7 @@ class Report:
     diagnostics: tuple[Finding, ...] = ()
     not_instantiated: tuple[Template, ...] = ()
     provisional: bool = False  # from a shortcut; holds only the kernels that were edited
+    explained: bool = False  # launches and the findings about kernels are in
     compared_with: str | None = None
     gpu: Gpu | None = None
     dependencies: frozenset[str] = frozenset()  # the project's files that the figures depend on

@@ -9,13 +9,14 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from warpgauge.source.text import Lines, Span, closing, code_only, split_at_commas
+from warpgauge.source.text import Lines, Span, closing, code_only, split_at_commas, without_comments
 
 _TOKEN = re.compile(r"[^\W\d][\w$]*|\S")
 _ATTRIBUTE = re.compile(r"\b(__(?:launch_bounds|maxnreg|cluster_dims|block_size)__)\s*\(")
 _NOT_A_NAME = re.compile(r"__\w+__|__declspec|alignas|decltype|noexcept|requires|throw|void")
 _TEMPLATE = re.compile(r"\btemplate\s*<\s*[^\s>]")
 _PARAMETER_NAME = re.compile(r"([^\W\d]\w*)\s*(?:\[[^=]*\]\s*)?(?:=.*)?\Z", re.DOTALL)
+_KERNEL_WORD = re.compile(r"__global__|__launch_bounds__")
 _LONGEST_SIGNATURE = 20_000
 
 
@@ -56,6 +57,11 @@ def signatures(text: str) -> tuple[Signature, ...]:
             # The branches of an #if may each have a __global__ before one name.
             found.setdefault(signature.name_span.start, signature)
     return tuple(found.values())
+
+
+def may_hold_kernels(text: str) -> bool:
+    """Also true where a macro makes them."""
+    return bool(_KERNEL_WORD.search(text) and _KERNEL_WORD.search(without_comments(text)))
 
 
 def signature_at(text: str, line: int) -> Signature | None:

@@ -1,0 +1,189 @@
+"""The pipeline: a snapshot yields a series of analyses, each knowing more than the last."""
+
+from __future__ import annotations
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from warpgauge.checks.policy import shown
+from warpgauge.engine.analysis import Analysis, compilation_of, not_instantiated
+from warpgauge.engine.build import Build
+from warpgauge.engine.builder import Builder
+from warpgauge.engine.compile_errors import compile_errors
+from warpgauge.engine.explain import explain
+from warpgauge.engine.shortcut import LastBuild, only_the_edited_kernel
+from warpgauge.gpu.devices import local_gpu
+from warpgauge.model import Gpu, Report, Snapshot
+from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
+from warpgauge.project.recipe import Project, Recipe
+from warpgauge.project.relatives import includers
+from warpgauge.project.tree import Listings
+from warpgauge.settings import Settings
+from warpgauge.source.signatures import may_hold_kernels
+from warpgauge.source.text import normalized
+from warpgauge.toolchain.cache import Cache
+from warpgauge.toolchain.compiler import Compiler
+from warpgauge.toolchain.files import canonical, is_header, read_text, refuse_if_large
+from warpgauge.toolchain.process import Cancelled, Job
+from warpgauge.toolchain.scratch import sweep_abandoned
+
+log = logging.getLogger(__name__)
+Stage = Callable[[Analysis], Report]
+_MOST_INCLUDERS_TRIED = 3
+
+
+class Analyzer:
+    """Safe to use from several threads. What it remembers only makes it quicker."""
+
+    def __init__(self) -> None:
+        sweep_abandoned()
+        self._compiler = Compiler(Cache())
+        self._listings = Listings()
+        self._last: dict[str, LastBuild] = {}
+        self._includer: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._compiler.close()
+
+    def forget(self, path: str) -> None:
+        self._last.pop(path, None)
+        self._includer.pop(path, None)
+
+    def analyze(self, snapshot: Snapshot, job: Job | None = None, *, figures_only: bool = False) -> Analysis:
+        """The last analysis; with `figures_only`, the first, which has the hints' architecture alone."""
+        series = self.analyses(snapshot, job or Job())
+        return next(series) if figures_only else deque(series, 1)[0]
+
+    def analyses(
+        self,
+        snapshot: Snapshot,
+        job: Job,
+        *,
+        editing: bool = False,
+        fresh: bool = False,
+        later_stages: tuple[Stage, ...] = (),
+    ) -> Iterator[Analysis]:
+        """Raises WarpgaugeError where nothing can be compiled. The job takes on the project's settings."""
+        for analysis in self._series(snapshot, job, editing, fresh, later_stages):
+            diagnostics = shown(analysis.report.diagnostics, analysis.settings.severity, analysis.text_of)
+            yield replace(analysis, report=replace(analysis.report, diagnostics=diagnostics))
+
+    def _series(
+        self, snapshot: Snapshot, job: Job, editing: bool, fresh: bool, later_stages: tuple[Stage, ...]
+    ) -> Iterator[Analysis]:
+        project = Project(replace(snapshot, path=canonical(snapshot.path)))
+        job.settings = project.settings
+        snapshot = _with_own_text(project.snapshot, project.settings)
+        builder, path = Builder(project, self._compiler, self._listings, job), snapshot.path
+        analysis = Analysis(snapshot, builder, (), Report(path))
+        if is_header(path) and not may_hold_kernels(snapshot.texts[path]):
+            yield analysis
+            return
+        if editing and not fresh and (early := self._provisional(analysis)):
+            yield early
+        build = self._first_build(analysis, editing, fresh)
+        targets, arch_from = builder.targets(build.recipe)
+        yield (analysis := _with_build(analysis, build, arch_from))
+        if build.failed:
+            return
+        if editing:
+            self._last[path] = LastBuild.of(build)
+            job.background = True
+            analysis = _tried(self._warm_up, analysis)
+        analysis = _tried(lambda known: explain(known, 0), analysis)
+        yield (analysis := replace(analysis, report=replace(analysis.report, explained=True)))
+        for stage in later_stages:
+            yield (analysis := _tried(stage, analysis))
+        for target in targets[1:]:
+            other = builder.build(project.recipe(build.unit.path), target, snapshot.texts, fresh=fresh)
+            analysis = _with_build(analysis, other, "chosen" if job.settings.arch else "the build's")
+            yield (analysis := _tried(lambda known: explain(known, len(known.builds) - 1), analysis))
+
+    def _warm_up(self, analysis: Analysis) -> Report:
+        self._compiler.warm_up(analysis.builds[0].unit, analysis.builds[0].compiled, analysis.builder.job)
+        return analysis.report
+
+    def _first_build(self, analysis: Analysis, editing: bool, fresh: bool) -> Build:
+        """A header is compiled through the first includer that gives it kernels, or else by itself."""
+        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
+        builds = []
+        for recipe in self._recipes(analysis):
+            build = builder.build(recipe, builder.targets(recipe)[0][0], texts, editing=editing, fresh=fresh)
+            has_kernels = any(entry.location.path == path for entry in build.entries)
+            if has_kernels:
+                self._includer[path] = recipe.path
+            if has_kernels or (
+                build.failed and any(e.location and e.location.path == path for e in build.compiled.errors)
+            ):
+                return build
+            builds.append(build)
+        return min(builds, key=lambda build: (path not in build.files, build.failed))
+
+    def _recipes(self, analysis: Analysis) -> Iterator[Recipe]:
+        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
+        if is_header(path) and path not in builder.project.commands(path):
+            known = self._includer.get(path, path)
+            if known != path and analysis.text_of(known):
+                yield builder.project.recipe(known)
+            found = [each for each in includers(path, builder.sources(path), texts) if each != known]
+            yield from map(builder.project.recipe, found[:_MOST_INCLUDERS_TRIED])
+            alone = builder.project.recipe(path)
+            yield replace(alone, doubt="the header was compiled by itself") if found else alone
+        else:
+            yield builder.project.recipe(path)
+
+    def _provisional(self, analysis: Analysis) -> Analysis | None:
+        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
+        shortcut = only_the_edited_kernel(self._last[path], texts[path]) if path in self._last else None
+        if not shortcut:
+            return None
+        recipe = next(self._recipes(analysis))
+        targets, arch_from = builder.targets(recipe)
+        if builder.is_cached(recipe, targets[0], texts):
+            return None
+        build = builder.build(recipe, targets[0], {**texts, path: shortcut[0]}, editing=True)
+        kernels = tuple(k for k in build.kernels() if (k.path, k.line) == (path, shortcut[1].line))
+        report = Report(path, (compilation_of(build, arch_from),), kernels, provisional=True)
+        return replace(analysis, report=report) if kernels else None
+
+
+def _with_own_text(snapshot: Snapshot, settings: Settings) -> Snapshot:
+    path, texts = snapshot.path, snapshot.texts
+    if path in texts:
+        refuse_if_large(path, len(texts[path]), settings.max_file_mb)
+    text = normalized(texts[path]) if path in texts else read_text(path, settings.max_file_mb)
+    return replace(snapshot, texts={**texts, path: text})
+
+
+def _with_build(analysis: Analysis, build: Build, arch_from: str) -> Analysis:
+    report, project = analysis.report, analysis.builder.project
+    if not analysis.builds:
+        gpu = _chosen_gpu(analysis.settings, build.unit.target.arch)
+        report = replace(report, not_instantiated=not_instantiated(build), gpu=gpu)
+    report = replace(
+        report,
+        compilations=(*report.compilations, compilation_of(build, arch_from)),
+        kernels=report.kernels + build.kernels(),
+        diagnostics=(*report.diagnostics, *project.problems, *compile_errors(build)),
+        dependencies=report.dependencies | build.files | project.watched,
+    )
+    return replace(analysis, builds=(*analysis.builds, build), report=report)
+
+
+def _chosen_gpu(settings: Settings, arch: str) -> Gpu | None:
+    """The one that the user named, else the local one, else a common one of the architecture."""
+    candidates = [*map(named_gpu, settings.arch), local_gpu(settings.gpu), *gpus_of(arch)]
+    return next((gpu for gpu in candidates if gpu and gpu.arch == base_arch(arch)), None)
+
+
+def _tried(stage: Stage, analysis: Analysis) -> Analysis:
+    """A later stage that fails costs only what it would have added."""
+    try:
+        return replace(analysis, report=stage(analysis))
+    except Cancelled:
+        raise
+    except Exception:
+        log.exception("part of the analysis of %s failed; its figures stay", analysis.snapshot.path)
+        return analysis

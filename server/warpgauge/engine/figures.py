@@ -1,0 +1,43 @@
+"""From the compiler's facts to a kernel's figures."""
+
+from __future__ import annotations
+
+from warpgauge.model import Kernel
+from warpgauge.occupancy.architectures import architecture
+from warpgauge.occupancy.calculator import Footprint
+from warpgauge.toolchain.compiled import Entry
+
+
+def kernel_of(entry: Entry, arch: str) -> Kernel:
+    usage, callees = entry.usage, entry.callee_spills
+    recommended = Footprint(
+        architecture(arch),
+        usage.registers,
+        usage.static_shared_bytes,
+        0,
+        usage.barriers or 0,
+        True,
+        entry.bounds,
+    ).recommended()
+    return Kernel(
+        name=entry.name.short,
+        mangled_name=entry.mangled_name,
+        signature=entry.name.signature,
+        path=entry.location.path,
+        line=entry.location.line,
+        arch=arch,
+        registers=usage.registers,
+        allocated_registers=recommended.allocated_registers,
+        stack_bytes=usage.frame.stack_bytes,
+        spill_store_bytes=usage.frame.spill_store_bytes + sum(callee.store_bytes for callee in callees),
+        spill_load_bytes=usage.frame.spill_load_bytes + sum(callee.load_bytes for callee in callees),
+        static_shared_bytes=usage.static_shared_bytes,
+        constant_bytes=usage.constant_bytes,
+        barriers=usage.barriers,
+        max_block=recommended.max_block,
+        recommended=recommended,
+        bounds=entry.bounds,
+        callee_spills=callees,
+        uses_dynamic_shared=entry.uses_dynamic_shared,
+        launches_kernels=entry.launches_kernels,
+    )

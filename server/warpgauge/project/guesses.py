@@ -1,0 +1,87 @@
+"""Flags that a file needs and nobody gave: include folders, and those that the compiler asks for."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+
+from warpgauge.project.tree import distance
+from warpgauge.toolchain.options import Option, Options
+
+RELOCATABLE = Option("rdc", "true")
+_ASKED_FOR = {
+    r"extended-lambda": Option("extended-lambda"),
+    r"expt-relaxed-constexpr": Option("expt-relaxed-constexpr"),
+    r"requires separate compilation|Unresolved extern function": RELOCATABLE,
+    r'C\+\+20|identifier "(?:concept|consteval|requires)" is undefined': Option("std", "c++20"),
+}
+# What torch.utils.cpp_extension adds to every nvcc command.
+_TORCH_OPTIONS = (
+    *(
+        Option("D", f"__CUDA_NO_{name}__")
+        for name in ("HALF_OPERATORS", "HALF_CONVERSIONS", "HALF2_OPERATORS")
+    ),
+    Option("D", "__CUDA_NO_BFLOAT16_CONVERSIONS__"),
+    Option("D", "TORCH_API_INCLUDE_EXTENSION_H"),
+    Option("D", "TORCH_EXTENSION_NAME=extension"),
+    Option("expt-relaxed-constexpr"),
+)
+_INSTALLED_FOLDERS = ("torch/include", "nvidia/*/include", "*/include", "numpy/_core/include")
+_HOST_LIBRARY = re.compile(
+    r"(?:cublas|cusparse|cusolver|cufft|cudnn|cutensor|nccl|npp|nvjpeg|nvml|nvrtc|nvtx|nvToolsExt|cudla|nvsci|mpi\.h"
+    r"|omp\.h|Python\.h|cuda_profiler_api|curand\.h|opencv|GL|EGL|vulkan|X11|SDL|FreeImage|gtest|hdf5|png\.h)"
+)
+
+
+def asked_for(errors: Iterable[str]) -> Options:
+    said = "\n".join(errors)
+    return tuple(option for words, option in _ASKED_FOR.items() if re.search(words, said))
+
+
+def is_host_library(header: str) -> bool:
+    """Known to hold nothing that changes device code."""
+    return bool(_HOST_LIBRARY.match(header))
+
+
+def folder_in_project(header: str, includer: str, sources: list[str]) -> Options:
+    """Of several headers with one name, the nearest."""
+    tail = os.sep + re.sub(r"^(?:\.\.?/)+", "", header)
+    found = sorted(
+        (path for path in sources if path.endswith(tail)), key=lambda path: distance(includer, path)
+    )
+    folders = [path.removesuffix(tail) for path in found]
+    return tuple(Option("I", folder) for folder in folders if os.path.isfile(os.path.join(folder, header)))[
+        :1
+    ]
+
+
+def folder_in_python(header: str, root: str) -> Options:
+    """In the active environment, then in one of the project's, then in ours. Only folders are listed."""
+    for folder in _installed_folders(root):
+        if os.path.isfile(os.path.join(folder, header)):
+            if folder.endswith("torch/include"):
+                return (
+                    Option("isystem", folder),
+                    Option("isystem", f"{folder}/torch/csrc/api/include"),
+                    *_TORCH_OPTIONS,
+                )
+            # After the toolkit's own folders, since a wheel may hold another version of their headers.
+            return (Option("idirafter", folder),)
+        if os.path.isfile(os.path.join(folder, "torch/csrc/api/include", header)):
+            return folder_in_python("torch/extension.h", root)
+    return ()
+
+
+def _installed_folders(root: str) -> Iterator[str]:
+    active = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
+    on_path = [os.path.dirname(each) for each in os.get_exec_path() if os.path.exists(f"{each}/python3")]
+    own = [os.path.join(root, name) for name in (".venv", "venv", "env")]
+    for prefix in dict.fromkeys(filter(None, [*active, *own, *on_path, sys.prefix, sys.base_prefix])):
+        for pattern in (
+            *(f"lib/python3*/*-packages/{each}" for each in _INSTALLED_FOLDERS),
+            "include/python3*",
+        ):
+            yield from sorted(glob.glob(os.path.join(glob.escape(prefix), pattern)), reverse=True)

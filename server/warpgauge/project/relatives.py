@@ -1,0 +1,58 @@
+"""Other files that a file's figures need: one that includes a header, one that defines a callee."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+
+from warpgauge.project.tree import distance
+from warpgauge.source.directives import includes
+from warpgauge.source.signatures import signatures
+from warpgauge.toolchain.files import canonical, is_header, text_or_nothing
+from warpgauge.toolchain.includes import includes_on_disk
+
+_MOST_SECONDS = 5
+
+
+def includers(header: str, sources: Iterable[str], texts: Mapping[str, str]) -> list[str]:
+    """The files to compile that seem to include a header, directly or not; the likeliest first."""
+    mentions: dict[str, list[tuple[str, str]]] = {}
+    deadline = time.monotonic() + _MOST_SECONDS
+    for source in sorted({*sources, *texts}, key=lambda source: distance(header, source)):
+        if time.monotonic() < deadline and os.path.splitext(source)[1]:
+            for include in includes(texts[source]) if source in texts else includes_on_disk(source):
+                mentions.setdefault(os.path.basename(include.name), []).append((source, include.name))
+    reached, steps = [header], {header: 0}
+    for file in reached:
+        for source, name in mentions.get(os.path.basename(file), ()):
+            beside = canonical(name, os.path.dirname(source))
+            may_mean_it = not os.path.exists(beside) and file.endswith(os.sep + name.lstrip("./"))
+            if source not in steps and (beside == file or may_mean_it):
+                steps[source] = steps[file] + 1
+                reached.append(source)
+    kernels = {signature.name for signature in signatures(texts[header])}
+
+    def likelihood(source: str) -> tuple[object, ...]:
+        named = kernels & set(re.findall(r"\w+", texts.get(source) or text_or_nothing(source)))
+        return -len(named), source not in texts, steps[source], distance(header, source), source
+
+    return sorted((source for source in reached[1:] if not is_header(source)), key=likelihood)
+
+
+def definers(
+    names: Iterable[str], caller: str, sources: Iterable[str], texts: Mapping[str, str]
+) -> list[str]:
+    """The files to compile that mention one of the functions or variables, the nearest first."""
+    words = {re.sub(r"<.*", "", name).rpartition("::")[2] for name in names}
+    mention = re.compile("|".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in words))
+    deadline = time.monotonic() + _MOST_SECONDS
+    return [
+        source
+        for source in sorted(set(sources) - {caller}, key=lambda source: (distance(caller, source), source))
+        if time.monotonic() < deadline
+        and not is_header(source)
+        and os.path.splitext(source)[1]
+        and mention.search(texts.get(source) or text_or_nothing(source))
+    ]

@@ -1,0 +1,74 @@
+"""Which architectures to compile for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from warpgauge.occupancy.architectures import arch_name, arch_number, architectures, base_arch, named_gpu
+from warpgauge.toolchain.discovery import Toolchain
+from warpgauge.toolchain.options import Options, values
+from warpgauge.toolchain.unit import Target
+
+DEFAULT_ARCH = "sm_90"
+ARCH_OPTIONS = ("arch", "code", "gencode")
+_ARCH = re.compile(r"(?:sm|compute|lto)_(\d{2,3}[af]?)\b")
+
+
+def _named_in(text: str) -> list[str]:
+    return [f"sm_{number}" for number in _ARCH.findall(text)]
+
+
+def _code_for(virtual: str, code: str) -> list[Target]:
+    return [Target(arch, *_named_in(virtual)[:1]) for arch in _named_in(code)]
+
+
+def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None) -> list[Target]:
+    """What the options ask for, oldest first. PTX that is left to the driver counts as its own architecture."""
+    targets = [t for spec in values(options, "gencode") for t in _code_for(*spec.partition("code=")[::2])]
+    for arch in values(options, "arch")[-1:]:
+        if arch in ("all", "all-major"):
+            chosen = [
+                a for a in toolchain.archs if arch == "all" or a.endswith("0") or a == toolchain.archs[0]
+            ]
+            targets += map(Target, chosen)
+        elif arch == "native":
+            targets += [Target(local_arch)] if local_arch else []
+        else:
+            targets += _code_for(arch, ",".join(values(options, "code")) or arch)
+    virtual = tuple(sorted({arch_number(target.virtual or target.arch) for target in targets}))
+    by_arch = {target.arch: target for target in reversed(targets)}
+    ordered = sorted(by_arch.values(), key=lambda target: (arch_number(target.arch), target.arch))
+    return [replace(target, arch_list=virtual if len(virtual) > 1 else ()) for target in ordered]
+
+
+def choose_targets(
+    asked: tuple[str, ...], built: list[Target], toolchain: Toolchain, local_arch: str | None
+) -> tuple[list[Target], str]:
+    """The targets, with the one for hints first, and why that one."""
+    if asked:
+        targets = list(dict.fromkeys(_as_built(name, built) for name in asked))
+        for target in targets:
+            toolchain.require(target.arch)
+        return targets, "chosen"
+    if built:
+        usable = [
+            t for t in reversed(built) if toolchain.supports(t.arch) and base_arch(t.arch) in architectures()
+        ]
+        if not usable:
+            toolchain.require(arch_name(built[-1].arch))
+        local = [target for target in usable if base_arch(target.arch) == local_arch]
+        reason = (
+            "the build's, and this GPU's" if local else "the build's newest" if built[1:] else "the build's"
+        )
+        return list(dict.fromkeys([*local, *usable])), reason
+    if local_arch and toolchain.supports(local_arch):
+        return [Target(local_arch)], "this GPU's"
+    return [Target(DEFAULT_ARCH if toolchain.supports(DEFAULT_ARCH) else toolchain.archs[-1])], "the default"
+
+
+def _as_built(name: str, built: list[Target]) -> Target:
+    """A GPU's name stands for whichever variant the build makes for it."""
+    arch = arch_name(name)
+    same = (t for t in reversed(built) if t.arch == arch or (named_gpu(name) and base_arch(t.arch) == arch))
+    return next(same, Target(arch))

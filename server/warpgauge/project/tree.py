@@ -1,0 +1,90 @@
+"""Where a project begins, and a bounded listing of its source files."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+from warpgauge.toolchain.files import is_cuda_source, is_header, is_inside
+
+_ROOT_MARKS = (".git", ".hg", "warpgauge.toml")
+_BUILD_MARKS = (
+    *("CMakeLists.txt", "meson.build", "Makefile", "setup.py", "pyproject.toml", "compile_commands.json"),
+    *("build/compile_commands.json", "compile_flags.txt", ".clangd"),
+)
+_NEVER_SOURCES = {"node_modules", "__pycache__", "CMakeFiles", "site-packages"}
+_MOST_ENTRIES = 200_000
+_MOST_SECONDS = 3
+_FRESH_SECONDS = 5
+
+
+def folders_above(path: str, root: str = os.sep) -> list[str]:
+    """From the file's folder outwards."""
+    return [str(folder) for folder in Path(path).parents if is_inside(str(folder), root)]
+
+
+def _has(folder: str, names: tuple[str, ...]) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in names)
+
+
+def project_root(path: str, workspace: tuple[str, ...]) -> str:
+    """The outermost of the workspace folder and the repository; without either, of the build's folders."""
+    folders = folders_above(path)
+    shared = {str(Path.home()), os.sep, "/tmp"}
+    own = [folder for folder in folders if folder not in shared]
+    claims = [
+        *[folder for folder in folders if folder in workspace][:1],
+        *[folder for folder in own if _has(folder, _ROOT_MARKS[:2])][:1],
+        *[folder for folder in own if _has(folder, _ROOT_MARKS[2:])][:1],
+    ]
+    claims = claims or [folder for folder in own[:6] if _has(folder, _BUILD_MARKS)]
+    if not claims and os.path.basename(folders[0]) in ("src", "source", "include") and own[1:]:
+        return folders[1]
+    return min(claims, key=len, default=folders[0])
+
+
+def walk(root: str, most_entries: float = _MOST_ENTRIES, seconds: float = _MOST_SECONDS) -> Iterator[str]:
+    """Files, shallow ones first. Hidden folders, Python environments and linked folders are not entered."""
+    waiting, seen, deadline = deque([root]), 0, time.monotonic() + seconds
+    while waiting and seen < most_entries and time.monotonic() < deadline:
+        try:
+            entries = sorted(os.scandir(folder := waiting.popleft()), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        seen += len(entries)
+        if folder != root and any(entry.name in ("pyvenv.cfg", "conda-meta") for entry in entries):
+            continue
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield entry.path
+            elif not entry.name.startswith(".") and entry.name not in _NEVER_SOURCES:
+                waiting.append(entry.path)
+
+
+class Listings:
+    """One walk serves all the files that are opened or checked together."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[float, list[str]]] = {}
+        self._lock = threading.Lock()
+
+    def sources(self, root: str) -> list[str]:
+        """CUDA files and headers, those without a suffix included."""
+        with self._lock:
+            if root not in self._known or time.monotonic() - self._known[root][0] > _FRESH_SECONDS:
+                found = [
+                    p for p in walk(root) if is_cuda_source(p) or is_header(p) or not os.path.splitext(p)[1]
+                ]
+                self._known[root] = time.monotonic(), found
+            return self._known[root][1]
+
+
+def distance(path: str, other: str) -> tuple[int, int]:
+    """For sorting: fewest steps up from `path`, then fewest down to `other`."""
+    mine, theirs = path.split(os.sep)[:-1], other.split(os.sep)[:-1]
+    shared = len(os.path.commonprefix([mine, theirs]))  # type: ignore[type-var]
+    return len(mine) - shared, len(theirs) - shared

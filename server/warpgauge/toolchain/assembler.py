@@ -1,0 +1,106 @@
+"""Runs ptxas, on only those entries that it has not seen."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+from warpgauge.model import Location, WarpgaugeError
+from warpgauge.toolchain.messages import Message, errors_in
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.process import Job, run
+from warpgauge.toolchain.ptx import Module
+from warpgauge.toolchain.scratch import scratch
+from warpgauge.toolchain.usage import Usage, frames_in, ptxas_usage
+
+# With these, functions are compiled apart from the entries that call them.
+_SEPARATE_FUNCTIONS = {"--compile-only", "-c", "-g", "--device-debug", "--extensible-whole-program"}
+_PTX_BYTES_WORTH_A_PROCESS = 100_000
+_LONGEST_ARGUMENT = 100_000
+_MOST_REMEMBERED = 20_000
+
+
+class CompileFailure(Exception):
+    """The compiler's verdict on the code."""
+
+    def __init__(self, errors: tuple[Message, ...]) -> None:
+        super().__init__(errors[0].text)
+        self.errors = errors
+
+
+def failure(tool: str, output: str) -> Exception:
+    errors = errors_in(output)
+    if any("No space left" in error.text for error in errors) or not output.strip():
+        return WarpgaugeError(f"{tool} failed to write its output; free space or set TMPDIR")
+    return CompileFailure(errors) if errors else WarpgaugeError(f"{tool} failed: {output.strip()[:600]}")
+
+
+@dataclass(frozen=True)
+class Assembled:
+    cubin: bytes
+    log: str
+
+
+def assemble(ptx: str, plan: Plan, job: Job, *flags: str) -> Assembled:
+    with scratch() as folder:
+        (folder / "unit.ptx").write_bytes(os.fsencode(ptx))
+        argv = [*plan.finish, "-v", *flags, "unit.ptx", "-o", "unit.cubin"]
+        finished = run(argv, job, cwd=folder, env=plan.env)
+        log = finished.stderr + finished.text
+        if finished.status:
+            raise failure("ptxas", log)
+        return Assembled((folder / "unit.cubin").read_bytes(), log)
+
+
+class Assembler:
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], Usage] = {}
+
+    def usage(
+        self, module: Module, plan: Plan, job: Job, reuse: bool
+    ) -> tuple[dict[str, Usage], Assembled | None]:
+        """Each entry's usage, and ptxas's output if it had to take the module whole."""
+        try:
+            whole_only = _SEPARATE_FUNCTIONS.intersection(plan.finish) or ".callprototype" in module.text
+            if reuse and not whole_only:
+                return self._by_entry(module, plan, job), None
+            assembled = assemble(module.text, plan, job)
+        except CompileFailure as failed:
+            raise CompileFailure(tuple(_placed(error, module) for error in failed.errors)) from None
+        usages = ptxas_usage(assembled.log, [entry.name for entry in module.entries])
+        if _SEPARATE_FUNCTIONS.intersection(plan.finish):
+            frames = frames_in(assembled.log)
+            for entry in module.entries:
+                callees = {name: frames[name] for name in sorted(module.reached(entry)) if name in frames}
+                usages[entry.name] = replace(usages[entry.name], callees=callees)
+        return usages, assembled
+
+    def _by_entry(self, module: Module, plan: Plan, job: Job) -> dict[str, Usage]:
+        keys = {
+            entry.name: (plan.finish, plan.programs, module.fingerprint(entry)) for entry in module.entries
+        }
+        usages = {name: known for name, key in keys.items() if (known := self._known.get(key))}
+        new = [name for name in keys if name not in usages]
+        size = sum(len(module.functions[name].body) for name in new)
+        cores = 1 if job.background else os.cpu_count() or 1
+        count = min(len(new), cores, 1 + size // _PTX_BYTES_WORTH_A_PROCESS)
+
+        def measure(names: list[str]) -> dict[str, Usage]:
+            listed = ",".join(names)
+            flags = ("-e", listed) if len(names) < len(keys) and len(listed) < _LONGEST_ARGUMENT else ()
+            return ptxas_usage(assemble(module.text, plan, job, *flags).log, names)
+
+        with ThreadPoolExecutor(max(count, 1)) as pool:
+            for measured in pool.map(measure, [new[first::count] for first in range(count)]):
+                usages.update(measured)
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.clear()
+        self._known.update({keys[name]: usages[name] for name in new})
+        return usages
+
+
+def _placed(error: Message, module: Module) -> Message:
+    named = [function for name, function in module.functions.items() if f"'{name}'" in error.text]
+    place = module.place_of(error.ptx_line) if error.ptx_line else module.origin(named[0]) if named else None
+    return replace(error, location=Location(*place)) if place else error

@@ -1,0 +1,47 @@
+"""What comes out of one compile."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from warpgauge.model import Bounds, CalleeSpill, Location
+from warpgauge.toolchain.assembler import Assembled
+from warpgauge.toolchain.messages import Message
+from warpgauge.toolchain.names import Name
+from warpgauge.toolchain.usage import Usage
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A kernel instance that is defined in one of the user's files."""
+
+    mangled_name: str
+    name: Name
+    location: Location
+    usage: Usage
+    bounds: Bounds
+    callee_spills: tuple[CalleeSpill, ...]
+    uses_dynamic_shared: bool
+    launches_kernels: bool
+    ptx_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """What was done to host code so that the rest would compile."""
+
+    removed: tuple[Location, ...] = ()  # statements that are gone, with any launches in them
+    touches_device_code: bool = False  # device code uses a declaration that was changed
+
+
+@dataclass(frozen=True)
+class Compiled:
+    ptx: str | None  # None: there are no figures, and `errors` says why
+    entries: tuple[Entry, ...] = ()
+    errors: tuple[Message, ...] = ()
+    set_aside: SetAside | None = None
+    files: frozenset[str] = frozenset()  # the user's files that were read
+    kernel_lines: frozenset[Location] = frozenset()  # where a __global__ survived the preprocessor
+    relocatable: Assembled | None = None  # under -rdc: ptxas's output, to be linked
+    line_dependent: Mapping[str, frozenset[int]] = field(default_factory=dict)  # lines that use __LINE__

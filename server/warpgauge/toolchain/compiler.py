@@ -1,0 +1,212 @@
+"""One compile from end to end, by the quickest way that gives exactly nvcc's figures."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from warpgauge.model import Location
+from warpgauge.toolchain.assembler import Assembler, CompileFailure
+from warpgauge.toolchain.cache import Cache
+from warpgauge.toolchain.compiled import Compiled, Entry, SetAside
+from warpgauge.toolchain.files import stamps
+from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, WaitingFrontEnd
+from warpgauge.toolchain.messages import Message
+from warpgauge.toolchain.names import demangle
+from warpgauge.toolchain.options import is_relocatable
+from warpgauge.toolchain.plan import Plan, Side, plan_for
+from warpgauge.toolchain.preprocessed import lines_in, user_file_test
+from warpgauge.toolchain.process import Job
+from warpgauge.toolchain.ptx import Module
+from warpgauge.toolchain.relocation import code_lines, line_dependent, relocated
+from warpgauge.toolchain.staging import Staged, stage
+from warpgauge.toolchain.unit import Unit
+from warpgauge.toolchain.usage import Usage
+from warpgauge.toolchain.waiting import WaitingRoom, build_library
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class HostCode:
+    """The C++ that nvcc would hand to the host compiler, with markers that name the user's lines."""
+
+    text: str
+    plan: Plan
+    set_aside: SetAside | None
+    files: frozenset[str]  # every file that was read
+
+
+class Compiler:
+    def __init__(self, store: Cache) -> None:
+        self.store = store
+        self._assembler = Assembler()
+        self._room = WaitingRoom()
+
+    def close(self) -> None:
+        self._room.close()
+
+    def plan(self, unit: Unit, job: Job, side: Side = "device") -> Plan:
+        return plan_for(unit, side, job, self.store)
+
+    def cached(self, unit: Unit, job: Job, editing: bool = False) -> Compiled | None:
+        return self._cached(unit, self.plan(unit, job), stage(unit, editing))
+
+    def compile(self, unit: Unit, job: Job, *, editing: bool = False, fresh: bool = False) -> Compiled:
+        """With `editing`, more edits of the focus will follow. With `fresh`, nothing known is reused."""
+        plan, staged = self.plan(unit, job), stage(unit, editing)
+        if not fresh and (known := self._cached(unit, plan, staged)):
+            return known
+        started = time.time_ns()
+        library = self.store.get(("proven", plan.programs)) if editing and not fresh else None
+        waits = library and job.settings.waiting_memory_mb
+        front_end = WaitingFrontEnd(plan, job, self._room, library) if waits else FrontEnd(plan, job)
+        try:
+            source = front_end.preprocess(staged)
+        except CompileFailure as failed:
+            return Compiled(None, errors=failed.errors, files=staged.absent | staged.reached)
+        compiled = self._translate_and_assemble(unit, front_end, source, staged, editing and not fresh)
+        hoped_for = {os.path.join(f, header) for f in plan.system_folders for header in unit.missing_headers}
+        made_from = stamps(source.files - staged.originals.keys() | staged.absent | hoped_for)
+        if all(known is None or known[0] < started for known in made_from.values()):
+            code, numbering = code_lines(staged.originals)
+            self.store.put(_key(unit, plan, code), (compiled, numbering), made_from, job.settings.cache_mb)
+        return compiled
+
+    def _cached(self, unit: Unit, plan: Plan, staged: Staged) -> Compiled | None:
+        code, numbering = code_lines(staged.originals)
+        known = self.store.get(_key(unit, plan, code))
+        return relocated(*known, numbering) if known else None  # type: ignore[call-arg]
+
+    def _translate_and_assemble(
+        self, unit: Unit, front_end: FrontEnd, source: Preprocessed, staged: Staged, reuse: bool
+    ) -> Compiled:
+        plan, job = front_end.plan, front_end.job
+        own = unit.path, unit.focus
+        is_users = user_file_test(plan.system_folders, own)
+        files = frozenset(filter(is_users, source.files))
+        try:
+            ptx, errors, set_aside = _translate(front_end, source, is_users)
+            module = Module(ptx)
+            usages, assembled = self._assembler.usage(module, plan, job, reuse)
+        except CompileFailure as failed:
+            return Compiled(None, errors=failed.errors, files=files)
+        expanded = [*_user_lines(source.head, plan.system_folders, own), *lines_in(source.rest, is_users)]
+        return Compiled(
+            ptx=ptx,
+            entries=entries_of(module, usages, is_users, job),
+            errors=errors,
+            set_aside=set_aside,
+            files=files,
+            kernel_lines=frozenset(
+                Location(path, line) for path, line, text in expanded if b"((global))" in text
+            ),
+            relocatable=assembled if is_relocatable(unit.options) else None,
+            line_dependent=line_dependent(expanded, staged.originals),
+        )
+
+    def warm_up(self, unit: Unit, compiled: Compiled, job: Job) -> None:
+        """Have compilers wait for the next edit. The first time, prove them against a plain compile."""
+        if sys.platform != "linux" or not job.settings.waiting_memory_mb or compiled.ptx is None:
+            return
+        plan, staged = self.plan(unit, job), stage(unit, cut=True)
+        key = ("proven", plan.programs)
+        library = self.store.get(key)
+        try:
+            if library:
+                WaitingFrontEnd(plan, job, self._room, library).prepare(staged)
+            elif library is None:
+                library = build_library(plan.preprocess[0], job)
+                front_end = WaitingFrontEnd(plan, job, self._room, library)
+                is_users = user_file_test(plan.system_folders, (unit.path, unit.focus))
+                ptx = _translate(front_end, front_end.preprocess(staged), is_users)[0] if library else ""
+                if _code_of(ptx) == _code_of(compiled.ptx) and not front_end.fell_back:
+                    self.store.put(key, library, {}, max(job.settings.cache_mb, 1))
+                else:
+                    log.info("a waiting compiler did not give the plain compile's PTX; compiling plainly")
+        except CompileFailure as failed:
+            log.info("no compiler waits for %s: %s", unit.focus, failed)
+
+    def host_code(self, unit: Unit, job: Job) -> HostCode:
+        """Raises CompileFailure where the host side does not compile."""
+        plan = self.plan(unit, job, "host")
+        front_end = HostFrontEnd(plan, job)
+        source = front_end.preprocess(stage(unit, cut=False))
+        is_users = user_file_test(plan.system_folders, (unit.path, unit.focus))
+        text, _, set_aside = _translate(front_end, source, is_users)
+        return HostCode(text, plan, set_aside, source.files)
+
+
+def _key(unit: Unit, plan: Plan, code: dict[str, str]) -> object:
+    return (
+        "compiled",
+        plan.preprocess,
+        plan.translate,
+        plan.finish,
+        plan.programs,
+        plan.search_path,
+        unit.missing_headers,
+        code,
+    )
+
+
+@lru_cache(maxsize=2)
+def _user_lines(head: bytes, system: tuple[str, ...], own: tuple[str, ...]) -> list[tuple[str, int, bytes]]:
+    """A head is megabytes long, and the same from edit to edit."""
+    return list(lines_in(head, user_file_test(system, own)))
+
+
+def _code_of(ptx: str) -> list[str]:
+    return [function.body for function in Module(re.sub(r"\.loc\s.*|mov\.b32.*", "", ptx)).functions.values()]
+
+
+def _translate(
+    front_end: FrontEnd, source: Preprocessed, is_users: Callable[[str], bool]
+) -> tuple[str, tuple[Message, ...], SetAside | None]:
+    try:
+        return front_end.translate(source), (), None
+    except CompileFailure as failed:
+        from warpgauge.toolchain.set_aside import translate_setting_aside
+
+        if recovered := translate_setting_aside(front_end, source, failed.errors, is_users):
+            return recovered[0], failed.errors, recovered[1]
+        raise
+
+
+def entries_of(
+    module: Module, usages: dict[str, Usage], is_users: Callable[[str], bool], job: Job
+) -> tuple[Entry, ...]:
+    origins = {name: module.origin(module.functions[name]) for name in usages if "__warpgauge_" not in name}
+    shown = {name: origin for name, origin in origins.items() if origin and is_users(origin[0])}
+    spills = {name: usages[name].callee_spills() for name in shown}
+    names = demangle([*shown, *(spill.name for each in spills.values() for spill in each)], job)
+    entries = [
+        Entry(
+            mangled_name=name,
+            name=names[name],
+            location=Location(*origin),
+            usage=usages[name],
+            bounds=module.functions[name].bounds,
+            callee_spills=tuple(replace(spill, name=names[spill.name].short) for spill in spills[name]),
+            uses_dynamic_shared=module.uses_dynamic_shared(module.functions[name]),
+            launches_kernels=module.launches_kernels(module.functions[name]),
+            ptx_bytes=len(module.functions[name].body),
+        )
+        for name, origin in shown.items()
+    ]
+    return tuple(sorted(entries, key=_reading_order))
+
+
+def _reading_order(entry: Entry) -> tuple[str, int, str]:
+    """relax<8> comes before relax<64>."""
+    return (
+        entry.location.path,
+        entry.location.line,
+        re.sub(r"\d+", lambda m: m[0].zfill(12), entry.name.signature),
+    )

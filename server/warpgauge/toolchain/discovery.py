@@ -1,0 +1,98 @@
+"""Finds nvcc and asks what it is."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from warpgauge.model import WarpgaugeError
+from warpgauge.occupancy.architectures import arch_number, base_arch
+from warpgauge.toolchain.cache import Cache
+from warpgauge.toolchain.files import Stamp, stamps
+from warpgauge.toolchain.process import Job, run
+
+_USUAL_FOLDERS = ("/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "/usr/lib/nvidia-cuda-toolkit")
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    nvcc: str
+    version: str
+    archs: tuple[str, ...]
+    binaries: tuple[tuple[str, Stamp], ...]  # so that a toolkit replaced in place is another one
+
+    @property
+    def release(self) -> tuple[int, int]:
+        major, minor = self.version.split(".")[:2]
+        return int(major), int(minor)
+
+    def supports(self, arch: str) -> bool:
+        return base_arch(arch) in self.archs
+
+    def require(self, arch: str) -> None:
+        if not self.supports(arch):
+            age = "an older" if arch_number(arch) < arch_number(self.archs[0]) else "another"
+            raise WarpgaugeError(
+                f"nvcc {self.version} cannot compile for {arch}: choose one of {', '.join(self.archs)}, "
+                f"or point the setting nvcc at {age} toolkit"
+            )
+
+
+def _candidates() -> Iterator[str | None]:
+    for variable in ("CUDA_HOME", "CUDA_PATH"):
+        if home := os.environ.get(variable):
+            yield os.path.join(home, "bin", "nvcc")
+    yield "nvcc"
+    for pattern in _USUAL_FOLDERS:
+        found = glob.glob(f"{pattern}/bin/nvcc")
+        yield from sorted(found, key=lambda path: [*map(int, re.findall(r"\d+", path))], reverse=True)
+    yield wheel_program("nvcc")
+
+
+@cache
+def wheel_program(name: str) -> str | None:
+    """A program from NVIDIA's wheels, or else from wherever cuda-pathfinder sees one."""
+    from cuda.pathfinder import find_nvidia_binary_utility
+
+    return find_nvidia_binary_utility(name)
+
+
+def find_nvcc(setting: str = "") -> str:
+    if setting:
+        chosen = os.path.expanduser(setting)
+        for path in (chosen, os.path.join(chosen, "nvcc"), os.path.join(chosen, "bin", "nvcc")):
+            if found := shutil.which(path):
+                return os.path.abspath(found)
+        raise WarpgaugeError(f"the setting nvcc names {setting}, which is not a program; mend or remove it")
+    for candidate in _candidates():
+        if candidate and (found := shutil.which(candidate)):
+            return os.path.abspath(found)
+    raise WarpgaugeError(
+        "nvcc was not found: install the CUDA toolkit, set CUDA_HOME or the setting nvcc, "
+        "or install warpgauge with its extra 'toolkit', which brings NVIDIA's compiler"
+    )
+
+
+def find_toolchain(setting: str, job: Job, store: Cache) -> Toolchain:
+    nvcc = find_nvcc(setting)
+    known: Toolchain | None = store.get(("toolchain", nvcc))
+    if known:
+        return known
+    answer = run([nvcc, "--version"], job)
+    version = re.search(r"release [\d.]+, V(\d+\.\d+\.\d+)", answer.text)
+    archs = re.findall(r"^sm_\d+$", run([nvcc, "--list-gpu-code"], job).text, re.MULTILINE)
+    if not version or not archs:
+        raise WarpgaugeError(
+            f"{nvcc} does not answer as nvcc 11 or later does: {(answer.text + answer.stderr)[:200].strip()!r}"
+        )
+    # The nvcc on PATH is often a script; the real one says where it lives.
+    home = re.search(r"_HERE_=(.*)", run([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], job).stderr)
+    binaries = stamps([nvcc, *([os.path.join(home[1], "nvcc")] if home else [])])
+    toolchain = Toolchain(nvcc, version[1], tuple(sorted(archs, key=arch_number)), tuple(binaries.items()))
+    store.put(("toolchain", nvcc), toolchain, binaries, job.settings.cache_mb)
+    return toolchain

@@ -1,0 +1,60 @@
+"""The device link, which alone gives true figures for relocatable code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from warpgauge.model import WarpgaugeError
+from warpgauge.occupancy.architectures import architecture, base_arch
+from warpgauge.toolchain.assembler import assemble
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.process import Job, run
+from warpgauge.toolchain.ptx import Module
+from warpgauge.toolchain.scratch import scratch
+
+
+@dataclass(frozen=True)
+class Linked:
+    cubin: bytes | None  # None if the link failed
+    log: str
+
+    @property
+    def undefined(self) -> list[str]:
+        return list(dict.fromkeys(re.findall(r"Undefined reference to '([^']+)'", self.log)))
+
+
+def link(cubins: Sequence[bytes], arch: str, plan: Plan, job: Job, with_runtime: bool) -> Linked:
+    with scratch() as folder:
+        names = [f"{number}.cubin" for number in range(len(cubins))]
+        for name, cubin in zip(names, cubins, strict=True):
+            (folder / name).write_bytes(cubin)
+        runtime = [*(f"-L{each}" for each in plan.library_folders), "-lcudadevrt"] if with_runtime else []
+        argv = [plan.beside_ptxas("nvlink"), "-v", f"-arch={arch}", *names, *runtime, "-o", "linked.cubin"]
+        finished = run(argv, job, cwd=folder, env=plan.env)
+        cubin_or_none = None if finished.status else (folder / "linked.cubin").read_bytes()
+        return Linked(cubin_or_none, finished.stderr + finished.text)
+
+
+def reserved_in_link(arch: str) -> int:
+    """From 9.0 on, nvlink's figure for shared memory includes what the system reserves."""
+    limits = architecture(base_arch(arch))
+    return limits.reserved_shared_bytes if limits.number >= 90 else 0
+
+
+def empty_definitions(symbols: Sequence[str], modules: Sequence[Module], plan: Plan, job: Job) -> bytes:
+    """A cubin that defines symbols as nothing, so that a link ends and gives a lower bound."""
+    lines = re.findall(r"^\.(?:version|target|address_size)\s[^,\n]*", modules[0].text, re.MULTILINE)
+    for symbol in symbols:
+        variable = re.compile(rf"^\.extern\s[^;(]*\s{re.escape(symbol)}(?:\[\d*\])*;", re.MULTILINE)
+        for module in modules:
+            if symbol in module.externals:
+                lines.append(module.externals[symbol].replace(".extern", ".visible", 1)[:-1] + "{ trap; }")
+                break
+            if match := variable.search(module.declarations):
+                lines.append(match[0].replace(".extern", ".visible", 1).replace("[]", "[8]"))
+                break
+        else:
+            raise WarpgaugeError(f"the device link needs {symbol}, which no file declares")
+    return assemble("\n".join(lines) + "\n", plan, job).cubin

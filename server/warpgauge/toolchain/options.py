@@ -1,0 +1,173 @@
+"""nvcc's command line, read into one spelling with absolute paths and one value for each option."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from warpgauge.model import WarpgaugeError
+from warpgauge.toolchain.files import read_text
+
+_SHORT_NAMES = dict(
+    pair.split(":")
+    for pair in ["define-macro:D", "undefine-macro:U", "include-path:I", "system-include:isystem", "pre-include:include", "compiler-options:Xcompiler", "ptxas-options:Xptxas", "linker-options:Xlinker", "nvlink-options:Xnvlink", "archive-options:Xarchive", "compiler-bindir:ccbin", "options-file:optf", "gpu-architecture:arch", "gpu-code:code", "generate-code:gencode", "relocatable-device-code:rdc", "device-debug:G", "debug:g", "optimize:O", "output-file:o", "generate-line-info:lineinfo", "device-c:dc", "device-w:dw", "compile:c", "dlink-time-opt:dlto", "library:l", "library-path:L", "threads:t", "disable-warnings:w", "machine:m", "dependency-output:MF", "dependency-target-name:MT", "generate-dependencies-with-compile:MD", "generate-nonsystem-dependencies-with-compile:MMD", "entries:e", "generate-dependency-targets:MP", "resource-usage:res-usage", "verbose:v", "source-in-ptx:src-in-ptx", "Ofast-compile:Ofc", "no-exceptions:noeh", "output-directory:odir", "archiver-binary:arbin", "device-link:dlink", "libdevice-directory:ldir", "target-directory:target-dir", "extensible-whole-program:ewp", "preprocess:E", "jump-table-density:jtd", "optimization-info:opt-info", "brief-diagnostics:brief-diag", "no-host-device-initializer-list:nohdinitlist", "no-host-device-move-forward:nohdmoveforward", "expt-extended-lambda:extended-lambda"]
+)
+_JOINED = ("D", "U", "I", "O", "L", "l", "t", "m")
+_LISTS = {"D", "U", "I", "isystem", "include", "Xcompiler", "Xptxas", "Xcudafe", "Xcicc", "optf", "code"}
+_PATHS = {"I", "isystem", "include", "iquote", "idirafter", "optf", "ldir"}
+# These change where output goes or what is reported, and never the code.
+_IDLE_WITH_VALUE = set(
+    ["o", "odir", "x", "l", "L", "t", "m", "MF", "MT", "MQ", "Xlinker", "Xnvlink", "Xarchive", "Xfatbin", "arbin", "Werror", "keep-dir", "time", "cudart", "cudadevrt", "compress-mode", "opt-info", "fdevice-time-trace", "frandom-seed", "e", "brief-diag", "diag-error", "diag-warn", "run-args", "ftemplate-backtrace-limit"]
+)
+_IDLE = _IDLE_WITH_VALUE | set(
+    ["c", "dw", "cubin", "ptx", "fatbin", "link", "lib", "run", "dlink", "shared", "E", "M", "MM", "MD", "MMD", "MP", "v", "w", "g", "pg", "keep", "save-temps", "dryrun", "m64", "res-usage", "lineinfo", "src-in-ptx", "objdir-as-tempdir", "objtemp", "no-compress", "jobserver", "pipe", "forward-unknown-to-host-compiler", "forward-unknown-to-host-linker", "forward-unknown-opts"]
+)
+_WITH_VALUE = (_LISTS | _PATHS | _IDLE_WITH_VALUE) | set(
+    ["O", "std", "arch", "gencode", "rdc", "ccbin", "maxrregcount", "ftz", "prec-div", "prec-sqrt", "fmad", "default-stream", "dopt", "Ofc", "jtd", "ftemplate-depth", "diag-suppress", "split-compile", "split-compile-extended", "target-dir", "sanitize", "static-global-template-stub", "device-entity-has-hidden-visibility", "device-stack-protector"]
+)
+_IDLE_FOR_HOST = re.compile(r"-W(?![pal],).*|-Wl,.*|-pedantic.*|-fdiagnostics.*|-g\w*|-w|-pipe")
+_IDLE_FOR_PTXAS = {"-v", "--verbose", "-Werror", "--warning-as-error", "-w", "--disable-warnings"}
+_HOST_FLAG = re.compile(
+    r"-(?:[fW].+|pthread|pedantic.*|m(?:arch|tune|cpu|avx|sse|fma|f16c|no-|cmodel).*|g\w+)"
+)
+_MOST_OPTIONS_FILES = 64
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    value: str | None = None
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"-{self.name}"
+        return f"-{self.name}{'' if self.name in _JOINED else '='}{self.value}"
+
+    def for_nvcc(self) -> str:
+        if self.name in ("iquote", "idirafter"):
+            return f"-Xcompiler=-{self.name},{shlex.quote(self.value or '')}"
+        return str(self).replace(",", "\\,") if self.name in _LISTS else str(self)
+
+
+Options = tuple[Option, ...]
+
+
+def values(options: Iterable[Option], *names: str) -> list[str]:
+    return [option.value or "" for option in options if option.name in names]
+
+
+def is_relocatable(options: Options) -> bool:
+    return values(options, "rdc")[-1:] == ["true"]
+
+
+def is_debug(options: Options) -> bool:
+    return Option("G") in options
+
+
+def register_cap(options: Options) -> int | None:
+    words = [*(f"-maxrregcount={cap}" for cap in values(options, "maxrregcount")), *values(options, "Xptxas")]
+    caps = re.findall(r"-maxrregcount[= ](\d+)", " ".join(words))
+    return int(caps[-1]) or None if caps else None
+
+
+def split_words(command: str) -> list[str]:
+    if not re.search(r"""["'\\]""", command):
+        return command.split()
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise WarpgaugeError(f"cannot read the flags {command[:80]!r}: {error}") from error
+
+
+def parse(arguments: Iterable[str], directory: str) -> Options:
+    """The options that can bear on the code. Input files are left out, and options files are read."""
+    words, options, files_read = deque(arguments), [], 0
+    while words:
+        for option in _next_options(words, directory):
+            if option.name != "optf":
+                options.append(option)
+            elif (files_read := files_read + 1) > _MOST_OPTIONS_FILES:
+                raise WarpgaugeError(f"the options file {option.value} includes itself")
+            else:
+                words.extendleft(reversed(split_words(read_text(option.value or ""))))
+    return tuple(options)
+
+
+def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
+    word = words.popleft()
+    if "\0" in word:
+        raise WarpgaugeError(f"the flag {word!r} holds a NUL character")
+    if word.startswith("@"):
+        word = f"-optf={word[1:]}"
+    if not word.startswith("-"):
+        return
+    name, value = _name_and_value(word)
+    if name in _WITH_VALUE and value is None and word != "-Werror=":
+        if word == "-Werror" and (not words or words[0].startswith("-")):
+            return
+        if not words:
+            raise WarpgaugeError(f"the flag {word} needs a value")
+        value = words.popleft()
+    if name in _IDLE:
+        return
+    if name == "dc":
+        yield Option("rdc", "true")
+    elif name not in _WITH_VALUE and _HOST_FLAG.fullmatch(word):
+        yield from _host_options([word], directory)
+    elif name in _LISTS and value is not None:
+        yield from _list_options(name, _split_list(value), directory)
+    else:
+        yield _with_absolute_path(name, value, directory)
+
+
+def _name_and_value(word: str) -> tuple[str, str | None]:
+    name, equals, value = word.lstrip("-").partition("=")
+    name = _SHORT_NAMES.get(name, name)
+    if name not in _WITH_VALUE and name not in _IDLE and not word.startswith("--"):
+        for prefix in ("isystem", "iquote", "idirafter", "D", "U", "I", "O", "L", "l"):
+            if word.startswith(f"-{prefix}"):
+                return prefix, word[len(prefix) + 1 :]
+        if re.fullmatch(r"-t\d+", word):
+            return "t", word[2:]
+    return name, value if equals else None
+
+
+def _split_list(value: str) -> list[str]:
+    """nvcc splits at commas, except escaped ones and those in quotes."""
+    items = re.findall(r'(?:\\.|"(?:[^"\\]|\\.)*"|[^,])+', value, re.DOTALL)
+    return [item.replace("\\,", ",").replace('\\"', '"') for item in items]
+
+
+def _list_options(name: str, items: list[str], directory: str) -> Iterator[Option]:
+    if not name.startswith("X"):
+        yield from (_with_absolute_path(name, item, directory) for item in items)
+        return
+    # These reach a shell, which splits them again, and quotes may enclose a whole list.
+    words = [word for item in items for part in split_words(item) for word in re.split(r"\s+(?=-)", part)]
+    if name == "Xcompiler":
+        yield from _host_options(words, directory)
+    else:
+        yield from (Option(name, word) for word in words if word not in _IDLE_FOR_PTXAS)
+
+
+def _host_options(words: list[str], directory: str) -> Iterator[Option]:
+    rest = deque(words)
+    while rest:
+        word = rest.popleft()
+        if match := re.fullmatch(r"-(isystem|iquote|idirafter|include|D|U|I)(.*)", word):
+            yield _with_absolute_path(match[1], match[2] or (rest.popleft() if rest else ""), directory)
+        elif not _IDLE_FOR_HOST.fullmatch(word):
+            yield Option("Xcompiler", word)
+
+
+def _with_absolute_path(name: str, value: str | None, directory: str) -> Option:
+    if value is not None and (name in _PATHS or (name == "ccbin" and os.sep in value)):
+        path = os.path.join(directory, value if value[:1] != '"' else value.strip('"'))
+        # A forced include that is not beside the build is sought on the include path.
+        if name != "include" or os.path.exists(path):
+            value = os.path.abspath(path) if name == "ccbin" else os.path.realpath(path)
+    return Option(name, value)

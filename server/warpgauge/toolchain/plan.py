@@ -1,0 +1,169 @@
+"""The stages that nvcc would run, learnt from `--dryrun` so that we can run them ourselves.
+
+nvcc hands its commands to a shell. Paths and macros are therefore kept from it: it sees a
+placeholder for each kind, and the real ones go into the preprocessor's arguments here.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from warpgauge.model import WarpgaugeError
+from warpgauge.toolchain.cache import Cache, digest
+from warpgauge.toolchain.files import Stamp, stamps
+from warpgauge.toolchain.options import is_debug, values
+from warpgauge.toolchain.process import Job, run
+from warpgauge.toolchain.scratch import scratch
+from warpgauge.toolchain.unit import Unit
+
+Argv = tuple[str, ...]
+Side = Literal["device", "host"]
+
+_SPLICED = ("D", "U", "I", "isystem", "include")
+_APPENDED = ("iquote", "idirafter")
+_PLACEHOLDER = "WARPGAUGE_VALUE"
+_SOURCE = "unit.cu"
+_ENVIRONMENT = ("PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
+_SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include", "/usr/lib")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Commands without their input and output files, to run in an empty folder."""
+
+    preprocess: Argv
+    translate: Argv  # cicc; on the host side cudafe++, which writes unit.cudafe1.cpp
+    finish: Argv  # ptxas; on the host side the host compiler, with -c
+    env: Mapping[str, str]
+    library_folders: tuple[str, ...]
+    system_folders: tuple[str, ...]
+    programs: tuple[tuple[str, Stamp], ...]
+
+    @property
+    def search_path(self) -> tuple[str | None, ...]:
+        """Include folders that the preprocessor takes from the environment."""
+        return os.environ.get("CPATH"), os.environ.get("CPLUS_INCLUDE_PATH")
+
+    def beside_ptxas(self, program: str) -> str:
+        return os.path.join(os.path.dirname(self.finish[0]), program)
+
+
+def plan_for(unit: Unit, side: Side, job: Job, store: Cache) -> Plan:
+    flags = [option.for_nvcc() for option in unit.options if option.name not in (*_SPLICED, *_APPENDED)]
+    flags += [word for name in _SPLICED for word in (f"-{name}", _PLACEHOLDER)]
+    flags += ["-cubin" if side == "device" else "-c", unit.target.flag, "-Wno-deprecated-gpu-targets"]
+    if not is_debug(unit.options):
+        flags.append("-lineinfo")
+    if unit.toolchain.release >= (12, 9):
+        flags.append("-frandom-seed=1")  # keeps the names of static kernels the same from run to run
+    key = ("plan", unit.toolchain, flags, [os.environ.get(name) for name in _ENVIRONMENT])
+    general: Plan | None = store.get(key)
+    if general is None:
+        general = _dry_run(unit.toolchain.nvcc, flags, side, job)
+        store.put(key, general, dict(general.programs), job.settings.cache_mb)
+    return Plan(
+        _with_real_values(general.preprocess, unit),
+        _with_real_name(general.translate, unit.path),
+        general.finish,
+        general.env,
+        general.library_folders,
+        (*general.system_folders, *values(unit.options, "isystem")),
+        general.programs,
+    )
+
+
+def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
+    with scratch() as folder:
+        (folder / _SOURCE).touch()
+        argv = [nvcc, "--dryrun", "--keep", "--keep-dir", ".", *flags, _SOURCE]
+        answer = run(argv, job, cwd=folder, env={"TMPDIR": "."})
+    lines = answer.stderr.splitlines()
+    if answer.status:
+        raise WarpgaugeError(_refusal(" ".join(line.strip() for line in lines if not line.startswith("#$"))))
+    variables = dict(match.groups() for line in lines if (match := re.fullmatch(r"#\$ (\w+)=(.*)", line)))
+    env = {
+        name: variables[name]
+        for name in ("PATH", "LD_LIBRARY_PATH", "NVVMIR_LIBRARY_DIR")
+        if name in variables
+    }
+    commands = [
+        _command(line[3:].replace("$CICC_PATH", variables.get("CICC_PATH", "")), env)
+        for line in lines
+        if line.startswith("#$ ") and not re.match(r"#\$ (\w+=|rm |-- )", line)
+    ]
+    tools = [os.path.basename(command[0]) for command in commands]
+    translator = "cicc" if side == "device" else "cudafe++"
+    if translator not in tools[1:] or "ptxas" not in tools:
+        raise WarpgaugeError(
+            f"{nvcc} --dryrun listed stages that warpgauge does not know: {', '.join(tools)}"
+        )
+    index = tools.index(translator)
+    stages = commands[index - 1], commands[index], commands[tools.index("ptxas") if side == "device" else -1]
+    includes = shlex.split(f"{variables.get('INCLUDES', '')} {variables.get('SYSTEM_INCLUDES', '')}")
+    return Plan(
+        *map(_without_files, stages),  # type: ignore[call-arg]
+        env=env,
+        library_folders=tuple(word[2:] for word in shlex.split(variables.get("LIBRARIES", ""))),
+        system_folders=(
+            *_SYSTEM_FOLDERS,
+            *(os.path.realpath(word.removeprefix("-I")) for word in includes if word != "-isystem"),
+        ),
+        programs=tuple(stamps(stage[0] for stage in stages).items()),
+    )
+
+
+def _refusal(said: str) -> str:
+    said = " ".join(said.split())
+    if "host compiler" in said or "No such file" in said:
+        return (
+            f"nvcc cannot use a host compiler ({said}); install g++, or name one in the setting flags: "
+            "-ccbin=g++-12"
+        )
+    return f"nvcc refuses these flags ({said})"
+
+
+def _command(line: str, env: Mapping[str, str]) -> list[str]:
+    try:
+        program, *arguments = shlex.split(line)
+    except ValueError as error:
+        raise WarpgaugeError(f"nvcc --dryrun printed a command that cannot be read: {line[:200]}") from error
+    return [shutil.which(program, path=env.get("PATH")) or program, *arguments]
+
+
+def _without_files(command: list[str]) -> Argv:
+    """Every stage ends with its input, and all but cudafe++ then with `-o` and an output."""
+    if "-o" not in command:
+        return tuple(command[:-1])
+    output = len(command) - 1 - command[::-1].index("-o")
+    return (*command[: output - 1], *command[output + 2 :])
+
+
+def _with_real_values(command: Argv, unit: Unit) -> Argv:
+    words: list[str] = []
+    for word in command:
+        if word.endswith(_PLACEHOLDER):
+            flag = word.removesuffix(_PLACEHOLDER) or words.pop()
+            words += [part for value in values(unit.options, flag[1:]) for part in (flag, value)]
+        elif word.startswith("-D__CUDA_ARCH_LIST__=") and unit.target.arch_list:
+            words.append("-D__CUDA_ARCH_LIST__=" + ",".join(f"{number}0" for number in unit.target.arch_list))
+        else:
+            words.append(word)
+    for name in _APPENDED:
+        words += [part for value in values(unit.options, name) for part in (f"-{name}", value)]
+    return tuple(words)
+
+
+def _with_real_name(command: Argv, path: str) -> Argv:
+    """The names of static symbols come from these, and must differ between files that are linked."""
+    real = {
+        "--orig_src_file_name": os.path.basename(path),
+        "--orig_src_path_name": path,
+        "--frandom-seed": str(int(digest(path)[:7], 16)),
+    }
+    return tuple(real.get(before, word) for before, word in zip(("", *command), command, strict=False))
