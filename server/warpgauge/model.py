@@ -43,6 +43,22 @@ class Accuracy(StrEnum):
     LOWER_BOUND = "lower-bound"
 
 
+class LaunchCause(StrEnum):
+    """Why a launch fails. The comments say what `Launch.limit` then counts."""
+
+    EMPTY = "empty"
+    THREADS = "threads"  # threads in a block, as for the next two
+    LAUNCH_BOUNDS = "launch-bounds"
+    REGISTERS = "registers"
+    BLOCK_DIMENSION = "block-dimension"  # threads along the one dimension
+    GRID_DIMENSION = "grid-dimension"  # blocks along the one dimension
+    SHARED_OPT_IN = "shared-opt-in"  # dynamic bytes as things stand; a larger opt-in would mend it
+    SHARED_MEMORY = "shared-memory"  # dynamic bytes after the largest opt-in
+    CLUSTER_SIZE = "cluster-size"  # blocks in a cluster
+    CLUSTER_GRID = "cluster-grid"
+    COOPERATIVE_GRID = "cooperative-grid"  # blocks in the grid
+
+
 @dataclass(frozen=True)
 class Location:
     path: str
@@ -119,6 +135,46 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class Timing:
+    """The real kernel, run at one block size."""
+
+    block_dim: Dim3
+    grid_dim: Dim3
+    dynamic_shared_bytes: int
+    median_us: float | None = None  # None: it did not run, and `failure` says why
+    spread_us: float | None = None  # from the first quartile to the third
+    runs: int = 0
+    failure: str | None = None
+    wrong: str | None = None  # how its output differs from the reference's, or overruns a buffer
+    measured_blocks: int | None = None
+    occupancy: float | None = None  # from `measured_blocks`
+
+    @property
+    def block(self) -> int:
+        return self.block_dim[0] * self.block_dim[1] * self.block_dim[2]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    kernel: Kernel
+    gpu: str
+    timings: tuple[Timing, ...]
+    reference: Timing | None  # the size whose output the others are compared with
+    notes: tuple[str, ...] = ()
+    recommended_block: int | None = None
+
+    @property
+    def best(self) -> Timing | None:
+        """The quickest of those that give the reference's output."""
+        sound = [each for each in self.timings if each.median_us is not None and not each.wrong]
+        return min(sound, key=lambda each: each.median_us or 0.0, default=None)
+
+    @property
+    def recommended(self) -> Timing | None:
+        return next((each for each in self.timings if each.block == self.recommended_block), None)
+
+
+@dataclass(frozen=True)
 class Kernel:
     """One instance of a kernel on one architecture."""
 
@@ -161,6 +217,8 @@ class Launch:
     dynamic_shared_bytes: int | None = None
     occupancy: Occupancy | None = None
     failure: str | None = None  # in a few words, why it cannot launch
+    cause: LaunchCause | None = None  # set whenever `failure` is
+    limit: int | None = None  # the largest value that works, where there is one
 
     @property
     def block(self) -> int | None:

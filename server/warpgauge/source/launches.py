@@ -1,0 +1,134 @@
+"""Where launches stand in a text, and where each of their arguments does."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from warpgauge.model import Location
+from warpgauge.source.text import Lines, Span, closing, code_only, split_at_commas, without_comments
+
+CHEVRONS = "<<<"
+_START = re.compile(
+    r"<<\s*<|\b(cudaLaunchKernel(?:ExC?)?|cudaLaunchCooperativeKernel)\b\s*(?:<[^;(]*>\s*)?\("
+)
+_ANY_START = re.compile(r"<<\s*<|cudaLaunch(?:Cooperative)?Kernel")
+_END = re.compile(r">\s*>\s*>\s*(?=\()|[(\[{;]")
+_NAME_BEFORE = re.compile(r"(?:(?:::|\.|->)\s*)?(?:template\s+)?[^\W\d][\w$]*\s*\Z")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>;]*>(?=\s*(?:[(,{>]|::|\Z))")
+_OPENERS = {")": "(", "]": "[", ">": "<"}
+_LONGEST_KERNEL = 4000
+
+
+@dataclass(frozen=True)
+class LaunchSite:
+    """An argument that is not written at the site, as those of cudaLaunchKernelEx, is None."""
+
+    form: str  # CHEVRONS, or the name of the function that launches
+    span: Span  # to the end of the configuration, or of the function's arguments
+    end: int  # after the last parenthesis
+    kernel: Span
+    grid: Span | None = None
+    block: Span | None = None
+    shared_bytes: Span | None = None
+
+
+def may_launch(text: str) -> bool:
+    """Also true where a macro holds the launch."""
+    return bool(_ANY_START.search(text) and _ANY_START.search(without_comments(text)))
+
+
+@lru_cache(maxsize=16)
+def launch_sites(text: str) -> tuple[LaunchSite, ...]:
+    """Those that are written out; a launch that a macro makes has no site."""
+    code = code_only(text)
+    found = (_call(code, each) if each[1] else _chevrons(code, each) for each in _START.finditer(code))
+    return tuple(site for site in found if site)
+
+
+def sites_on(text: str, line: int) -> list[LaunchSite]:
+    """The launches that take in a line."""
+    whole = Lines(text).span(line)
+    return [site for site in launch_sites(text) if site.span.start <= whole.end and whole.start < site.end]
+
+
+def site_at(text: str, location: Location) -> LaunchSite | None:
+    """The site of a Launch, or of a finding about one."""
+    offset = Lines(text).span(location.line).start + location.column - 1
+    return next((site for site in launch_sites(text) if site.span.start == offset), None)
+
+
+def _chevrons(code: str, start: re.Match[str]) -> LaunchSite | None:
+    kernel, offset = _expression_before(code, start.start()), start.end()
+    if not kernel or kernel.of(code).endswith("operator"):
+        return None
+    while (token := _END.search(code, offset)) and token[0] in "([{":
+        offset = (closing(code, token.start()) or len(code)) + 1
+    if not token or token[0] == ";":
+        return None
+    span = Span(kernel.start, token.start() + len(token[0].rstrip()))
+    end = (closing(code, token.end()) or token.end()) + 1
+    return LaunchSite(CHEVRONS, span, end, kernel, *_arguments(code, Span(start.end(), token.start()))[:3])
+
+
+def _call(code: str, start: re.Match[str]) -> LaunchSite | None:
+    end = closing(code, start.end() - 1)
+    arguments = _arguments(code, Span(start.end(), end)) if end else []
+    if end is None or len(arguments) < 2:
+        return None
+    span = Span(start.start(), end + 1)
+    if "Ex" in start[1]:
+        return LaunchSite(start[1], span, span.end, arguments[1])
+    return LaunchSite(start[1], span, span.end, *arguments[:3], *arguments[4:5])
+
+
+def _arguments(code: str, span: Span) -> list[Span]:
+    """A `<` may be a comparison or a shift, so only what looks like template arguments nests."""
+    flat, count = span.of(code), 1
+    while count:
+        flat, count = _TEMPLATE_ARGUMENTS.subn(lambda match: "_" * len(match[0]), flat)
+    return [
+        Span(span.start + each.start, span.start + each.end)
+        for each in split_at_commas(flat, Span(0, len(flat)))
+    ]
+
+
+def _expression_before(code: str, end: int) -> Span | None:
+    """Such as `ns::scale<float, 4>`, `(*pointer)` or `table[i].kernel`."""
+    floor = max(0, end - _LONGEST_KERNEL)
+    before = code[floor:end].rstrip()
+    end = floor + len(before)
+    while True:
+        bracket = before[-1:] if before[-1:] in _OPENERS else ""
+        if bracket:
+            opening = _opening(before)
+            if opening is None:
+                return None
+            before = before[:opening]
+            if bracket != ")" or before[-1:].isalnum() or before[-1:] in ("_", ">"):
+                before = before.rstrip()
+                continue
+            break
+        name = _NAME_BEFORE.search(before, max(0, len(before) - 300))
+        if not name:
+            break
+        before = before[: name.start()]
+        is_qualified = name[0][0] in ".-" or (name[0][0] == ":" and re.search(r"[\w>]\Z", before[-1:]))
+        if not is_qualified:
+            break
+    return Span(floor + len(before), end) if floor + len(before) < end else None
+
+
+def _opening(code: str) -> int | None:
+    """The bracket that the last character closes. Angles count only outside parentheses."""
+    closer, depth, parentheses = code[-1], 0, 0
+    for offset in range(len(code) - 1, -1, -1):
+        character = code[offset]
+        if closer == ">":
+            parentheses += (character == ")") - (character == "(")
+        if not parentheses:
+            depth += (character == closer) - (character == _OPENERS[closer])
+        if depth == 0:
+            return offset
+    return None
