@@ -75,6 +75,7 @@ class Settings:
     verify: bool = _key(True, _BOOLEAN, "After a save, check the figures on the GPU with quick launches.")
     gpu: str = _key("auto", _STRING, "The GPU to use: auto, its number among the visible ones, or off.")
     gpu_timeout_s: int = _key(30, _POSITIVE, "Seconds that one piece of work may take on the GPU.")
+    gpu_idle_s: int = _key(30, _POSITIVE, "Seconds after which the unused GPU worker frees the GPU.")
     max_file_mb: int = _key(16, _POSITIVE, "Megabytes of the largest source file to compile.")
     compile_timeout_s: int = _key(600, _POSITIVE, "Seconds that one stage of a compile may take.")
     compiler_memory_mb: int = _key(16384, _POSITIVE, "Megabytes of memory that one compiler may use.")
@@ -86,7 +87,9 @@ class Settings:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Settings:
         """Settings from values that `validate` has passed."""
-        frozen = {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}
+        frozen: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
+        }
         if isinstance(arch := frozen.get("arch"), str):
             frozen["arch"] = (arch,) if arch else ()
         return cls(**frozen)

@@ -25,6 +25,7 @@ from warpgauge.source.signatures import may_hold_kernels
 from warpgauge.source.text import normalized
 from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.compiler import Compiler
+from warpgauge.toolchain.discovery import Toolchain, find_toolchain
 from warpgauge.toolchain.files import canonical, is_header, read_text, refuse_if_large
 from warpgauge.toolchain.process import Cancelled, Job
 from warpgauge.toolchain.scratch import sweep_abandoned
@@ -46,6 +47,9 @@ class Analyzer:
 
     def close(self) -> None:
         self._compiler.close()
+
+    def toolchain(self, nvcc: str, job: Job) -> Toolchain:
+        return find_toolchain(nvcc, job, self._compiler.store)
 
     def forget(self, path: str) -> None:
         self._last.pop(path, None)

@@ -66,8 +66,8 @@ def _defines_any(module: Module, symbols: list[str]) -> bool:
 
 
 def _reached(name: str, modules: list[Module]) -> tuple[set[str], bool]:
-    """Through all the files: the functions that a kernel can get to, and whether it calls through pointers."""
-    found, waiting, indirect = set(), [name], False
+    """The functions that a kernel can get to in any file, and whether it calls through pointers."""
+    found, waiting, indirect = set[str](), [name], False
     while waiting:
         current = waiting.pop()
         if module := next((each for each in modules if current in each.functions), None):

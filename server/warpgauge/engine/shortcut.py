@@ -7,6 +7,7 @@ or the alignment of dynamic shared memory. So they are provisional.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from warpgauge.engine.build import Build
 from warpgauge.source.signatures import Signature, signatures
@@ -55,4 +56,4 @@ def _pieces(text: str) -> list[list[str]]:
     """The words between kernels and of each kernel, in turn."""
     code = without_comments(text)
     cuts = [0, *(cut for each in signatures(text) for cut in (each.span.start, each.body.end)), len(code)]
-    return [code[start:end].split() for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [code[start:end].split() for start, end in pairwise(cuts)]

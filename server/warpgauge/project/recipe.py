@@ -167,7 +167,7 @@ class Project:
 
     def _from_clangd_files(self, path: str) -> Recipe | None:
         options: Options = ()
-        sources = []
+        sources: list[str] = []
         for name in ("compile_flags.txt", ".clangd"):
             if file := self._nearest(name, path):
                 try:

@@ -20,11 +20,11 @@ def _named_in(text: str) -> list[str]:
 
 
 def _code_for(virtual: str, code: str) -> list[Target]:
-    return [Target(arch, *_named_in(virtual)[:1]) for arch in _named_in(code)]
+    return [Target(arch, "".join(_named_in(virtual)[:1])) for arch in _named_in(code)]
 
 
 def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None) -> list[Target]:
-    """What the options ask for, oldest first. PTX that is left to the driver counts as its own architecture."""
+    """What the options ask for, oldest first. PTX alone counts as its own architecture."""
     targets = [t for spec in values(options, "gencode") for t in _code_for(*spec.partition("code=")[::2])]
     for arch in values(options, "arch")[-1:]:
         if arch in ("all", "all-major"):

@@ -86,5 +86,7 @@ class Listings:
 def distance(path: str, other: str) -> tuple[int, int]:
     """For sorting: fewest steps up from `path`, then fewest down to `other`."""
     mine, theirs = path.split(os.sep)[:-1], other.split(os.sep)[:-1]
-    shared = len(os.path.commonprefix([mine, theirs]))  # type: ignore[type-var]
+    shared = len(
+        os.path.commonpath([os.path.dirname(path), os.path.dirname(other)]).rstrip(os.sep).split(os.sep)
+    )
     return len(mine) - shared, len(theirs) - shared

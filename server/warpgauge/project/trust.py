@@ -12,7 +12,12 @@ from warpgauge.toolchain.options import Option, Options
 # These never reach a shell: they go straight into the preprocessor's arguments.
 _ANY_VALUE = {"D", "U", "I", "isystem", "iquote", "idirafter", "include"}
 _PLAIN_VALUE = set(
-    ["O", "std", "arch", "code", "gencode", "rdc", "maxrregcount", "ftz", "prec-div", "prec-sqrt", "fmad", "default-stream", "dopt", "Ofc", "jtd", "G", "dlto", "use_fast_math", "extended-lambda", "expt-relaxed-constexpr", "restrict", "extra-device-vectorization", "ewp", "noeh", "nohdinitlist", "nohdmoveforward", "ftemplate-depth", "diag-suppress", "split-compile", "split-compile-extended", "keep-device-functions", "allow-unsupported-compiler", "static-global-template-stub", "device-stack-protector", "device-entity-has-hidden-visibility", "no-align-double", "relocatable-ptx", "sanitize"]
+    """O std arch code gencode rdc maxrregcount ftz prec-div prec-sqrt fmad default-stream dopt Ofc jtd
+    G dlto use_fast_math extended-lambda expt-relaxed-constexpr restrict extra-device-vectorization
+    ewp noeh nohdinitlist nohdmoveforward ftemplate-depth diag-suppress split-compile
+    split-compile-extended keep-device-functions allow-unsupported-compiler
+    static-global-template-stub device-stack-protector device-entity-has-hidden-visibility
+    no-align-double relocatable-ptx sanitize""".split()
 )
 _PASSED_ON = {
     "Xcompiler": r"-O\w*|-std=[\w+]+|-pthread|-m[\w=.+-]+|-f(?:no-)?(?:PIC|pic|PIE|pie|openmp[\w=-]*|exceptions|rtti"

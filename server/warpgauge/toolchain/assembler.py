@@ -53,6 +53,11 @@ def assemble(ptx: str, plan: Plan, job: Job, *flags: str) -> Assembled:
         return Assembled((folder / "unit.cubin").read_bytes(), log)
 
 
+def assembles_by_entry(module: Module, plan: Plan) -> bool:
+    """Whether `-e` gives an entry the same code as a run over the whole module."""
+    return not _SEPARATE_FUNCTIONS.intersection(plan.finish) and ".callprototype" not in module.text
+
+
 class Assembler:
     def __init__(self) -> None:
         self._known: dict[tuple[object, ...], Usage] = {}
@@ -62,8 +67,7 @@ class Assembler:
     ) -> tuple[dict[str, Usage], Assembled | None]:
         """Each entry's usage, and ptxas's output if it had to take the module whole."""
         try:
-            whole_only = _SEPARATE_FUNCTIONS.intersection(plan.finish) or ".callprototype" in module.text
-            if reuse and not whole_only:
+            if reuse and assembles_by_entry(module, plan):
                 return self._by_entry(module, plan, job), None
             assembled = assemble(module.text, plan, job)
         except CompileFailure as failed:

@@ -64,9 +64,10 @@ class Compiler:
         if not fresh and (known := self._cached(unit, plan, staged)):
             return known
         started = time.time_ns()
-        library = self.store.get(("proven", plan.programs)) if editing and not fresh else None
-        waits = library and job.settings.waiting_memory_mb
-        front_end = WaitingFrontEnd(plan, job, self._room, library) if waits else FrontEnd(plan, job)
+        front_end = FrontEnd(plan, job)
+        may_wait = editing and not fresh and job.in_front and job.settings.waiting_memory_mb
+        if may_wait and (library := self.store.get(("proven", plan.programs))):
+            front_end = WaitingFrontEnd(plan, job, self._room, library)
         try:
             source = front_end.preprocess(staged)
         except CompileFailure as failed:
@@ -113,7 +114,7 @@ class Compiler:
 
     def warm_up(self, unit: Unit, compiled: Compiled, job: Job) -> None:
         """Have compilers wait for the next edit. The first time, prove them against a plain compile."""
-        if sys.platform != "linux" or not job.settings.waiting_memory_mb or compiled.ptx is None:
+        if sys.platform != "linux" or not (job.in_front and job.settings.waiting_memory_mb and compiled.ptx):
             return
         plan, staged = self.plan(unit, job), stage(unit, cut=True)
         key = ("proven", plan.programs)

@@ -59,7 +59,8 @@ def wheel_program(name: str) -> str | None:
     """A program from NVIDIA's wheels, or else from wherever cuda-pathfinder sees one."""
     from cuda.pathfinder import find_nvidia_binary_utility
 
-    return find_nvidia_binary_utility(name)
+    found: str | None = find_nvidia_binary_utility(name)
+    return found
 
 
 def find_nvcc(setting: str = "") -> str:
@@ -88,7 +89,7 @@ def find_toolchain(setting: str, job: Job, store: Cache) -> Toolchain:
     archs = re.findall(r"^sm_\d+$", run([nvcc, "--list-gpu-code"], job).text, re.MULTILINE)
     if not version or not archs:
         raise WarpgaugeError(
-            f"{nvcc} does not answer as nvcc 11 or later does: {(answer.text + answer.stderr)[:200].strip()!r}"
+            f"{nvcc} is not nvcc 11 or later: {(answer.text + answer.stderr)[:200].strip()!r}"
         )
     # The nvcc on PATH is often a script; the real one says where it lives.
     home = re.search(r"_HERE_=(.*)", run([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], job).stderr)

@@ -15,7 +15,8 @@ _EDG = re.compile(
 _GCC = re.compile(r"(?P<path>/.*?):(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<text>.*)")
 _PTXAS = re.compile(r"ptxas (?:\S+, line (?P<ptx_line>\d+); )?(?:error|fatal) *: (?P<text>.*)")
 _UNPLACED = re.compile(
-    r"(?:<command-line>|cc1plus|\S*(?:gcc|g\+\+|c\+\+)\S*): (?:fatal )?error: (?P<text>.*)|Error: (?P<other>.*)"
+    r"(?:<command-line>|cc1plus|\S*(?:gcc|g\+\+|c\+\+)\S*): (?:fatal )?error: (?P<text>.*)"
+    r"|Error: (?P<other>.*)"
 )
 _INCLUDED_FROM = re.compile(r"(?:In file included| +) from (/.*?):(\d+)[:,]")
 _INSTANTIATED_AT = re.compile(r" at line (\d+)(?: of (/.*))?$")

@@ -14,20 +14,39 @@ from warpgauge.toolchain.files import read_text
 
 _SHORT_NAMES = dict(
     pair.split(":")
-    for pair in ["define-macro:D", "undefine-macro:U", "include-path:I", "system-include:isystem", "pre-include:include", "compiler-options:Xcompiler", "ptxas-options:Xptxas", "linker-options:Xlinker", "nvlink-options:Xnvlink", "archive-options:Xarchive", "compiler-bindir:ccbin", "options-file:optf", "gpu-architecture:arch", "gpu-code:code", "generate-code:gencode", "relocatable-device-code:rdc", "device-debug:G", "debug:g", "optimize:O", "output-file:o", "generate-line-info:lineinfo", "device-c:dc", "device-w:dw", "compile:c", "dlink-time-opt:dlto", "library:l", "library-path:L", "threads:t", "disable-warnings:w", "machine:m", "dependency-output:MF", "dependency-target-name:MT", "generate-dependencies-with-compile:MD", "generate-nonsystem-dependencies-with-compile:MMD", "entries:e", "generate-dependency-targets:MP", "resource-usage:res-usage", "verbose:v", "source-in-ptx:src-in-ptx", "Ofast-compile:Ofc", "no-exceptions:noeh", "output-directory:odir", "archiver-binary:arbin", "device-link:dlink", "libdevice-directory:ldir", "target-directory:target-dir", "extensible-whole-program:ewp", "preprocess:E", "jump-table-density:jtd", "optimization-info:opt-info", "brief-diagnostics:brief-diag", "no-host-device-initializer-list:nohdinitlist", "no-host-device-move-forward:nohdmoveforward", "expt-extended-lambda:extended-lambda"]
+    for pair in """define-macro:D undefine-macro:U include-path:I system-include:isystem pre-include:include
+    compiler-options:Xcompiler ptxas-options:Xptxas linker-options:Xlinker nvlink-options:Xnvlink
+    archive-options:Xarchive compiler-bindir:ccbin options-file:optf gpu-architecture:arch
+    gpu-code:code generate-code:gencode relocatable-device-code:rdc device-debug:G debug:g
+    optimize:O output-file:o generate-line-info:lineinfo device-c:dc device-w:dw compile:c
+    dlink-time-opt:dlto library:l library-path:L threads:t disable-warnings:w machine:m
+    dependency-output:MF dependency-target-name:MT generate-dependencies-with-compile:MD
+    generate-nonsystem-dependencies-with-compile:MMD entries:e generate-dependency-targets:MP
+    resource-usage:res-usage verbose:v source-in-ptx:src-in-ptx Ofast-compile:Ofc no-exceptions:noeh
+    output-directory:odir archiver-binary:arbin device-link:dlink libdevice-directory:ldir
+    target-directory:target-dir extensible-whole-program:ewp preprocess:E jump-table-density:jtd
+    optimization-info:opt-info brief-diagnostics:brief-diag
+    no-host-device-initializer-list:nohdinitlist no-host-device-move-forward:nohdmoveforward
+    expt-extended-lambda:extended-lambda""".split()
 )
 _JOINED = ("D", "U", "I", "O", "L", "l", "t", "m")
 _LISTS = {"D", "U", "I", "isystem", "include", "Xcompiler", "Xptxas", "Xcudafe", "Xcicc", "optf", "code"}
 _PATHS = {"I", "isystem", "include", "iquote", "idirafter", "optf", "ldir"}
 # These change where output goes or what is reported, and never the code.
 _IDLE_WITH_VALUE = set(
-    ["o", "odir", "x", "l", "L", "t", "m", "MF", "MT", "MQ", "Xlinker", "Xnvlink", "Xarchive", "Xfatbin", "arbin", "Werror", "keep-dir", "time", "cudart", "cudadevrt", "compress-mode", "opt-info", "fdevice-time-trace", "frandom-seed", "e", "brief-diag", "diag-error", "diag-warn", "run-args", "ftemplate-backtrace-limit"]
+    """o odir x l L t m MF MT MQ Xlinker Xnvlink Xarchive Xfatbin arbin Werror keep-dir time cudart
+    cudadevrt compress-mode opt-info fdevice-time-trace frandom-seed e brief-diag diag-error
+    diag-warn run-args ftemplate-backtrace-limit""".split()
 )
 _IDLE = _IDLE_WITH_VALUE | set(
-    ["c", "dw", "cubin", "ptx", "fatbin", "link", "lib", "run", "dlink", "shared", "E", "M", "MM", "MD", "MMD", "MP", "v", "w", "g", "pg", "keep", "save-temps", "dryrun", "m64", "res-usage", "lineinfo", "src-in-ptx", "objdir-as-tempdir", "objtemp", "no-compress", "jobserver", "pipe", "forward-unknown-to-host-compiler", "forward-unknown-to-host-linker", "forward-unknown-opts"]
+    """c dw cubin ptx fatbin link lib run dlink shared E M MM MD MMD MP v w g pg keep save-temps dryrun
+    m64 res-usage lineinfo src-in-ptx objdir-as-tempdir objtemp no-compress jobserver pipe
+    forward-unknown-to-host-compiler forward-unknown-to-host-linker forward-unknown-opts""".split()
 )
 _WITH_VALUE = (_LISTS | _PATHS | _IDLE_WITH_VALUE) | set(
-    ["O", "std", "arch", "gencode", "rdc", "ccbin", "maxrregcount", "ftz", "prec-div", "prec-sqrt", "fmad", "default-stream", "dopt", "Ofc", "jtd", "ftemplate-depth", "diag-suppress", "split-compile", "split-compile-extended", "target-dir", "sanitize", "static-global-template-stub", "device-entity-has-hidden-visibility", "device-stack-protector"]
+    """O std arch gencode rdc ccbin maxrregcount ftz prec-div prec-sqrt fmad default-stream dopt Ofc
+    jtd ftemplate-depth diag-suppress split-compile split-compile-extended target-dir sanitize
+    static-global-template-stub device-entity-has-hidden-visibility device-stack-protector""".split()
 )
 _IDLE_FOR_HOST = re.compile(r"-W(?![pal],).*|-Wl,.*|-pedantic.*|-fdiagnostics.*|-g\w*|-w|-pipe")
 _IDLE_FOR_PTXAS = {"-v", "--verbose", "-Werror", "--warning-as-error", "-w", "--disable-warnings"}

@@ -86,7 +86,7 @@ def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
     lines = answer.stderr.splitlines()
     if answer.status:
         raise WarpgaugeError(_refusal(" ".join(line.strip() for line in lines if not line.startswith("#$"))))
-    variables = dict(match.groups() for line in lines if (match := re.fullmatch(r"#\$ (\w+)=(.*)", line)))
+    variables = dict(re.findall(r"^#\$ (\w+)=(.*)", answer.stderr, re.MULTILINE))
     env = {
         name: variables[name]
         for name in ("PATH", "LD_LIBRARY_PATH", "NVVMIR_LIBRARY_DIR")
@@ -107,7 +107,9 @@ def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
     stages = commands[index - 1], commands[index], commands[tools.index("ptxas") if side == "device" else -1]
     includes = shlex.split(f"{variables.get('INCLUDES', '')} {variables.get('SYSTEM_INCLUDES', '')}")
     return Plan(
-        *map(_without_files, stages),  # type: ignore[call-arg]
+        preprocess=_without_files(stages[0]),
+        translate=_without_files(stages[1]),
+        finish=_without_files(stages[2]),
         env=env,
         library_folders=tuple(word[2:] for word in shlex.split(variables.get("LIBRARIES", ""))),
         system_folders=(

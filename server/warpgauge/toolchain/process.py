@@ -31,10 +31,11 @@ class Job:
 
     def __init__(self, settings: Settings | None = None, background: bool = False) -> None:
         self.settings = settings or Settings()
-        self.background = background
+        self.background = background  # its programs run at low priority
+        self.in_front = True  # it is about the file that the user is working in
         self.cancelled = False
         self._stoppers: list[Callable[[], None]] = []
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def cancel(self) -> None:
         with self._lock:
@@ -79,13 +80,14 @@ def spawn(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     stdin: int | IO[bytes] = subprocess.DEVNULL,
-    stdout: IO[bytes],
+    stdout: int | IO[bytes],
     stderr: IO[bytes],
+    compiler_limits: bool = True,
 ) -> subprocess.Popen[bytes]:
     """Start a program in a group of its own. Whoever calls this calls `end`."""
     job.check()
     limits = job.settings
-    if os.name == "posix":
+    if compiler_limits and os.name == "posix":
         # Set before exec, so that no grandchild escapes. The CPU limit outlasts a SIGKILL of us.
         script = (
             f"{{ ulimit -c 0; ulimit -v {limits.compiler_memory_mb * 1024}; "

@@ -23,7 +23,7 @@ from warpgauge.toolchain.preprocessed import stretches
 
 STAND_IN = "__warpgauge_any"
 _TYPE, _VALUE = STAND_IN.encode(), b"__warpgauge_value"
-_OPERATORS = ["==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "+=", "-=", "*=", "/=", "|=", "&="]
+_OPERATORS = """== != < > <= >= + - * / % & | ^ << >> += -= *= /= |= &=""".split()
 _PRELUDE = (
     "struct @ { template <class... A> @(A&&...); template <class T> operator T() const; "
     "template <class... A> @ operator()(A&&...) const; template <class T> @& operator[](T&&) const; "

@@ -1,0 +1,67 @@
+"""What the commands that compile have in common."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.occupancy.architectures import arch_name
+from warpgauge.settings import validate
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
+    return int(text)
+
+
+def add_options(parser: argparse.ArgumentParser, formats: Sequence[str] = ("text", "json")) -> None:
+    parser.epilog = "Flags after -- go to nvcc, after the build's own."
+    parser.add_argument("--arch", action="append", help="such as sm_90, 8.6 or H100; may be repeated")
+    parser.add_argument("--format", choices=formats, default="text")
+    parser.add_argument("--nvcc", metavar="PATH", help="the nvcc to use")
+    parser.add_argument("--compile-commands", metavar="PATH", help="a compile_commands.json, or its folder")
+    parser.add_argument(
+        "--trusted", action="store_const", const=True, help="pass on all of the project's flags"
+    )
+    parser.add_argument(
+        "--set", action="append", metavar="KEY=VALUE", help="any setting, as in warpgauge.toml"
+    )
+
+
+def snapshot_of(path: str, arguments: argparse.Namespace) -> Snapshot:
+    given = {name: getattr(arguments, name) for name in ("arch", "nvcc", "compile_commands", "trusted")}
+    try:
+        others = tomllib.loads("\n".join(arguments.set or ()))
+    except tomllib.TOMLDecodeError as error:
+        raise WarpgaugeError(f"--set takes KEY=VALUE as in TOML, with strings in quotes: {error}") from error
+    options, problems = validate(others | {name: value for name, value in given.items() if value is not None})
+    if problems:
+        raise WarpgaugeError("; ".join(problems.values()))
+    for name in arguments.arch or ():
+        arch_name(name)
+    return Snapshot(path, options=options, flags=arguments.nvcc_flags)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
+    """Yields the function that counts one step. The bar shows only in a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task(title, total=total)
+        yield lambda: progress.advance(task)

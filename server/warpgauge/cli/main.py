@@ -1,0 +1,65 @@
+"""Reads the command line. A command's module is imported only when it is chosen, so that we start quickly."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from warpgauge import __version__
+from warpgauge.model import WarpgaugeError
+
+# Each is a module of this package with `configure(parser)` and `run(arguments) -> int`.
+COMMANDS = {
+    "check": "show each kernel's registers, spills and occupancy, and what is wrong",
+    "occupancy": "work out occupancy from a count of registers, with the arithmetic",
+    "server": "run the language server",
+    "doctor": "show what was found, what is missing, and how to mend it",
+}
+COULD_NOT_RUN = 2
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    cut = words.index("--") if "--" in words else len(words)
+    parser = argparse.ArgumentParser(
+        prog="warpgauge",
+        description="Registers, spills and occupancy of CUDA kernels.",
+        epilog="Exit status: 0 no error found, 1 an error found, 2 the command could not run.",
+    )
+    parser.add_argument("--version", action="version", version=f"warpgauge {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:
+            module = importlib.import_module(f"warpgauge.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words[:cut])
+    arguments.nvcc_flags = tuple(words[cut + 1 :])
+    return arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+    # Leaving through an exception stops the compilers and removes their folders.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return COULD_NOT_RUN
+    except (WarpgaugeError, OSError) as error:
+        from warpgauge.views.text import printable
+
+        print(f"warpgauge: {printable(str(error))}", file=sys.stderr)
+        return COULD_NOT_RUN
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

@@ -1,0 +1,70 @@
+"""Many files at once, as the command line and the workspace's kernel list need them."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+from warpgauge.model import Report, WarpgaugeError
+from warpgauge.project.tree import walk
+from warpgauge.toolchain.files import canonical, is_cuda_source
+from warpgauge.toolchain.process import Job
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def files_under(paths: Iterable[str]) -> list[str]:
+    """The files named, and the .cu files of the folders named. Headers show through those."""
+    files = []
+    for path in paths:
+        if not os.path.exists(path):
+            raise WarpgaugeError(f"{path} does not exist")
+        if not os.path.isdir(path):
+            files.append(canonical(path))
+        elif found := sorted(filter(is_cuda_source, walk(os.path.realpath(path), math.inf, math.inf))):
+            files += found
+        else:
+            raise WarpgaugeError(f"{path} holds no .cu file")
+    return list(dict.fromkeys(files))
+
+
+def in_parallel(
+    items: Sequence[Item], work: Callable[[Item, Job], Result], parent: Job, jobs: int | None = None
+) -> Iterator[Result | WarpgaugeError]:
+    """The results in order. Cancelling `parent`, or leaving early, stops all the work."""
+
+    def guarded(item: Item, job: Job) -> Result | WarpgaugeError:
+        job.check()
+        try:
+            return work(item, job)
+        except WarpgaugeError as error:
+            return error
+
+    children = [Job(parent.settings, parent.background) for _ in items]
+
+    def stop() -> None:
+        for child in children:
+            child.cancel()
+
+    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool, parent.stopped_by(stop), ExitStack() as leaving:
+        leaving.callback(stop)
+        yield from pool.map(guarded, items, children)
+
+
+def merged(reports: Sequence[Report]) -> Report:
+    """One report for all. What several files take from one header is listed once."""
+    instantiated = {(kernel.path, kernel.line) for report in reports for kernel in report.kernels}
+    templates = (each for report in reports for each in report.not_instantiated)
+    return Report(
+        path=reports[0].path if reports else "",
+        compilations=tuple(dict.fromkeys(each for report in reports for each in report.compilations)),
+        kernels=tuple(dict.fromkeys(each for report in reports for each in report.kernels)),
+        launches=tuple(dict.fromkeys(each for report in reports for each in report.launches)),
+        diagnostics=tuple(dict.fromkeys(each for report in reports for each in report.diagnostics)),
+        not_instantiated=tuple(each for each in templates if (each.path, each.line) not in instantiated),
+    )

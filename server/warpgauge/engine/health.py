@@ -1,0 +1,68 @@
+"""What warpgauge needs from this machine, each part tried for real."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.toolchain.cache import cache_folder
+from warpgauge.toolchain.discovery import find_nvcc, wheel_program
+from warpgauge.toolchain.process import Job
+from warpgauge.toolchain.scratch import scratch
+
+_TRIAL = "__global__ void trial(float* p) { p[threadIdx.x] *= 2; }\n"
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    status: str  # ok; missing, where the rest works without it; or broken
+    detail: str
+
+
+def has_nvcc() -> bool:
+    try:
+        return bool(find_nvcc())
+    except WarpgaugeError:
+        return False
+
+
+def examine(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[Part]:
+    yield from _compiler(options, flags)
+    for name in ("nvdisasm", "cuobjdump"):
+        found = wheel_program(name)
+        yield Part(name, "ok" if found else "missing", found or "not found; install warpgauge again with pip")
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+        yield Part("cache", "ok", str(cache_folder()))
+    except OSError as error:
+        yield Part("cache", "missing", f"{cache_folder()}: {error.strerror}; set WARPGAUGE_CACHE_DIR")
+
+
+def _compiler(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[Part]:
+    try:
+        with scratch() as folder:
+            path = os.path.join(os.path.realpath(folder), "trial.cu")
+            analysis = next(
+                Analyzer().analyses(Snapshot(path, {path: _TRIAL}, options, flags), Job(), fresh=True)
+            )
+    except WarpgaugeError as error:
+        yield Part("compiler", "broken", str(error))
+        return
+    build, report = analysis.builds[0], analysis.report
+    toolchain = build.unit.toolchain
+    yield Part(
+        "nvcc",
+        "ok",
+        f"{toolchain.version} at {toolchain.nvcc}, {toolchain.archs[0]} to {toolchain.archs[-1]}",
+    )
+    if report.kernels:
+        yield Part("host compiler", "ok", build.plan.preprocess[0])
+        yield Part("trial compile", "ok", f"{report.kernels[0].registers} registers on {report.arch}")
+    else:
+        yield Part("trial compile", "broken", "; ".join(finding.message for finding in report.diagnostics))

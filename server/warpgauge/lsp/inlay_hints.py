@@ -1,0 +1,42 @@
+"""textDocument/inlayHint"""
+
+from __future__ import annotations
+
+from lsprotocol import types
+
+from warpgauge.lsp.document import Figures
+from warpgauge.lsp.server import Server
+from warpgauge.views.hint import NOT_INSTANTIATED, Hint, kernel_hint, launch_hint
+
+
+def hint_for(figures: Figures) -> Hint | None:
+    report = figures.report
+    if figures.template:
+        hint: Hint | None = NOT_INSTANTIATED
+    elif figures.launches:
+        hint = launch_hint(figures.launches, report.kernels)
+    else:
+        shown = [kernel for kernel in figures.kernels if kernel.arch == report.arch]
+        hint = kernel_hint(shown, report.launches) if shown else None
+    return hint.marked(figures.freshness) if hint else None
+
+
+def register(server: Server) -> None:
+    @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+    def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+        document = server.documents.get(params.text_document.uri)
+        if document is None:
+            return []
+        with_launches = server.settings(document).launch_hints
+        return [
+            types.InlayHint(
+                position=document.positions.at(line),
+                label=hint.label,
+                padding_left=True,
+                data={"kind": "launch" if figures.launches else "kernel", "tone": hint.tone},
+            )
+            for line, figures in sorted(document.figures().items())
+            if params.range.start.line < line <= params.range.end.line + 1
+            and (with_launches or not figures.launches)
+            and (hint := hint_for(figures))
+        ]

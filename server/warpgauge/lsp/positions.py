@@ -1,0 +1,39 @@
+"""Between our lines and characters, from 1, and the client's lines and code units, from 0."""
+
+from __future__ import annotations
+
+from lsprotocol import types
+
+from warpgauge.model import Location
+from warpgauge.source.text import Lines, Span
+
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class Positions:
+    """`has_mark`: the client's text starts with a byte-order mark, which ours has lost."""
+
+    def __init__(self, text: str, encoding: str, has_mark: bool = False) -> None:
+        self.lines = Lines(text)
+        self._codec, self._unit_bytes = _CODECS[encoding]
+        self._mark = "\ufeff" if has_mark else ""
+
+    def at(self, line: int, column: int | None = None) -> types.Position:
+        """Without a column, the end of the line."""
+        line = min(max(line, 1), len(self.lines))
+        before = (self._mark if line == 1 else "") + self.lines[line][
+            : None if column is None else column - 1
+        ]
+        return types.Position(line - 1, len(before.encode(self._codec, "surrogatepass")) // self._unit_bytes)
+
+    def of_location(self, location: Location) -> types.Range:
+        return types.Range(
+            self.at(location.line, location.column), self.at(location.line, location.end_column)
+        )
+
+    def of_span(self, span: Span) -> types.Range:
+        return types.Range(self._of_offset(span.start), self._of_offset(span.end))
+
+    def _of_offset(self, offset: int) -> types.Position:
+        line = self.lines.line_of(offset)
+        return self.at(line, offset - self.lines.span(line).start + 1)

@@ -1,0 +1,93 @@
+"""Puts the server together, runs it, and leaves nothing behind."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import logging
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from lsprotocol import types
+
+from warpgauge.lsp import (
+    build_commands,
+    code_actions,
+    code_lenses,
+    configuration,
+    hover,
+    inlay_hints,
+    kernel_list,
+    synchronization,
+)
+from warpgauge.lsp.runs import Runs
+from warpgauge.lsp.server import Server
+from warpgauge.lsp.watching import watch
+
+
+def _register_features(server: Server, runs: Runs) -> None:
+    synchronization.register(server, runs)
+    inlay_hints.register(server)
+    hover.register(server)
+    code_lenses.register(server)
+    code_actions.register(server, providers=())
+    build_commands.register(server, runs)
+    kernel_list.register(server)
+
+
+def serve() -> NoReturn:
+    logging.basicConfig(stream=sys.stderr, level=logging.INFO, format="%(asctime)s %(message)s")
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)
+    # Threads that parse compiler output must hand over quickly when a request comes.
+    sys.setswitchinterval(0.001)
+    protocol_output, sys.stdout = sys.stdout.buffer, sys.stderr
+    server = Server()
+    runs, settings = Runs(server), configuration.Configuration(server)
+    tasks: list[asyncio.Future[None]] = []
+    was_shut_down = False
+
+    def leave(status: int = 1) -> NoReturn:
+        """At once: pygls would wait for its thread, which is blocked reading the input."""
+        for run in runs.of.values():
+            run.job.cancel()
+        atexit._run_exitfuncs()
+        os._exit(status)
+
+    def restart_all() -> None:
+        server.settings_of.clear()
+        for document in server.documents.values():
+            runs.restart(document)
+
+    server.on_options_changed = restart_all
+    _register_features(server, runs)
+    configuration.register(server, settings)
+
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        settings.initialize(params.initialization_options)
+
+    @server.feature(types.INITIALIZED)
+    def initialized(params: types.InitializedParams) -> None:
+        tasks.extend(
+            map(asyncio.ensure_future, (settings.pull(replaces_initial=False), watch(server, runs, leave)))
+        )
+
+    @server.feature(types.SHUTDOWN)
+    def shutdown(params: None) -> None:
+        nonlocal was_shut_down
+        was_shut_down = True
+        for document in server.documents.values():
+            runs.stop(document)
+        server.analyzer.close()
+
+    @server.feature(types.EXIT)
+    def exit_now(params: None) -> None:
+        leave(0 if was_shut_down else 1)
+
+    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda number, _: leave(128 + number))
+    server.start_io(sys.stdin.buffer, protocol_output)
+    leave(0 if was_shut_down else 1)

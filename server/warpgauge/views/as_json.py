@@ -1,0 +1,64 @@
+"""Reports as JSON. The keys are a promise: add to them, and never change one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from warpgauge.model import Compilation, Finding, Kernel, Launch, Report
+
+SCHEMA = 1
+Json = dict[str, Any]
+
+
+def report_json(report: Report) -> Json:
+    return {
+        "schema": SCHEMA,
+        "compilations": [_compilation(each) for each in report.compilations],
+        "kernels": [kernel_json(each) for each in report.kernels],
+        "not_instantiated": [asdict(each) for each in report.not_instantiated],
+        "launches": [_launch(each) for each in report.launches],
+        "diagnostics": [finding_json(each) for each in report.diagnostics],
+    }
+
+
+def _picked(value: object, names: Sequence[str]) -> Json:
+    return {name: getattr(value, name) for name in names}
+
+
+def _compilation(compilation: Compilation) -> Json:
+    names = "path arch compiler flags flags_from arch_from command dropped_flags notes debug failed"
+    return _picked(compilation, names.split())
+
+
+def kernel_json(kernel: Kernel) -> Json:
+    names = """name mangled_name signature path line arch registers allocated_registers stack_bytes
+        spill_store_bytes spill_load_bytes static_shared_bytes constant_bytes barriers max_block
+        uses_dynamic_shared accuracy caveat"""
+    return {
+        **_picked(kernel, names.split()),
+        "recommended": _picked(kernel.recommended, ("block", "blocks_per_sm", "occupancy", "limited_by")),
+        "bounds": vars(kernel.bounds),
+        "callee_spills": [vars(each) for each in kernel.callee_spills],
+    }
+
+
+def _launch(launch: Launch) -> Json:
+    names = "arch block blocks_per_sm grid block_dim grid_dim dynamic_shared_bytes failure mangled_name"
+    return {
+        "kernel": launch.kernel,
+        **_picked(launch.location, ("path", "line", "column")),
+        **_picked(launch, names.split()),
+        "occupancy": 0.0 if launch.failure else launch.occupancy.occupancy if launch.occupancy else None,
+    }
+
+
+def finding_json(finding: Finding) -> Json:
+    place = ("path", "line", "column")
+    return {
+        **_picked(finding, ("code", "severity")),
+        **_picked(finding.location, place),
+        **_picked(finding, ("message", "arch")),
+        "related": [{**_picked(each.location, place), "message": each.message} for each in finding.related],
+    }

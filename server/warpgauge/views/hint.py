@@ -1,0 +1,101 @@
+"""The few words at the end of a line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from warpgauge.model import Accuracy, Kernel, Launch
+from warpgauge.occupancy.calculator import Footprint
+from warpgauge.views.operating_point import operating_point
+from warpgauge.views.text import counted, percent
+
+
+class Freshness(StrEnum):
+    FRESH = ""
+    UPDATING = " …"
+    PROVISIONAL = " · provisional"
+    STALE = " · stale"
+
+
+@dataclass(frozen=True)
+class Hint:
+    label: str
+    tone: str = "normal"  # normal, warning, error or muted
+
+    def marked(self, freshness: Freshness) -> Hint:
+        return replace(self, label=self.label + freshness, tone="muted") if freshness else self
+
+
+NOT_INSTANTIATED = Hint("not instantiated", "muted")
+
+
+def _span(values: Iterable[int]) -> str:
+    low, *others = sorted(values)
+    return f"{low}–{others[-1]}" if others and others[-1] != low else str(low)
+
+
+def _change(differences: Iterable[int]) -> str:
+    largest = max(differences, key=abs, default=0)
+    return f" {largest:+}".replace("-", "−") if largest else ""
+
+
+def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch]) -> Hint:
+    """For the instances of one signature on one architecture."""
+    accuracies = {kernel.accuracy for kernel in instances}
+    pairs = [(kernel, kernel.before) for kernel in instances if kernel.before]
+    parts = [
+        f"{_span(kernel.registers for kernel in instances)} regs"
+        + (" or more" if Accuracy.LOWER_BOUND in accuracies else "")
+        + _change(now.registers - before.registers for now, before in pairs)
+    ]
+    spill = max(kernel.spill_store_bytes or 0 for kernel in instances)
+    spill_change = _change(
+        (now.spill_store_bytes or 0) - (before.spill_store_bytes or 0) for now, before in pairs
+    )
+    if spill or spill_change:
+        parts.append(f"spill {spill} B{' new' if spill_change == f' +{spill}' else spill_change}")
+    parts.append(
+        f"{len(instances)} instances" if instances[1:] else str(operating_point(instances[0], launches))
+    )
+    if lost := max((blocks_lost(now, launches) for now, _ in pairs), default=0):
+        parts.append(f"−{counted(lost, 'block')}")
+    if Accuracy.APPROXIMATE in accuracies:
+        parts.append("approx")
+    verdicts = {kernel.verification and kernel.verification.status for kernel in instances}
+    mark = " ✓" if verdicts == {"verified"} else " ✗" if "mismatch" in verdicts else ""
+    return Hint(" · ".join(parts) + mark, "warning" if spill or "mismatch" in verdicts else "normal")
+
+
+def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:
+    """Blocks per SM that the kernel has lost since `before`, at the size that its hint shows."""
+    point = operating_point(kernel, launches)
+    before = Footprint.of(kernel.before or kernel, point.footprint.dynamic_shared_bytes).at(
+        point.occupancy.block
+    )
+    return max(0, before.blocks_per_sm - point.occupancy.blocks_per_sm)
+
+
+def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint | None:
+    """For the launches on one line; None where nothing is known of them."""
+    if failure := next((launch.failure for launch in launches if launch.failure), None):
+        return Hint(f"✖ {failure}", "error")
+    known = [launch.occupancy for launch in launches if launch.occupancy]
+    if not known:
+        return None
+    unsized = {launch.mangled_name for launch in launches if launch.dynamic_shared_bytes is None}
+    launched = [
+        kernel for kernel in kernels if any(kernel.mangled_name == each.mangled_name for each in launches)
+    ]
+    at_most = any(
+        (kernel.uses_dynamic_shared and kernel.mangled_name in unsized)
+        or kernel.accuracy == Accuracy.LOWER_BOUND
+        for kernel in launched
+    )
+    percents = _span(int(percent(each.occupancy)[:-1]) for each in known)
+    blocks = _span(each.blocks_per_sm for each in known)
+    approximate = " · approx" if any(kernel.accuracy == Accuracy.APPROXIMATE for kernel in launched) else ""
+    return Hint(
+        f"{'≤' if at_most else ''}{percents}% · {blocks} block{'' if blocks == '1' else 's'}/SM{approximate}"
+    )

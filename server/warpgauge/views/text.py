@@ -1,0 +1,56 @@
+"""Wording and escaping that every view shares."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With nothing that a terminal would obey. Line feeds stay."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\t", " "))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
+def markdown(text: str) -> str:
+    """Text that stays text in Markdown, in a table's cell too."""
+    return re.sub(r"[\\`*_\[\]<>|&~#!$]|:(?=//)|(?<=www)\.", lambda match: "\\" + match[0], one_line(text))
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{printable(text)}\n{fence}"
+
+
+def shortened(name: str, most: int = 80) -> str:
+    """The end of a template's name is often what tells its instances apart."""
+    return name if len(name) <= most else f"{name[: most * 2 // 3]}…{name[-(most - most * 2 // 3 - 1) :]}"
+
+
+def percent(fraction: float) -> str:
+    return f"{int(fraction * 100 + 0.5)}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(byte_count: int | None) -> str:
+    if byte_count is None:
+        return "?"
+    return f"{byte_count // 1024} KiB" if byte_count and byte_count % 1024 == 0 else f"{byte_count:,} B"
+
+
+def limits(names: Sequence[str]) -> str:
+    return " and ".join(name.replace("_", " ") for name in names)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

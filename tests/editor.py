@@ -1,0 +1,134 @@
+"""Drives the real server over the protocol, as an editor does. It waits for "idle" and never sleeps."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from lsprotocol import types
+from pytest_lsp import client_capabilities, make_test_lsp_client
+
+PATIENCE_S = 240
+
+
+class Editor:
+    @classmethod
+    async def start(cls, root, options=None, env=None, encoding="utf-16", experimental=None, folders=None):
+        self = cls()
+        self.client = client = make_test_lsp_client()
+        self.status, self.statuses, self.versions, self.texts = {}, [], {}, {}
+        self.changed = asyncio.Event()
+
+        @client.feature("warpgauge/status")
+        def on_status(params):
+            self.status[params.uri] = params
+            self.statuses.append(params)
+            self.changed.set()
+
+        for method in (types.WORKSPACE_INLAY_HINT_REFRESH, types.WORKSPACE_CODE_LENS_REFRESH):
+            client.feature(method)(lambda params: None)
+        await client.start_io(sys.executable, "-m", "warpgauge", "server", env={**os.environ, **(env or {})})
+        self.process = client._server
+        self.log = bytearray()
+        self._logging = asyncio.ensure_future(self._keep_log())
+        capabilities = client_capabilities("visual-studio-code")
+        capabilities.general.position_encodings = [encoding]
+        capabilities.workspace.inlay_hint = types.InlayHintWorkspaceClientCapabilities(refresh_support=True)
+        capabilities.experimental = {"warpgauge": experimental} if experimental is not None else None
+        await client.initialize_session(
+            types.InitializeParams(
+                capabilities=capabilities,
+                workspace_folders=[
+                    types.WorkspaceFolder(Path(each).as_uri(), "folder") for each in folders or [root]
+                ],
+                initialization_options={"arch": "sm_90", "verify": False} if options is None else options,
+            )
+        )
+        return self
+
+    async def _keep_log(self):
+        while data := await self.process.stderr.read(65536):
+            self.log += data
+
+    async def stop(self):
+        if self.process.returncode is None:
+            await self.client.shutdown_session()
+        await self.client.stop()
+
+    def open(self, path, text=None):
+        """Takes a path or a URI, and returns the URI."""
+        uri = path if isinstance(path, str) else path.as_uri()
+        self.texts[uri] = path.read_bytes().decode(errors="replace") if text is None else text
+        self.versions[uri] = 1
+        self.status.pop(uri, None)
+        item = types.TextDocumentItem(uri, "cuda-cpp", 1, self.texts[uri])
+        self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
+        return uri
+
+    def change(self, uri, text):
+        self.texts[uri] = text
+        self.versions[uri] += 1
+        document = types.VersionedTextDocumentIdentifier(version=self.versions[uri], uri=uri)
+        change = types.TextDocumentContentChangeWholeDocument(text)
+        self.client.text_document_did_change(types.DidChangeTextDocumentParams(document, [change]))
+
+    def save(self, path, text=None):
+        uri = path.as_uri()
+        if text is not None:
+            self.change(uri, text)
+        path.write_bytes(self.texts[uri].encode())
+        self.client.text_document_did_save(types.DidSaveTextDocumentParams(types.TextDocumentIdentifier(uri)))
+
+    def close(self, uri):
+        self.client.text_document_did_close(
+            types.DidCloseTextDocumentParams(types.TextDocumentIdentifier(uri))
+        )
+
+    def configure(self, **options):
+        params = types.DidChangeConfigurationParams({"warpgauge": options})
+        self.client.workspace_did_change_configuration(params)
+
+    async def until(self, condition):
+        """`condition` is a coroutine function, asked again after each status."""
+        async with asyncio.timeout(PATIENCE_S):
+            while True:
+                self.changed.clear()
+                if result := await condition():
+                    return result
+                await self.changed.wait()
+
+    async def idle(self, uri):
+        async def is_idle():
+            await self.hints(uri)  # its answer comes after the server has read all that we sent
+            status = self.status.get(uri)
+            return status if status and status.idle and status.version == self.versions[uri] else None
+
+        return await self.until(is_idle)
+
+    async def raw_hints(self, uri):
+        whole = types.Range(types.Position(0, 0), types.Position(10**6, 0))
+        params = types.InlayHintParams(text_document=types.TextDocumentIdentifier(uri), range=whole)
+        return await self.client.text_document_inlay_hint_async(params)
+
+    async def hints(self, uri):
+        """Labels by line, from 1."""
+        return {hint.position.line + 1: hint.label for hint in await self.raw_hints(uri)}
+
+    async def settled_hints(self, uri):
+        await self.idle(uri)
+        return await self.hints(uri)
+
+    async def hover(self, uri, line):
+        params = types.HoverParams(types.TextDocumentIdentifier(uri), types.Position(line - 1, 0))
+        answer = await self.client.text_document_hover_async(params)
+        return answer and answer.contents.value
+
+    def diagnostics(self, uri):
+        return list(self.client.diagnostics.get(uri, ()))
+
+    def codes(self, uri):
+        return [(each.code, each.range.start.line + 1) for each in self.diagnostics(uri)]
+
+    async def command(self, name, **argument):
+        params = types.ExecuteCommandParams(command=f"warpgauge.{name}", arguments=[argument])
+        return await self.client.workspace_execute_command_async(params)
