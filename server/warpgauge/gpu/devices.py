@@ -1,27 +1,119 @@
-"""The GPU of this machine, asked through NVML, which makes no context and holds no memory."""
+"""The GPUs of this machine, asked through NVML, which makes no context and holds no memory."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 
-from warpgauge.model import Gpu
+from warpgauge.model import Gpu, WarpgaugeError
 from warpgauge.occupancy.architectures import named_gpu
+
+_DRIVER_FILES = ("/dev/nvidiactl", "/dev/dxg")
+_WITH_64_CORES_PER_SM = ("sm_60", "sm_70", "sm_72", "sm_75", "sm_80")
+
+
+class NoGpu(WarpgaugeError):
+    """This machine cannot launch kernels. That is told only to someone who asks."""
+
+
+@dataclass(frozen=True)
+class Device:
+    gpu: Gpu
+    uuid: str
+    speed: int = 0  # cores times their clock
+
+
+def local_gpu(setting: str) -> Gpu | None:
+    """`setting` is the value of the setting `gpu`."""
+    try:
+        return chosen_device(setting).gpu
+    except NoGpu:
+        return None
+
+
+def device_number(setting: str) -> int:
+    """Among the visible devices, as CUDA counts them."""
+    if setting == "off":
+        raise NoGpu("the setting gpu is off; set it to auto to use the GPU")
+    if setting != "auto" and not (setting.isascii() and setting.isdigit() and len(setting) < 5):
+        raise NoGpu(f"the setting gpu must be auto, off or a GPU's number, not {setting!r:.60}")
+    return 0 if setting == "auto" else int(setting)
+
+
+def chosen_device(setting: str) -> Device:
+    number = device_number(setting)
+    if not _installed():
+        raise NoGpu("no NVIDIA GPU was found; if this machine has one, install its driver")
+    devices = visible(_installed(), os.environ)
+    if not devices:
+        raise NoGpu("CUDA_VISIBLE_DEVICES hides every GPU; change or unset it")
+    if number >= len(devices):
+        raise NoGpu(f"the setting gpu is {number}, but the last visible GPU is number {len(devices) - 1}")
+    return devices[number]
+
+
+def visible(installed: Sequence[Device], environment: Mapping[str, str]) -> list[Device]:
+    """From the order on the bus to CUDA's: the fastest first, then as CUDA_VISIBLE_DEVICES picks."""
+    ordered = list(installed)
+    if ordered and environment.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
+        fastest = max(ordered, key=lambda device: device.speed)
+        ordered.sort(key=lambda device: device is not fastest)
+    if "CUDA_VISIBLE_DEVICES" not in environment:
+        return ordered
+    picked: list[Device] = []
+    for word in map(str.strip, environment["CUDA_VISIBLE_DEVICES"].split(",")):
+        matches = [
+            device
+            for number, device in enumerate(ordered)
+            if word == str(number) or (word.startswith("GPU-") and device.uuid.startswith(word))
+        ]
+        if word.startswith("MIG-") and not picked:
+            return _holder_of_slice(word, ordered)
+        if len(matches) != 1:
+            break  # CUDA ignores all that follows an entry that names no device
+        if matches[0] in picked:
+            return []
+        picked.append(matches[0])
+    return picked
+
+
+def _holder_of_slice(uuid: str, devices: list[Device]) -> list[Device]:
+    import pynvml
+
+    with suppress(pynvml.NVMLError):
+        holder = pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(pynvml.nvmlDeviceGetHandleByUUID(uuid))
+        return [device for device in devices if device.uuid == pynvml.nvmlDeviceGetUUID(holder)]
+    return []
 
 
 @cache
-def local_gpu(setting: str) -> Gpu | None:
-    """`setting` is the value of the setting `gpu`."""
-    if setting == "off" or not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))):
-        return None
+def _installed() -> tuple[Device, ...]:
+    # Most machines have no GPU, and should not pay for the import.
+    if os.name == "posix" and not any(map(os.path.exists, _DRIVER_FILES)):
+        return ()
     import pynvml
 
     try:
         pynvml.nvmlInit()
-        device = pynvml.nvmlDeviceGetHandleByIndex(int(setting) if setting.isdigit() else 0)
-        name = pynvml.nvmlDeviceGetName(device)
-        major, minor = pynvml.nvmlDeviceGetCudaComputeCapability(device)
+        return tuple(
+            map(_describe, map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())))
+        )
     except pynvml.NVMLError:
-        return None
+        return ()
+
+
+def _describe(handle: object) -> Device:
+    import pynvml
+
+    name = pynvml.nvmlDeviceGetName(handle)
+    arch = "sm_{}{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle))
     known = named_gpu(name)
-    return Gpu(name, f"sm_{major}{minor}", known.sm_count if known else None)
+    sm_count, speed = known.sm_count if known else None, 0
+    with suppress(pynvml.NVMLError):
+        cores = pynvml.nvmlDeviceGetNumGpuCores(handle)
+        sm_count = sm_count or cores // (64 if arch in _WITH_64_CORES_PER_SM else 128)
+        speed = cores * pynvml.nvmlDeviceGetMaxClockInfo(handle, pynvml.NVML_CLOCK_SM)
+    return Device(Gpu(name, arch, sm_count), pynvml.nvmlDeviceGetUUID(handle), speed)
