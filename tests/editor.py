@@ -29,8 +29,6 @@ class Editor:
             client.feature(method)(lambda params: None)
         await client.start_io(sys.executable, "-m", "warpgauge", "server", env={**os.environ, **(env or {})})
         self.process = client._server
-        self.log = bytearray()
-        self._logging = asyncio.ensure_future(self._keep_log())
         capabilities = client_capabilities("visual-studio-code")
         capabilities.general.position_encodings = [encoding]
         capabilities.workspace.inlay_hint = types.InlayHintWorkspaceClientCapabilities(refresh_support=True)
@@ -45,10 +43,6 @@ class Editor:
             )
         )
         return self
-
-    async def _keep_log(self):
-        while data := await self.process.stderr.read(65536):
-            self.log += data
 
     async def stop(self):
         if self.process.returncode is None:

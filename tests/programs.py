@@ -1,7 +1,12 @@
 """The small programs with known answers, and a way to write others."""
 
 import json
+import os
+import re
+import subprocess
 from pathlib import Path
+
+from warpgauge.toolchain.discovery import find_nvcc
 
 PROGRAMS = Path(__file__).parent / "cases" / "programs"
 EXPECTED = json.loads((PROGRAMS / "expected.json").read_text())
@@ -37,3 +42,40 @@ def write(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder / next(iter(files))
+
+
+def plain_nvcc(path, *flags, arch="sm_90", nvcc=None):
+    """What a user would run: (registers, stack, own spill stores, shared) by mangled name, or None."""
+    command = [
+        nvcc or find_nvcc(),
+        "-cubin",
+        f"-arch={arch}",
+        "-Xptxas",
+        "-v",
+        *flags,
+        path,
+        "-o",
+        os.devnull,
+    ]
+    answer = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    pattern = (
+        r"entry function '(\S+)'.*\n.*\n\s*(\d+) bytes stack frame, (\d+) bytes spill.*\n.*Used (\d+) reg(.*)"
+    )
+    figures = {
+        name: (int(registers), int(stack), int(spill), sum(map(int, re.findall(r"(\d+) bytes smem", rest))))
+        for name, stack, spill, registers, rest in re.findall(pattern, answer.stderr)
+    }
+    return None if answer.returncode else figures
+
+
+def figures(report):
+    """In the form that `plain_nvcc` gives."""
+    return {
+        k.mangled_name: (
+            k.registers,
+            k.stack_bytes,
+            k.spill_store_bytes - sum(callee.store_bytes for callee in k.callee_spills),
+            k.static_shared_bytes,
+        )
+        for k in report.kernels
+    }

@@ -9,7 +9,7 @@ from warpgauge.occupancy.architectures import architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
 from warpgauge.views.chart import text_chart
-from warpgauge.views.text import aligned, counted, limits, percent
+from warpgauge.views.text import aligned, limits, percent, residency
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,21 +44,14 @@ def _explained(footprint: Footprint, block: int) -> str:
     now, best = footprint.at(block), footprint.recommended()
     verdict = f"cannot launch, because of {limits(now.limited_by)}"
     if now.blocks_per_sm:
-        verdict = (
-            f"{percent(now.occupancy)} occupancy, {counted(now.blocks_per_sm, 'block')} per SM, "
-            f"limited by {limits(now.limited_by)}"
-        )
+        verdict = f"{percent(now.occupancy)} occupancy, {residency(now)}"
     steps = [
         ("", "", line) if index else (name, allowed, line)
         for name, allowed, reason in arithmetic.steps(footprint, block)
         for index, line in enumerate(reason.split("\n"))
     ]
-    facts = [
-        (
-            "Registers",
-            f"{arithmetic.allocation(footprint)}; a thread may have {footprint.arch.registers_per_thread}",
-        )
-    ]
+    most = footprint.arch.registers_per_thread
+    facts = [("Registers", f"{arithmetic.allocation(footprint)}; a thread may have {most}")]
     if best.blocks_per_sm:
         facts.append(
             (
@@ -69,4 +62,5 @@ def _explained(footprint: Footprint, block: int) -> str:
     if cliffs := arithmetic.cliffs(footprint, block):
         facts.append(("Next cliff", " · ".join(cliffs)))
     chart = text_chart(footprint.by_block_size(), block, rows=8)
-    return f"{block} threads on {footprint.arch.arch}: {verdict}\n\n{aligned(steps)}\n\n{aligned(facts)}\n\n{chart}"
+    headline = f"{block} threads on {footprint.arch.arch}: {verdict}"
+    return "\n\n".join([headline, aligned(steps), aligned(facts), chart])

@@ -20,12 +20,14 @@ _PLAIN_VALUE = set(
     no-align-double relocatable-ptx sanitize""".split()
 )
 _PASSED_ON = {
-    "Xcompiler": r"-O\w*|-std=[\w+]+|-pthread|-m[\w=.+-]+|-f(?:no-)?(?:PIC|pic|PIE|pie|openmp[\w=-]*|exceptions|rtti"
-    r"|visibility[\w=-]+|strict-[\w-]+|omit-frame-pointer|stack-[\w-]+|(?:un)?signed-char|permissive|fast-math"
+    "Xcompiler": r"-O\w*|-std=[\w+]+|-pthread|-m[\w=.+-]+|-f(?:no-)?(?:PIC|pic|PIE|pie|openmp[\w=-]*"
+    r"|exceptions|rtti|visibility[\w=-]+|strict-[\w-]+|omit-frame-pointer|stack-[\w-]+|(?:un)?signed-char"
+    r"|permissive|fast-math"
     r"|finite-math-only|math-errno|trapping-math|unroll-loops|(?:function|data)-sections|lto[\w=]*|wrapv|plt"
     r"|fat-lto-objects|tree-vectorize|cf-protection[\w=]*|sanitize[\w=-]+|fp-contract=\w+|inline[\w-]*"
     r"|asynchronous-unwind-tables|aligned-new|semantic-interposition|common|sized-deallocation|char8_t)",
-    "Xptxas": r"\w+|--?(?:O\d?|opt-level|maxrregcount|dlcm|dscm|flcm|fscm|(?:def|force)-(?:load|store)-cache|fmad"
+    "Xptxas": r"\w+|--?(?:O\d?|opt-level|maxrregcount|dlcm|dscm|flcm|fscm"
+    r"|(?:def|force)-(?:load|store)-cache|fmad"
     r"|warn[\w-]+|allow-expensive-optimizations|register-usage-level|regUsageLevel|maxntid|minnctapersm|c|g"
     r"|disable-optimizer-constants|suppress-[\w-]+|lineinfo|generate-line-info|override-directive-values"
     r"|position-independent-code|compile-only|preserve-relocs|dont-merge-basicblocks|return-at-end)(?:=\w+)?",

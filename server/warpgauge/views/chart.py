@@ -25,9 +25,8 @@ def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
         ]
         top = (row + 1) / rows
         label = percent(top) if (top * 4).is_integer() else ""
-        lines.append(
-            f"{label:>4} ┤{''.join(cell + (cell if cell != '×' else ' ') * (width - 1) for cell in cells)}".rstrip()
-        )
+        bars = "".join(cell.ljust(width) if cell == "×" else cell * width for cell in cells)
+        lines.append(f"{label:>4} ┤{bars}".rstrip())
     axis = "".join(("▲" if 0 <= option.block - chosen < 32 else "─").ljust(width, "─") for option in options)
     every = len(options) // 4
     labels = "".join(str(option.block).rjust(every * width) for option in options[every - 1 :: every])

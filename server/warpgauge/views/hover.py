@@ -11,7 +11,7 @@ from warpgauge.views import arithmetic
 from warpgauge.views.blocks import Block, Chart, Facts, Table, Title
 from warpgauge.views.hint import Freshness
 from warpgauge.views.operating_point import OperatingPoint, operating_point
-from warpgauge.views.text import counted, limits, percent, shortened, size
+from warpgauge.views.text import counted, percent, residency, shortened, size
 
 _MOST_ROWS = 24
 _FRESHNESS = {
@@ -33,9 +33,8 @@ def kernel_hover(
     if freshness:
         blocks.append(_FRESHNESS[freshness])
     if kernel.caveat:
-        blocks.append(
-            f"{'A lower bound' if kernel.accuracy == Accuracy.LOWER_BOUND else 'Approximate'}: {kernel.caveat}."
-        )
+        kind = "A lower bound" if kernel.accuracy == Accuracy.LOWER_BOUND else "Approximate"
+        blocks.append(f"{kind}: {kernel.caveat}.")
     blocks.append(
         Facts([*_resources(kernel), *_occupancy(kernel, point), *extra, *_history(kernel, point, report)])
     )
@@ -88,7 +87,7 @@ def _occupancy(kernel: Kernel, point: OperatingPoint) -> Iterator[tuple[str, str
     now, best = point.occupancy, point.footprint.recommended()
     yield (
         "Occupancy",
-        f"{point} ({point.chosen_as}): {counted(now.blocks_per_sm, 'block')} per SM, limited by {limits(now.limited_by)}",
+        f"{point}: {residency(now)}",
     )
     yield (
         "Block size",
@@ -145,6 +144,8 @@ def _instances(instances: Sequence[Kernel], report: Report) -> list[Block]:
 
 
 def _remarks(kernel: Kernel, point: OperatingPoint, compilation: Compilation) -> Iterator[str]:
+    if point.occupancy.block != point.footprint.recommended().block:
+        yield f"Occupancy is shown at {point.chosen_as}."
     if point.unknown_shared:
         yield "Occupancy is an upper bound: the size of the kernel's dynamic shared memory is not known."
     if kernel.launches_kernels:
@@ -161,11 +162,11 @@ def _remarks(kernel: Kernel, point: OperatingPoint, compilation: Compilation) ->
 def provenance(compilation: Compilation, path: str) -> Iterator[str]:
     if compilation.debug:
         yield "This is a debug build (-G); an optimised one has quite other figures."
-    through = f" · through {os.path.basename(compilation.path)}" if compilation.path != path else ""
-    yield (
-        f"nvcc {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · "
-        f"flags from {compilation.flags_from}{through}"
+    flags = {"defaults": "default flags", "guessed": "guessed flags"}.get(
+        compilation.flags_from, f"flags from {compilation.flags_from}"
     )
+    through = f" · through {os.path.basename(compilation.path)}" if compilation.path != path else ""
+    yield (f"nvcc {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}")
     yield from compilation.notes
     if compilation.dropped_flags:
         yield f"Dropped, as the project is not trusted: {shortened(' '.join(compilation.dropped_flags), 300)}"
@@ -195,7 +196,7 @@ def _launch_facts(launch: Launch, gpu: Gpu | None) -> Iterator[tuple[str, str]]:
     elif now := launch.occupancy:
         yield (
             "Occupancy",
-            f"{percent(now.occupancy)}: {counted(now.blocks_per_sm, 'block')} per SM, limited by {limits(now.limited_by)}",
+            f"{percent(now.occupancy)}: {residency(now)}",
         )
         if launch.grid and gpu and gpu.sm_count and now.blocks_per_sm:
             wave = gpu.sm_count * now.blocks_per_sm

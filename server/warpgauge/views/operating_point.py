@@ -32,7 +32,7 @@ def operating_point(kernel: Kernel, launches: Iterable[Launch]) -> OperatingPoin
     footprint = Footprint.of(kernel, 0 if unknown_shared else max((each or 0 for each in dynamic), default=0))
     blocks = {launch.block for launch in own}
     choices = [
-        (blocks.pop() if len(blocks) == 1 else None, "its launches' size"),
+        (blocks.pop() if len(blocks) == 1 else None, "the size that it is launched with"),
         (footprint.bound, "its launch bound"),
     ]
     usable = (

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from warpgauge.model import Occupancy
+
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -48,6 +50,10 @@ def size(byte_count: int | None) -> str:
 
 def limits(names: Sequence[str]) -> str:
     return " and ".join(name.replace("_", " ") for name in names)
+
+
+def residency(occupancy: Occupancy) -> str:
+    return f"{counted(occupancy.blocks_per_sm, 'block')} per SM, limited by {limits(occupancy.limited_by)}"
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
