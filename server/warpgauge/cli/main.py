@@ -16,6 +16,8 @@ from warpgauge.model import WarpgaugeError
 COMMANDS = {
     "check": "show each kernel's registers, spills and occupancy, and what is wrong",
     "occupancy": "work out occupancy from a count of registers, with the arithmetic",
+    "verify": "on a GPU: check the figures with quick launches that run none of your code",
+    "bench": "on a GPU: time a kernel across block sizes",
     "server": "run the language server",
     "doctor": "show what was found, what is missing, and how to mend it",
 }

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.bench_plan import BenchPlan, written_spec
+from warpgauge.engine.bench_plan import BenchPlan, build_of
 from warpgauge.engine.build import Build
 from warpgauge.engine.verify import BUSY, measure, other_architecture
 from warpgauge.engine.verify_code import Loadable, loadables, real_cubin, unloadable
@@ -21,8 +21,6 @@ from warpgauge.occupancy.architectures import architecture
 from warpgauge.occupancy.calculator import warps_in
 from warpgauge.source.bench_comment import BenchSpec
 from warpgauge.toolchain.process import Job
-
-Progress = Callable[[str], None]
 
 
 def time_kernel(
@@ -40,26 +38,8 @@ def time_kernel(
         return _timed(program, shape, None, job)[0]
 
 
-def chosen_instance(analysis: Analysis, instances: Sequence[Kernel]) -> Kernel:
-    """The one that the comment names, else the first that its arguments fit."""
-    text = analysis.text_of(instances[0].path)
-    spec = written_spec(instances[0], text)
-    if len(instances) > 1 and spec and spec.instance:
-        wanted = f"<{''.join(spec.instance.split())}>"
-        if named := [kernel for kernel in instances if "".join(kernel.name.split()).endswith(wanted)]:
-            return named[0]
-        known = ", ".join(kernel.name for kernel in instances[:8])
-        raise WarpgaugeError(f"instance({spec.instance}) is none of those compiled: {known}")
-    for kernel in instances:
-        with suppress(WarpgaugeError):
-            return BenchPlan.of(_build_of(analysis, kernel), kernel, text).kernel
-    return instances[0]
-
-
-def benchmark(
-    analysis: Analysis, kernel: Kernel, options: BenchSpec | None = None, progress: Progress = lambda _: None
-) -> Benchmark:
-    build, job = _build_of(analysis, kernel), analysis.builder.job
+def benchmark(analysis: Analysis, kernel: Kernel, options: BenchSpec | None = None) -> Benchmark:
+    build, job = build_of(analysis, kernel), analysis.builder.job
     plan = BenchPlan.of(build, kernel, analysis.text_of(kernel.path), options)
     shapes = plan.shapes(analysis.report.launches)
     device = _device_for(build, kernel, job)
@@ -70,7 +50,6 @@ def benchmark(
     timings, reference, unsteady = [], None, set[str]()
     with _program(plan, code.real, job) as program:
         for shape in _with_occupancy(shapes, build, code, device, job):
-            progress(f"{shape.block} threads")
             timing, varying = _timed(program, shape, reference, job)
             timings.append(timing)
             unsteady.update(varying)
@@ -81,10 +60,6 @@ def benchmark(
     timings.sort(key=lambda timing: (timing.block, timing.block_dim))
     recommended = plan.recommended_block(shapes)
     return Benchmark(kernel, device.gpu.name, tuple(timings), reference, tuple(notes), recommended)
-
-
-def _build_of(analysis: Analysis, kernel: Kernel) -> Build:
-    return next(build for build in analysis.builds if build.unit.target.arch == kernel.arch)
 
 
 def _device_for(build: Build, kernel: Kernel, job: Job) -> Device:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from warpgauge.checks.places import signature_of
+from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.build import Build
 from warpgauge.gpu.parameters import buffer_bytes, parameter_slots
 from warpgauge.model import Dim3, Kernel, Launch, Timing, WarpgaugeError
@@ -19,6 +20,10 @@ from warpgauge.source.bench_starter import starting_comment
 
 _USUAL_BLOCKS = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 _BLOCK = re.compile(r"[1-9][0-9]{0,5}(?:\s*x\s*[1-9][0-9]{0,5}){0,2}")
+
+
+def build_of(analysis: Analysis, kernel: Kernel) -> Build:
+    return next(build for build in analysis.builds if build.unit.target.arch == kernel.arch)
 
 
 def written_spec(kernel: Kernel, text: str) -> BenchSpec | None:

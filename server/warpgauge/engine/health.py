@@ -8,7 +8,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.verify import verified
+from warpgauge.gpu.devices import chosen_device
+from warpgauge.gpu.readiness import driver_release
 from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.settings import Settings
 from warpgauge.toolchain.cache import cache_folder
 from warpgauge.toolchain.discovery import find_nvcc, wheel_program
 from warpgauge.toolchain.process import Job
@@ -42,6 +46,33 @@ def examine(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[P
         yield Part("cache", "ok", str(cache_folder()))
     except OSError as error:
         yield Part("cache", "missing", f"{cache_folder()}: {error.strerror}; set WARPGAUGE_CACHE_DIR")
+    yield from _gpu(options)
+
+
+def _gpu(options: Mapping[str, object]) -> Iterator[Part]:
+    """Never broken: all but verifying and timing works without one."""
+    try:
+        gpu = chosen_device(Settings.of(options).gpu).gpu
+    except WarpgaugeError as error:
+        yield Part("GPU", "missing", str(error))
+        return
+    driver = driver_release()
+    yield Part(
+        "GPU", "ok", f"{gpu.name}, {gpu.arch}" + (", driver for CUDA {}.{}".format(*driver) if driver else "")
+    )
+    try:
+        with scratch() as folder:
+            path = os.path.join(os.path.realpath(folder), "trial.cu")
+            report = verified(
+                Analyzer(), Snapshot(path, {path: _TRIAL}, {**options, "arch": gpu.arch}), Job()
+            )
+    except WarpgaugeError as error:
+        yield Part("trial launch", "missing", str(error))
+        return
+    for seen in filter(None, (kernel.verification for kernel in report.kernels)):
+        yield Part(
+            "trial launch", "missing" if seen.reason else "ok", seen.reason or "verified through pycuda"
+        )
 
 
 def _compiler(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[Part]:

@@ -6,8 +6,10 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from warpgauge.checks.policy import shown
 from warpgauge.checks.verify_mismatch import disagreements, verify_mismatches
 from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.build import Build
 from warpgauge.engine.verify_code import Loadable, loadables, unloadable
 from warpgauge.engine.verify_trials import trials_for
@@ -17,9 +19,20 @@ from warpgauge.gpu.probe import probe_header, probe_name
 from warpgauge.gpu.readiness import is_busy, is_exclusive, usable_device
 from warpgauge.gpu.residency import Observed, Subject, Trial, observe
 from warpgauge.gpu.worker import WORKER, WorkerLost
-from warpgauge.model import Accuracy, Kernel, MeasuredLaunch, Report, Verification
+from warpgauge.model import (
+    Accuracy,
+    Code,
+    Kernel,
+    MeasuredLaunch,
+    Report,
+    Snapshot,
+    Verification,
+    WarpgaugeError,
+)
 from warpgauge.occupancy.architectures import base_arch
 from warpgauge.occupancy.calculator import Footprint
+from warpgauge.project.recipe import Project
+from warpgauge.toolchain.files import canonical
 from warpgauge.toolchain.process import Job
 
 log = logging.getLogger(__name__)
@@ -32,6 +45,24 @@ _MOST_REMEMBERED = 20_000
 _remembered: dict[object, Verification] = {}
 
 
+def verified(analyzer: Analyzer, snapshot: Snapshot, job: Job) -> Report:
+    """Compile and verify. Without a usable GPU it raises NoGpu, before any long compile."""
+    usable_device(Project(replace(snapshot, path=canonical(snapshot.path))).settings.gpu)
+    analysis = analyzer.analyze(snapshot, job)
+    require_figures(analysis.report)
+    report = verify(analysis)
+    return replace(
+        report, diagnostics=shown(report.diagnostics, analysis.settings.severity, analysis.text_of)
+    )
+
+
+def require_figures(report: Report) -> None:
+    if report.failed:
+        error = next((each for each in report.diagnostics if each.code == Code.COMPILE_ERROR), None)
+        cause = f" (line {error.location.line}: {error.message})" if error else ""
+        raise WarpgaugeError(f"{report.path} does not compile{cause}")
+
+
 def verify(analysis: Analysis) -> Report:
     """On request: every kernel, afresh. Raises NoGpu."""
     report, job = analysis.report, analysis.builder.job
@@ -42,39 +73,33 @@ def verify(analysis: Analysis) -> Report:
         verdicts = _ruled_out(build, kernels, device)
         parts = loadables(build, [k for k in kernels if k.mangled_name not in verdicts], job)
         verdicts |= measure(build, parts, trials, device, job)
+        _remember(_identities(build, trials, device), verdicts)
         report = _with_verdicts(analysis, report, kernels, verdicts)
     return report
 
 
-def verify_after_save(analysis: Analysis) -> Report:
-    """A later stage: the kernels that changed, if the GPU is free. Without one, it says nothing."""
-    return _unasked(analysis, launch=True)
+def verify_unasked(analysis: Analysis, is_saved: bool) -> Report:
+    """A later stage. Unchanged kernels keep their verdicts, and a save has the others measured.
 
-
-def recall_verified(analysis: Analysis) -> Report:
-    """A later stage for unsaved text: kernels that an edit left alone keep their verdicts."""
-    return _unasked(analysis, launch=False) if _remembered else analysis.report
-
-
-def _unasked(analysis: Analysis, launch: bool) -> Report:
+    Without a usable GPU it says nothing.
+    """
     report, build, job = analysis.report, analysis.builds[0], analysis.builder.job
-    if not analysis.settings.verify:
+    may_launch = is_saved and analysis.settings.verify
+    if not may_launch and not _remembered:
         return report
     try:
         device = usable_device(analysis.settings.gpu, build.unit.toolchain.release)
         kernels = _kernels_of(build, report)
         trials = _trials(kernels, report)
-        keys = {k.mangled_name: _identity(build, k, trials[k.mangled_name], device) for k in kernels}
+        keys = _identities(build, trials, device)
         verdicts = {name: known for name, key in keys.items() if (known := _remembered.get(key))}
         verdicts |= _ruled_out(build, kernels, device)
-        if launch and (new := [kernel for kernel in kernels if kernel.mangled_name not in verdicts]):
+        if may_launch and (new := [kernel for kernel in kernels if kernel.mangled_name not in verdicts]):
             verdicts |= _measure_politely(build, new, trials, device, job)
     except NoGpu as reason:
         log.debug("nothing is verified: %s", reason)
         return report
-    if len(_remembered) > _MOST_REMEMBERED:
-        _remembered.clear()
-    _remembered.update({keys[name]: each for name, each in verdicts.items() if each.status != "skipped"})
+    _remember(keys, verdicts)
     return _with_verdicts(analysis, report, kernels, verdicts)
 
 
@@ -191,10 +216,17 @@ def _total_stacks(build: Build) -> dict[str, int]:
     return {entry.mangled_name: entry.usage.total_stack_bytes for entry in build.entries}
 
 
-def _identity(build: Build, kernel: Kernel, trials: tuple[Trial, ...], device: Device) -> object:
-    code = build.module.fingerprint(build.module.functions[kernel.mangled_name])
-    linked = hash(build.link.cubin) if build.link else None
-    return code, linked, build.plan.finish, build.plan.programs, trials, device.uuid
+def _identities(build: Build, trials: Trials, device: Device) -> dict[str, object]:
+    """By mangled name: all that a verdict depends on."""
+    module, linked = build.module, hash(build.link.cubin) if build.link else None
+    common = linked, build.plan.finish, build.plan.programs, device.uuid
+    return {name: (module.fingerprint(module.functions[name]), each, common) for name, each in trials.items()}
+
+
+def _remember(keys: Mapping[str, object], verdicts: Mapping[str, Verification]) -> None:
+    if len(_remembered) > _MOST_REMEMBERED:
+        _remembered.clear()
+    _remembered.update({keys[name]: each for name, each in verdicts.items() if each.status != "skipped"})
 
 
 def _with_verdicts(

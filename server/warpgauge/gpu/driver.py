@@ -61,12 +61,6 @@ def driver() -> Driver:
     return Driver()
 
 
-def describe() -> str:
-    """Starts CUDA, and says on what."""
-    gpu = driver()
-    return f"{gpu.device.name()}, {gpu.sm_count} SMs"
-
-
 def in_plain_words(error: Exception) -> str:
     """pycuda names the call that noticed an error, which is seldom its cause."""
     return str(error).partition(" failed: ")[2].rstrip(" -") or f"{type(error).__name__}: {error}"

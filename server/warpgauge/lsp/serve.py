@@ -17,11 +17,13 @@ from warpgauge.lsp import (
     code_actions,
     code_lenses,
     configuration,
+    gpu_commands,
     hover,
     inlay_hints,
     kernel_list,
     synchronization,
 )
+from warpgauge.lsp.bench_action import add_bench_comment
 from warpgauge.lsp.runs import Runs
 from warpgauge.lsp.server import Server
 from warpgauge.lsp.watching import watch
@@ -32,9 +34,10 @@ def _register_features(server: Server, runs: Runs) -> None:
     inlay_hints.register(server)
     hover.register(server)
     code_lenses.register(server)
-    code_actions.register(server, providers=())
+    code_actions.register(server, providers=(add_bench_comment,))
     build_commands.register(server, runs)
     kernel_list.register(server)
+    gpu_commands.register(server, runs)
 
 
 def serve() -> NoReturn:

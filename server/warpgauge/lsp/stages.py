@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from warpgauge.engine.analyzer import Stage
+from warpgauge.engine.verify import verify_unasked
 from warpgauge.lsp.document import Document
 from warpgauge.lsp.server import Server
 
 
 def later_stages(server: Server, document: Document) -> tuple[Stage, ...]:
     """They run in turn on a worker thread, each when the one before has been shown."""
-    return ()
+    # Whether it is saved is asked late, since a save may come during the compile.
+    return (lambda analysis: verify_unasked(analysis, document.is_saved),)

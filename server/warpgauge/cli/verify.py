@@ -1,0 +1,25 @@
+"""warpgauge verify"""
+
+from __future__ import annotations
+
+import argparse
+
+from warpgauge.cli.compiling import add_options, print_json, snapshot_of
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.verify import verified
+from warpgauge.toolchain.process import Job
+from warpgauge.views.verification import verification_json, verification_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    add_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report = verified(Analyzer(), snapshot_of(arguments.file, arguments), Job())
+    if arguments.format == "json":
+        print_json(verification_json(report))
+    else:
+        print(verification_text(report), end="")
+    return int(any(each.verification and each.verification.status == "mismatch" for each in report.kernels))
