@@ -25,7 +25,7 @@ async def test_hint_and_hover(editor, tmp_path):
         "80 used, 80 allocated",
         "limited by registers",
         "at most 768",
-        "8 fewer registers",
+        "16 fewer registers",
         "nvcc 1",
     ):
         assert words in hover

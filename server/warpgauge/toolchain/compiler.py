@@ -192,7 +192,7 @@ def entries_of(
             mangled_name=name,
             name=names[name],
             location=Location(*origin),
-            usage=usages[name],
+            usage=replace(usages[name], constant_bytes=usages[name].constant_bytes or module.constant_bytes),
             bounds=module.functions[name].bounds,
             callee_spills=tuple(replace(spill, name=names[spill.name].short) for spill in spills[name]),
             uses_dynamic_shared=module.uses_dynamic_shared(module.functions[name]),

@@ -38,9 +38,9 @@ def link(cubins: Sequence[bytes], arch: str, plan: Plan, job: Job, with_runtime:
 
 
 def reserved_in_link(arch: str) -> int:
-    """From 9.0 on, nvlink's figure for shared memory includes what the system reserves."""
+    """On 9.0 alone, nvlink's figure for shared memory includes what the system reserves."""
     limits = architecture(base_arch(arch))
-    return limits.reserved_shared_bytes if limits.number >= 90 else 0
+    return limits.reserved_shared_bytes if limits.number == 90 else 0
 
 
 def empty_definitions(symbols: Sequence[str], modules: Sequence[Module], plan: Plan, job: Job) -> bytes:

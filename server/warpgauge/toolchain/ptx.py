@@ -21,6 +21,10 @@ _TRAILER = re.compile(r"\n[ \t]*\.(?:file|section)\s")
 LOC = re.compile(r"\.loc\s+(\d{1,9}) (\d{1,9}) (\d{1,9})")
 _POSITIONS = re.compile(r"\n\t\.loc\s[^\n]*")
 _DYNAMIC_SHARED = re.compile(r"\.extern\s+\.shared\s[^;]*?([\w$]+)\[\]")
+_CONSTANT = re.compile(
+    r"^(?:\.(?:visible|weak) )?\.const \.align (\d{1,9}) \.[a-z](\d{1,3}) [\w$]+(?:\[(\d{1,9})\])?",
+    re.MULTILINE,
+)
 _SYMBOL = re.compile(r"[A-Za-z_$][\w$]*")
 
 
@@ -106,6 +110,14 @@ class Module:
         before = "\n".join(self.text.split("\n", ptx_line)[:ptx_line])
         match = LOC.match(before, max(0, before.rfind(".loc\t")))
         return (self.files.get(int(match[1]), ""), int(match[2])) if match else None
+
+    @cached_property
+    def constant_bytes(self) -> int:
+        """Of the module's __constant__ variables, which ptxas reports only before 9.0."""
+        total = 0
+        for alignment, bits, count in _CONSTANT.findall(self.declarations):
+            total += -total % (int(alignment) or 1) + int(bits) // 8 * int(count or 1)
+        return total
 
     @cached_property
     def _dynamic_shared(self) -> set[str]:
