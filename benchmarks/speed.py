@@ -1,0 +1,221 @@
+"""Times the real server beside plain nvcc on the same text. docs/performance.md gives the method.
+
+Usage: speed.py [FILE...]. A file that is given is edited in the editor's buffer only, never on disk.
+"""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from client import Client, megabytes
+from inputs import kernel, launch, standard_inputs, templates, write
+from warpgauge.source.signatures import signatures
+from warpgauge.toolchain.discovery import find_nvcc
+from warpgauge.views.text import aligned
+
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
+OPTIONS = {"arch": "sm_90", "verify": False}
+WARPGAUGE = (sys.executable, "-m", "warpgauge")
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def run_time(*command: str | Path) -> float:
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True))
+
+
+@dataclass
+class Session:
+    """One file open in one server."""
+
+    path: Path
+    is_ours: bool
+    cache: Path
+    client: Client = field(init=False)
+
+    def open(self) -> float:
+        self.client = Client(
+            self.path.parents[self.path.suffix != ".cu"], OPTIONS, {"WARPGAUGE_CACHE_DIR": str(self.cache)}
+        )
+        seconds = timed(lambda: self._until_hint(lambda: self.client.open(self.path), None))
+        self.client.settle(self.path)
+        return seconds
+
+    def _until_hint(
+        self, act: Callable[[], None], line: int | None, marks: tuple[str, ...] = ("…", "stale")
+    ) -> None:
+        def has_hint() -> bool:
+            if self.client.status.get(self.path.as_uri(), {}).get("state") in ("failed", "stale"):
+                raise SystemExit(f"{self.path}: {self.client.status[self.path.as_uri()]['message']}")
+            hints = self.client.hints(self.path)
+            return any(not label.endswith(marks) for each, label in hints.items() if line in (None, each))
+
+        act()
+        self.client.until(has_hint)
+
+    def submit(self, text: str) -> None:
+        if self.is_ours:
+            self.client.save(self.path, text)
+        else:
+            self.client.change(self.path, text)
+            self.client.notify("textDocument/didSave", {"textDocument": {"uri": self.path.as_uri()}})
+
+    def edit(self, text: str, line: int | None) -> tuple[float, float]:
+        """Seconds to the new hint, and to the confirmed one."""
+        first = timed(lambda: self._until_hint(lambda: self.submit(text), line))
+        more = timed(lambda: self._until_hint(lambda: None, line, ("…", "stale", "provisional")))
+        self.client.settle(self.path)
+        return first, first + more
+
+    def latencies(self, text: str, line: int) -> list[float]:
+        self.submit(text)
+        seconds = []
+        while not self.client.is_idle(self.path):
+            seconds += [
+                timed(lambda: self.client.hints(self.path)),
+                timed(lambda: self.client.hover(self.path, line)),
+            ]
+            time.sleep(0.005)
+        return seconds
+
+    def plain_command(self) -> list[str]:
+        argument = {"command": "warpgauge.compileCommand", "arguments": [{"uri": self.path.as_uri()}]}
+        page = self.client.request("workspace/executeCommand", argument)
+        return ["sh", "-c", f"{page['text'].strip()} -o {os.devnull}"]
+
+
+def measure(path: Path, is_ours: bool, folder: Path) -> tuple[dict[str, float], list[float]]:
+    """Medians in seconds, and the time of each request made during a compile."""
+    text = path.read_text()
+    # What is learnt about the toolchain once in a cache's life is learnt before the clock starts.
+    primer = Session(
+        write(folder / "primer/primer.cu", kernel("primer", 4)), True, Path(tempfile.mkdtemp(dir=folder))
+    )
+    primer.open()
+    primer.client.stop()
+    session = Session(path, is_ours, primer.cache)
+    times = {"open": [session.open()]}
+    hinted = {line for line, label in session.client.hints(path).items() if "regs" in label}
+    edited = next(each for each in signatures(text) if each.line in hinted)
+
+    def version(number: int) -> str:
+        cut = edited.body.start + 1
+        return f"{text[:cut]} __nanosleep({number + 1});{text[cut:]}"
+
+    command = session.plain_command()
+    for number in range(ROUNDS):
+        first, confirmed = session.edit(version(number), edited.line)
+        undo = session.edit(text, edited.line)[1]
+        comment = session.edit(f"// {number}\n{text}", edited.line + 1)[1]
+        session.edit(version(number), edited.line)
+        found = {
+            "edit": first,
+            "confirmed": confirmed,
+            "undo": undo,
+            "comment": comment,
+            "nvcc": run_time(*command),
+        }
+        for name, seconds in found.items():
+            times.setdefault(name, []).append(seconds)
+    latencies = [
+        each for number in range(3) for each in session.latencies(version(ROUNDS + number), edited.line)
+    ]
+    session.edit(text, edited.line)
+    session.client.stop()
+    times["reopen"] = [session.open()]
+    session.client.stop()
+    return {name: statistics.median(seconds) for name, seconds in times.items()}, latencies
+
+
+def editing_table(inputs: dict[str, Path], are_ours: bool, folder: Path) -> None:
+    sooner = ("edit", "confirmed", "undo", "comment", "reopen")
+    rows, results, latencies = [("", "nvcc", "open", *sooner)], [], []
+    for name, path in inputs.items():
+        times, requests = measure(path, are_ours, folder)
+        results.append(times)
+        latencies += requests
+        cells = (f"{times[each]:.3f} s ({times['nvcc'] / times[each]:.1f}×)" for each in sooner)
+        rows.append((name, f"{times['nvcc']:.2f} s", f"{times['open'] / times['nvcc']:.2f} of nvcc", *cells))
+    means = {
+        each: statistics.geometric_mean(t["nvcc"] / t[each] for t in results) for each in ("open", *sooner)
+    }
+    rows.append(
+        (
+            "geometric mean",
+            "",
+            f"{1 / means['open']:.2f} of nvcc",
+            *(f"{means[each]:.1f}×" for each in sooner),
+        )
+    )
+    slowest = statistics.quantiles(latencies, n=100)[-1] * 1000
+    print(
+        f"{aligned(rows)}\n\nRequests during a compile: 99th percentile {slowest:.1f} ms of {len(latencies)}"
+    )
+
+
+def command_line(folder: Path) -> None:
+    os.environ["WARPGAUGE_CACHE_DIR"] = str(folder / "check-cache")
+    files = [
+        write(folder / f"check/{n}.cu", templates(2, 4 + n % 5) + kernel(f"k{n}", 8 + n) + launch(f"k{n}"))
+        for n in range(24)
+    ]
+    plain = [
+        (find_nvcc(), "-cubin", "-arch=sm_90", "-Xptxas", "-v", file, "-o", os.devnull) for file in files
+    ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        nvcc = timed(lambda: list(pool.map(lambda command: run_time(*command), plain)))
+    cold, again = (run_time(*WARPGAUGE, "check", folder / "check", "--arch", "sm_90") for _ in range(2))
+    print(
+        f"check on {len(files)} files: nvcc {nvcc:.1f} s; cold {cold / nvcc:.2f} of that; again {nvcc / again:.0f}× sooner"
+    )
+    for words in (["--help"], ["occupancy", "--arch", "sm_90", "--registers", "82"]):
+        print(f"{words[0]}: {statistics.median(run_time(*WARPGAUGE, *words) for _ in range(ROUNDS)):.2f} s")
+
+
+def growth(folder: Path) -> None:
+    cases = {
+        "200 kernels": [templates(10, 20)],
+        "2,000 kernels": [templates(100, 20)],
+        "5 files": [kernel(f"k{n}", 8 + n) + launch(f"k{n}") for n in range(5)],
+        "50 files": [kernel(f"k{n}", 8 + n) + launch(f"k{n}") for n in range(50)],
+    }
+    rows = [("open", "until idle", "server", "waiting compilers")]
+    for name, texts in cases.items():
+        paths = [write(folder / name / f"{number}.cu", text) for number, text in enumerate(texts)]
+        client = Client(folder / name, OPTIONS, {"WARPGAUGE_CACHE_DIR": str(folder / name / ".cache")})
+        start = time.perf_counter()
+        for act in (client.open, client.settle):
+            for path in paths:
+                act(path)
+        seconds, waiting = time.perf_counter() - start, sum(map(megabytes, client.descendants()))
+        rows.append(
+            (name, f"{seconds:.1f} s", f"{megabytes(client.process.pid):.0f} MB", f"{waiting:.0f} MB")
+        )
+        client.stop()
+    print(aligned(rows))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder, given = Path(name).resolve(), {Path(each).name: Path(each).resolve() for each in sys.argv[1:]}
+        editing_table(given or standard_inputs(folder), not given, folder)
+        if not given:
+            command_line(folder)
+            growth(folder)
+
+
+if __name__ == "__main__":
+    main()
