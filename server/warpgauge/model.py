@@ -277,6 +277,63 @@ class Gpu:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """Puts `text` between two offsets of a file's text."""
+
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A change of one file that bears on a kernel."""
+
+    kind: str  # current, cap, release or mend
+    title: str
+    path: str
+    edits: tuple[Edit, ...]
+    instances: tuple[Kernel, ...]  # the one that it is for, then the others that it also changes
+    attribute: str | None = None  # the cap that the kernel then has
+    is_sure: bool = False  # it compiles and changes no figure, so there is nothing to price
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a compile of a proposal gave."""
+
+    proposal: Proposal
+    instances: tuple[Kernel, ...] = ()  # in the proposal's order; none if it does not compile
+    objection: str | None = None  # why not to apply it
+    timing: Timing | None = None
+
+
+@dataclass(frozen=True)
+class LiveRegisters:
+    """Where one kernel instance holds its registers."""
+
+    mangled_name: str
+    by_line: tuple[tuple[int, int], ...]  # lines of the kernel's file, with the most that are live there
+    without_code: tuple[int, ...]  # statements of its body that gave no instruction
+    peak: int
+    peak_line: int | None
+
+
+@dataclass(frozen=True)
+class CodeLine:
+    """A line of machine code or of PTX."""
+
+    text: str
+    place: Location | None = None  # in the user's files
+    source: str = ""  # the text of that line
+    offset: int | None = None
+    label: str | None = None
+    function: str | None = None  # a callee that was not inlined
+    live_registers: int | None = None
+    is_spill: bool = False
+
+
+@dataclass(frozen=True)
 class Snapshot:
     """A file to analyse, and all that the user has said about it."""
 
@@ -300,6 +357,7 @@ class Report:
     provisional: bool = False  # from a shortcut; holds only the kernels that were edited
     explained: bool = False  # launches and the findings about kernels are in
     compared_with: str | None = None
+    live: tuple[LiveRegisters, ...] | None = None  # None until they are counted
     gpu: Gpu | None = None
     dependencies: frozenset[str] = frozenset()  # the project's files that the figures depend on
 

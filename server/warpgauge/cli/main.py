@@ -16,6 +16,7 @@ from warpgauge.model import WarpgaugeError
 COMMANDS = {
     "check": "show each kernel's registers, spills and occupancy, and what is wrong",
     "occupancy": "work out occupancy from a count of registers, with the arithmetic",
+    "tune": "show what each register cap would cost and buy",
     "verify": "on a GPU: check the figures with quick launches that run none of your code",
     "bench": "on a GPU: time a kernel across block sizes",
     "server": "run the language server",

@@ -46,6 +46,9 @@ class Builder:
         self.project, self.compiler, self.job = project, compiler, job
         self._listings = listings
 
+    def for_job(self, job: Job) -> Builder:
+        return Builder(self.project, self.compiler, self._listings, job)
+
     def sources(self, near: str) -> list[str]:
         return [*self._listings.sources(self.project.root), *self.project.commands(near)]
 

@@ -1,21 +1,17 @@
-"""The block size at which a kernel's occupancy is shown."""
+"""A kernel's occupancy at its working size, in words."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from warpgauge.model import Accuracy, Kernel, Launch, Occupancy
-from warpgauge.occupancy.calculator import Footprint
+from warpgauge.model import Accuracy, Kernel, Launch
+from warpgauge.occupancy.working_size import WorkingSize, working_size
 from warpgauge.views.text import percent
 
 
 @dataclass(frozen=True)
-class OperatingPoint:
-    footprint: Footprint
-    occupancy: Occupancy
-    chosen_as: str
-    unknown_shared: bool  # the kernel takes dynamic shared memory of a size that is not known
+class OperatingPoint(WorkingSize):
     at_most: bool
 
     def __str__(self) -> str:
@@ -25,19 +21,6 @@ class OperatingPoint:
 
 
 def operating_point(kernel: Kernel, launches: Iterable[Launch]) -> OperatingPoint:
-    """The size of all its launches if that can launch; else its launch bound; else the recommended size."""
-    own = [each for each in launches if (each.mangled_name, each.arch) == (kernel.mangled_name, kernel.arch)]
-    dynamic = [launch.dynamic_shared_bytes for launch in own if not launch.failure]
-    unknown_shared = kernel.uses_dynamic_shared and (not dynamic or None in dynamic)
-    footprint = Footprint.of(kernel, 0 if unknown_shared else max((each or 0 for each in dynamic), default=0))
-    blocks = {launch.block for launch in own}
-    choices = [
-        (blocks.pop() if len(blocks) == 1 else None, "the size that it is launched with"),
-        (footprint.bound, "its launch bound"),
-    ]
-    usable = (
-        (footprint.at(block), why) for block, why in choices if block and 0 < block <= footprint.max_block
-    )
-    occupancy, chosen_as = next(usable, (footprint.recommended(), "the recommended size"))
-    at_most = unknown_shared or kernel.accuracy == Accuracy.LOWER_BOUND
-    return OperatingPoint(footprint, occupancy, chosen_as, unknown_shared, at_most)
+    size = working_size(kernel, launches)
+    at_most = size.unknown_shared or kernel.accuracy == Accuracy.LOWER_BOUND
+    return OperatingPoint(**vars(size), at_most=at_most)

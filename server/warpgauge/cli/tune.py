@@ -1,0 +1,32 @@
+"""warpgauge tune"""
+
+from __future__ import annotations
+
+import argparse
+
+from warpgauge.cli.compiling import add_options, positive, print_json, progress_bar
+from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
+from warpgauge.engine.caps import cap_proposals
+from warpgauge.engine.pricing import prices
+from warpgauge.views.tuning import tuning_json, tuning_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_kernel(parser)
+    parser.add_argument(
+        "--time", action="store_true", help="on a GPU: run each option with the kernel's benchmark comment"
+    )
+    add_options(parser)
+    parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="options to compile at once")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    analysis, kernel = chosen_kernel(arguments, with_launches=True)
+    proposals = cap_proposals(kernel, analysis.report, analysis.text_of)
+    with progress_bar("Compiling", len(proposals) - 1) as advance:
+        priced = prices(analysis, proposals, arguments.jobs, arguments.time, advance)
+    if arguments.format == "json":
+        print_json(tuning_json(priced, analysis.report))
+    else:
+        print(tuning_text(priced, analysis.report), end="")
+    return 0

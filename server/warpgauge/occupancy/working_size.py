@@ -1,0 +1,39 @@
+"""The block size at which a kernel's occupancy is shown, tuned and held to a limit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from warpgauge.model import Kernel, Launch, Occupancy
+from warpgauge.occupancy.calculator import Footprint
+
+
+@dataclass(frozen=True)
+class WorkingSize:
+    footprint: Footprint
+    occupancy: Occupancy
+    chosen_as: str
+    unknown_shared: bool  # the kernel takes dynamic shared memory of a size that is not known
+
+
+def launches_of(kernel: Kernel, launches: Iterable[Launch]) -> list[Launch]:
+    return [each for each in launches if (each.mangled_name, each.arch) == (kernel.mangled_name, kernel.arch)]
+
+
+def working_size(kernel: Kernel, launches: Iterable[Launch]) -> WorkingSize:
+    """The size of all its launches if that can launch; else its launch bound; else the recommended size."""
+    own = launches_of(kernel, launches)
+    dynamic = [launch.dynamic_shared_bytes for launch in own if not launch.failure]
+    unknown_shared = kernel.uses_dynamic_shared and (not dynamic or None in dynamic)
+    footprint = Footprint.of(kernel, 0 if unknown_shared else max((each or 0 for each in dynamic), default=0))
+    blocks = {launch.block for launch in own}
+    choices = [
+        (blocks.pop() if len(blocks) == 1 else None, "the size that it is launched with"),
+        (footprint.bound, "its launch bound"),
+    ]
+    usable = (
+        (footprint.at(block), why) for block, why in choices if block and 0 < block <= footprint.max_block
+    )
+    occupancy, chosen_as = next(usable, (footprint.recommended(), "the recommended size"))
+    return WorkingSize(footprint, occupancy, chosen_as, unknown_shared)
