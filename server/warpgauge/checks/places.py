@@ -23,3 +23,18 @@ def name_location(kernel: Kernel, text: str) -> Location:
         if signature
         else Location(kernel.path, kernel.line or 1)
     )
+
+
+def attribute_location(kernel: Kernel, text: str, name: str) -> Location:
+    """The kernel's name stands in for an attribute that a macro writes."""
+    signature = signature_of(kernel, text)
+    span = (
+        next((each.span for each in signature.attributes if each.name == name), None) if signature else None
+    )
+    return Lines(text).location(kernel.path, span) if span else name_location(kernel, text)
+
+
+def code_location(place: Location, text: str) -> Location:
+    """A whole line, but for its indentation."""
+    line = Lines(text)[place.line]
+    return Location(place.path, place.line, len(line) - len(line.lstrip()) + 1)

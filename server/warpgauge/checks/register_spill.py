@@ -1,18 +1,139 @@
-"""register-spill: values that did not fit in registers."""
+"""register-spill: values that did not fit in registers, and the cap that they did not fit under."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from warpgauge.checks.places import name_location
-from warpgauge.model import Code, Finding, Kernel, Severity
+from warpgauge.checks.places import code_location, name_location
+from warpgauge.model import Code, Compilation, Finding, Kernel, Location, Related, Severity
+from warpgauge.occupancy.calculator import Footprint, warps_in
+
+_MOST_LINES = 16
+_MOST_OVERRIDES = 4
+_LOWEST_CAP = 24  # ptxas raises a lower one to this
 
 
-def register_spills(kernels: Iterable[Kernel], text_of: Callable[[str], str]) -> Iterator[Finding]:
+@dataclass(frozen=True)
+class _Cap:
+    registers: int
+    source: str
+    mend: str
+    is_flag: bool = False
+    is_attribute: bool = False
+
+
+def worst_spills(kernels: Iterable[Kernel]) -> list[list[Kernel]]:
+    """For each signature, the instances that spill, the worst first."""
+    groups: dict[object, list[Kernel]] = {}
     for kernel in sorted(kernels, key=lambda kernel: -(kernel.spill_store_bytes or 0)):
         if kernel.spill_store_bytes:
-            message = f"{kernel.name} spills {kernel.spill_store_bytes} bytes on {kernel.arch}"
-            place = name_location(kernel, text_of(kernel.path))
-            yield Finding(
-                Code.REGISTER_SPILL, Severity.WARNING, place, message, (), kernel.mangled_name, kernel.arch
+            groups.setdefault((kernel.path, kernel.line), []).append(kernel)
+    return list(groups.values())
+
+
+def register_spills(
+    kernels: Sequence[Kernel],
+    compilation: Compilation,
+    spill_lines: Mapping[str, Mapping[Location, int]],
+    text_of: Callable[[str], str],
+) -> Iterator[Finding]:
+    """`spill_lines` counts each kernel's spill instructions by line."""
+    for kernel, *others in worst_spills(kernels):
+        cap = _cap(kernel, compilation.register_cap)
+        sentences = [_amount(kernel), _cause(kernel, cap, compilation.register_cap)]
+        if compilation.debug:
+            sentences.append("This is a debug build (-G), which needs more registers.")
+        if others:
+            sentences.append(f"{len(others)} more of its instances spill{'s' if len(others) == 1 else ''}.")
+        busiest = sorted(spill_lines.get(kernel.mangled_name, {}).items(), key=lambda item: -item[1])[
+            :_MOST_LINES
+        ]
+        related = [
+            Related(
+                code_location(place, text_of(place.path)), f"{count} spill instruction{'s' * (count != 1)}"
             )
+            for place, count in sorted(busiest, key=lambda item: (item[0].path, item[0].line))
+        ]
+        if cap.is_flag:
+            sentences += _overrides(kernels, cap.registers)
+        place = name_location(kernel, text_of(kernel.path))
+        yield Finding(
+            Code.REGISTER_SPILL,
+            Severity.WARNING,
+            place,
+            " ".join(sentences),
+            tuple(related),
+            kernel.mangled_name,
+            kernel.arch,
+        )
+
+
+def _amount(kernel: Kernel) -> str:
+    callees = [callee for callee in kernel.callee_spills if callee.store_bytes]
+    in_callees = sum(callee.store_bytes for callee in callees)
+    share = "all" if in_callees == kernel.spill_store_bytes else str(in_callees)
+    where = f", {share} in {', '.join(callee.name for callee in callees[:3])}" if callees else ""
+    return (
+        f"{kernel.name} spills {kernel.spill_store_bytes} bytes to local memory on {kernel.arch}{where}, "
+        f"and loads {kernel.spill_load_bytes} back."
+    )
+
+
+def _cause(kernel: Kernel, cap: _Cap, flag: int | None) -> str:
+    overrides = f", which overrides -maxrregcount={flag}" if flag and cap.is_attribute else ""
+    if Footprint.of(kernel).rounded_registers < cap.registers:
+        return (
+            f"It uses {kernel.registers} of the {cap.registers} registers that {cap.source} "
+            f"allows{overrides}: "
+            "ptxas chose to spill, to fit more warps or to save registers around a call."
+        )
+    return f"Its cap of {cap.registers} registers comes from {cap.source}{overrides}. {cap.mend}"
+
+
+def _cap(kernel: Kernel, flag: int | None) -> _Cap:
+    bounds, footprint = kernel.bounds, Footprint.of(kernel)
+    most = footprint.arch.registers_per_thread
+    if bounds.max_registers and bounds.max_registers < most:
+        registers = max(bounds.max_registers, kernel.registers)
+        return _Cap(
+            registers,
+            f"__maxnreg__({bounds.max_registers})",
+            "Raise that cap, or keep fewer values alive.",
+            is_attribute=True,
+        )
+    if bounds.max_threads and (registers := _registers_within_bounds(footprint)) < most:
+        numbers = ", ".join(str(each) for each in (bounds.max_threads, bounds.min_blocks) if each)
+        mend = "Ask for fewer threads or blocks, or keep fewer values alive."
+        return _Cap(registers, f"__launch_bounds__({numbers})", mend, is_attribute=True)
+    if flag and flag < most and kernel.registers <= max(flag, _LOWEST_CAP):
+        mend = "Raise the flag, or give this kernel __launch_bounds__ or __maxnreg__."
+        return _Cap(max(flag, kernel.registers), f"-maxrregcount={flag}", mend, is_flag=True)
+    return _Cap(most, "the hardware", "Keep fewer values alive: smaller tiles, or less unrolling.")
+
+
+def _registers_within_bounds(footprint: Footprint) -> int:
+    """The most with which the promised blocks fit. A minimum that no SM can hold is ignored."""
+    threads, blocks = footprint.bounds.max_threads or 1, footprint.bounds.min_blocks or 1
+    if blocks > footprint.arch.blocks_per_sm or blocks * warps_in(threads) > footprint.arch.warps_per_sm:
+        blocks = 1
+    counts = range(footprint.arch.registers_per_thread, 0, -1)
+    return next(
+        (n for n in counts if replace(footprint, registers=n).limits(threads)["registers"] >= blocks),
+        counts[0],
+    )
+
+
+def _overrides(kernels: Sequence[Kernel], flag: int) -> list[str]:
+    """The flag's reach is a common surprise, so say which kernels are beyond it."""
+    beyond = {
+        (
+            kernel.path,
+            kernel.line,
+        ): f"{'__maxnreg__' if kernel.bounds.max_registers else '__launch_bounds__'} "
+        f"on {kernel.name} ({kernel.registers} registers)"
+        for kernel in kernels
+        if kernel.registers > flag and (kernel.bounds.max_registers or kernel.bounds.max_threads)
+    }
+    named = list(beyond.values())[:_MOST_OVERRIDES]
+    return [f"{' and '.join(named)} override{'s' * (len(named) == 1)} the flag."] if named else []

@@ -2,16 +2,86 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
+from typing import TypeVar
 
-from warpgauge.checks.register_spill import register_spills
+from warpgauge.checks.argument_copy import argument_copy
+from warpgauge.checks.bounds_ignored import bounds_ignored
+from warpgauge.checks.launch_will_fail import Surroundings, judged_launches
+from warpgauge.checks.local_array import local_array
+from warpgauge.checks.register_spill import register_spills, worst_spills
 from warpgauge.engine.analysis import Analysis
-from warpgauge.model import Report
+from warpgauge.engine.build import Build
+from warpgauge.engine.launch_facts import configured_in, launch_calls, without_debug
+from warpgauge.engine.memory_facts import local_objects, spill_lines
+from warpgauge.facts import HostCalls
+from warpgauge.model import Finding, Kernel, Report
+from warpgauge.toolchain.process import Cancelled
+
+log = logging.getLogger(__name__)
+Facts = TypeVar("Facts")
 
 
 def explain(analysis: Analysis, index: int) -> Report:
     """The report, with the launches and findings of `analysis.builds[index]` added."""
-    report = analysis.report
-    compilation = report.compilations[index]
+    report, build, builder = analysis.report, analysis.builds[index], analysis.builder
+    if build.failed:
+        return report
+    compilation, text_of = report.compilations[index], cache(analysis.text_of)
     kernels = [kernel for kernel in report.kernels if kernel.arch == compilation.arch]
-    return replace(report, diagnostics=(*report.diagnostics, *register_spills(kernels, analysis.text_of)))
+
+    spilling = [instances[0].mangled_name for instances in worst_spills(kernels)]
+    lines = _tried("lines that spill", build, lambda: spill_lines(build, builder, spilling))
+    findings = list(register_spills(kernels, compilation, lines or {}, text_of))
+    remarks = {entry.mangled_name: entry.usage.remarks for entry in build.entries}
+    for kernel in kernels:
+        if own := remarks[kernel.mangled_name]:
+            code = build.module.with_callees(build.module.functions[kernel.mangled_name])
+            sets_registers = any("setmaxnreg" in function.body for function in code)
+            findings += bounds_ignored(kernel, own, sets_registers, text_of(kernel.path))
+    if not compilation.debug:  # which keeps every array in local memory, whatever the code does
+        findings += (
+            _tried("local arrays", build, lambda: list(_local_memory(analysis, build, kernels, text_of)))
+            or []
+        )
+
+    calls = _tried("launches", build, lambda: launch_calls(analysis, build)) or HostCalls()
+    surroundings = Surroundings(
+        compilation,
+        text_of,
+        cache(partial(configured_in, analysis)),
+        cache(partial(without_debug, analysis, build)),
+    )
+    launches, failures = judged_launches(calls, kernels, surroundings)
+    return replace(
+        report,
+        launches=(*report.launches, *launches),
+        diagnostics=(*report.diagnostics, *findings, *failures),
+    )
+
+
+def _local_memory(
+    analysis: Analysis, build: Build, kernels: list[Kernel], text_of: Callable[[str], str]
+) -> Iterator[Finding]:
+    """The largest first, since only the first finding in a place is shown."""
+    objects = local_objects(build, analysis.builder)
+    pairs = [(kernel, each) for kernel in kernels for each in objects.get(kernel.mangled_name, ())]
+    for kernel, each in sorted(pairs, key=lambda pair: -pair[1].size_bytes):
+        if each.parameter is not None and (copy := argument_copy(kernel, each, text_of)):
+            yield copy
+        elif each.indexed_at:
+            yield local_array(kernel, each, text_of)
+
+
+def _tried(what: str, build: Build, find: Callable[[], Facts]) -> Facts | None:
+    """A part that fails costs only what it would have added."""
+    try:
+        return find()
+    except Cancelled:
+        raise
+    except Exception:
+        log.exception("the %s of %s could not be found", what, build.unit.path)
+        return None

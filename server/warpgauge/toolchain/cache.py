@@ -31,7 +31,13 @@ def cache_folder() -> Path:
 def _code_version() -> str:
     """Entries are pickles of our own classes, so they hold only for the code that wrote them."""
     here = Path(__file__).parent
-    sources = sorted([*here.glob("*.*"), *here.with_name("source").glob("*.py"), here.with_name("model.py")])
+    sources = sorted(
+        [
+            *here.glob("*.*"),
+            *here.with_name("source").glob("*.py"),
+            *map(here.with_name, ("model.py", "facts.py")),
+        ]
+    )
     return repr([stamp(str(path)) for path in sources])
 
 

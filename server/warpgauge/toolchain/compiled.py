@@ -44,4 +44,7 @@ class Compiled:
     files: frozenset[str] = frozenset()  # the user's files that were read
     kernel_lines: frozenset[Location] = frozenset()  # where a __global__ survived the preprocessor
     relocatable: Assembled | None = None  # under -rdc: ptxas's output, to be linked
+    spilling_cubin: bytes | None = (
+        None  # kept where a kernel spills, to find the lines without a second ptxas
+    )
     line_dependent: Mapping[str, frozenset[int]] = field(default_factory=dict)  # lines that use __LINE__

@@ -31,6 +31,7 @@ from warpgauge.toolchain.usage import Usage
 from warpgauge.toolchain.waiting import WaitingRoom, build_library
 
 log = logging.getLogger(__name__)
+_SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class Compiler:
                 Location(path, line) for path, line, text in expanded if b"((global))" in text
             ),
             relocatable=assembled if is_relocatable(unit.options) else None,
+            spilling_cubin=assembled.cubin if assembled and _SPILLS.search(assembled.log) else None,
             line_dependent=line_dependent(expanded, staged.originals),
         )
 

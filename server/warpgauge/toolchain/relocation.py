@@ -78,5 +78,6 @@ def relocated(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | 
             lambda m: f"{m[1]}{m[2]} {line_in(files.get(int(m[2]), ''), int(m[3]))}", compiled.ptx
         ),
         entries=tuple(replace(entry, location=move(entry.location)) for entry in compiled.entries),
+        spilling_cubin=None,  # it holds the old lines
         kernel_lines=frozenset(map(move, compiled.kernel_lines)),
     )

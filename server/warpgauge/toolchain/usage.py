@@ -80,7 +80,7 @@ def ptxas_usage(log: str, expected: list[str]) -> dict[str, Usage]:
             constant_bytes=constant_bytes,
             barriers=_number("used ", " barriers", used[2]),
             callees=frames,
-            remarks=tuple(remark for remark in remarks if _is_about(remark, name, section)),
+            remarks=tuple(remark for remark in remarks if _is_about(remark, name, first + section)),
         )
     return usages
 
@@ -105,6 +105,7 @@ def _units(details: str) -> list[str]:
 def _is_about(remark: str, name: str, section: str) -> bool:
     if re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", remark):
         return True
+    # One that names no function and comes before them all may be about any.
     return remark.startswith("(C") and "function '" not in remark and remark in section
 
 

@@ -1,0 +1,77 @@
+"""bounds-ignored: a bound or cap that ptxas dropped."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from warpgauge.checks.places import attribute_location
+from warpgauge.model import Code, Finding, Kernel, Severity
+from warpgauge.occupancy.architectures import WARP_SIZE, architecture
+
+
+def bounds_ignored(
+    kernel: Kernel, remarks: Iterable[str], sets_registers: bool, text: str
+) -> Iterator[Finding]:
+    """`remarks` are ptxas's. Those about setmaxnreg name no kernel, so they count only where it is used."""
+    remarks = [remark for remark in remarks if sets_registers or "setmaxnreg" not in remark]
+    for attribute, message in filter(None, (_reason(kernel, remark) for remark in remarks)):
+        place = attribute_location(kernel, text, attribute)
+        yield Finding(
+            Code.BOUNDS_IGNORED, Severity.WARNING, place, message, (), kernel.mangled_name, kernel.arch
+        )
+
+
+def _reason(kernel: Kernel, remark: str) -> tuple[str, str] | None:
+    """The attribute, and what to say of it."""
+    limits, bounds = architecture(kernel.arch), kernel.bounds
+    dropped = f"ptxas ignores the minimum of {bounds.min_blocks} blocks in __launch_bounds__"
+    if "setmaxnreg" in remark and "ignored" in remark:
+        return _setmaxnreg(kernel, remark)
+    if floor := re.search(r"register count of (\d+) to lower bound of (\d+)", remark):
+        if bounds.max_registers is None:
+            return None  # the flag's, which is no fault of this kernel
+        return "__maxnreg__", (
+            f"ptxas raises __maxnreg__({floor[1]}) to {floor[2]} registers, the lowest cap on {kernel.arch}."
+        )
+    if "ignored" not in remark:
+        return None
+    if "of maxntid" in remark:
+        return "__launch_bounds__", (
+            f"ptxas ignores __launch_bounds__: a block on {kernel.arch} has at most "
+            f"{limits.threads_per_block} "
+            f"threads, not {bounds.max_threads}."
+        )
+    if "threads per SM" in remark and bounds.min_blocks and bounds.max_threads:
+        most = limits.warps_per_sm * WARP_SIZE
+        return "__launch_bounds__", (
+            f"{dropped}: {bounds.min_blocks} blocks × {bounds.max_threads} threads do not fit the {most} "
+            "threads "
+            f"of an SM on {kernel.arch}; at most "
+            f"{limits.warps_per_sm // -(-bounds.max_threads // WARP_SIZE)}."
+        )
+    if "of minnctapersm" in remark:
+        return (
+            "__launch_bounds__",
+            f"{dropped}: an SM on {kernel.arch} holds at most {limits.blocks_per_sm} blocks.",
+        )
+    if "maxnreg" in remark:
+        return "__maxnreg__", (
+            f"ptxas ignores __maxnreg__({bounds.max_registers}): a thread has at most "
+            f"{limits.registers_per_thread} registers."
+        )
+    if re.search("maxntid|minnctapersm|maxclusterrank", remark):
+        return "__launch_bounds__", f"ptxas says: {remark.replace(kernel.mangled_name, kernel.name)}"
+    return None
+
+
+def _setmaxnreg(kernel: Kernel, remark: str) -> tuple[str, str] | None:
+    ignored = f"ptxas ignores setmaxnreg in {kernel.name}"
+    if "C7508" in remark:
+        if kernel.bounds.min_blocks or kernel.bounds.max_registers:
+            return None
+        mend = "give it __launch_bounds__(threads, blocks) or __maxnreg__"
+        return "__launch_bounds__", f"{ignored}, as it cannot tell the register count at entry: {mend}."
+    if "C7504" in remark:
+        return "__launch_bounds__", f"{ignored}, as the code is relocatable: build this file without -rdc."
+    return "__launch_bounds__", f"{ignored}{remark.partition('ignored')[2]}"

@@ -1,0 +1,61 @@
+"""What the compilers tell about launches and local memory: the input of the checks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from warpgauge.model import Location, PartialDim3
+
+
+class Guard(IntEnum):
+    """What decides whether a launch is reached. The greater hides more."""
+
+    PLAIN = 0
+    UNSEEN = 1  # the answer of a function that is defined elsewhere
+    DEVICE = 2  # a property of the device
+
+
+@dataclass(frozen=True)
+class LaunchCall:
+    """A launch as the compiler sees it. A site has one for each template instance and inlined copy."""
+
+    location: Location
+    ordinal: int  # among the launches on its line
+    callees: tuple[str, ...]  # signatures: the kernel's, among those called for its arguments
+    grid: PartialDim3
+    block: PartialDim3
+    shared_bytes: int | None
+    cluster: PartialDim3 | None = None  # None: no attribute gives one. Unknown: the attributes are.
+    cooperative: bool = False
+    on_device: bool = False
+    guard: Guard = Guard.PLAIN
+
+
+@dataclass(frozen=True)
+class AttributeCall:
+    """A call of cudaFuncSetAttribute or its like. None is a value not known."""
+
+    kernel: str | None  # its signature
+    attribute: int | None
+    value: int | None
+
+
+@dataclass(frozen=True)
+class HostCalls:
+    launches: tuple[LaunchCall, ...] = ()
+    attributes: tuple[AttributeCall, ...] = ()
+    escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
+    incomplete: bool = False  # statements that did not compile are missing
+
+
+@dataclass(frozen=True)
+class LocalObject:
+    """Something of the user's that a kernel keeps in local memory, and not for want of registers."""
+
+    size_bytes: int
+    indexed_at: tuple[Location, ...]  # the likeliest cause first
+    by_loop_counter: bool = False  # no index depends on data
+    parameter: int | None = None  # it is a copy of this parameter of the kernel
+    is_written: bool = False  # the copy is changed
+    passed_to: str | None = None  # a function, not inlined, that is given its address
