@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from warpgauge.checks.over_budget import over_budget
 from warpgauge.checks.policy import shown
 from warpgauge.engine.analysis import Analysis, compilation_of, not_instantiated
 from warpgauge.engine.build import Build
@@ -68,11 +69,17 @@ class Analyzer:
         editing: bool = False,
         fresh: bool = False,
         later_stages: tuple[Stage, ...] = (),
+        overlay: Stage = lambda analysis: analysis.report,
     ) -> Iterator[Analysis]:
-        """Raises WarpgaugeError where nothing can be compiled. The job takes on the project's settings."""
+        """Raises WarpgaugeError where nothing can be compiled. The job takes on the project's settings.
+
+        `overlay` adds to every report what is known already, and must be quick.
+        """
         for analysis in self._series(snapshot, job, editing, fresh, later_stages):
-            diagnostics = shown(analysis.report.diagnostics, analysis.settings.severity, analysis.text_of)
-            yield replace(analysis, report=replace(analysis.report, diagnostics=diagnostics))
+            report, settings = overlay(analysis), analysis.settings
+            excesses = over_budget(report, settings.budgets, analysis.text_of) if report.explained else ()
+            diagnostics = shown((*report.diagnostics, *excesses), settings.severity, analysis.text_of)
+            yield replace(analysis, report=replace(report, diagnostics=diagnostics))
 
     def _series(
         self, snapshot: Snapshot, job: Job, editing: bool, fresh: bool, later_stages: tuple[Stage, ...]

@@ -23,7 +23,7 @@ def slot_of(kernel: Kernel, report: Report, text_of: TextOf) -> CapSlot | None:
     text = text_of(kernel.path)
     signature = signature_of(kernel, text)
     is_capped = bool(kernel.bounds.max_threads or kernel.bounds.max_registers)
-    return signature and cap_slot(text, signature, is_capped, map(text_of, report.dependencies))
+    return cap_slot(text, signature, is_capped, map(text_of, report.dependencies)) if signature else None
 
 
 def cap_proposals(kernel: Kernel, report: Report, text_of: TextOf) -> list[Proposal]:

@@ -5,8 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from warpgauge.checks.places import signature_of
+from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.verify import require_figures
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.source.text import Lines
+
+
+def first_analysis(series: Iterable[Analysis], with_launches: bool) -> Analysis:
+    """Of the hints' architecture; the build's others are not compiled."""
+    for analysis in series:
+        if analysis.report.explained or not with_launches:
+            break
+    require_figures(analysis.report)
+    return analysis
 
 
 def instances_named(kernels: Sequence[Kernel], name: str) -> list[Kernel]:

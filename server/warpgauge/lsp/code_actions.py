@@ -14,7 +14,7 @@ Provider = Callable[[Server, Document, types.CodeActionParams], Iterable[types.C
 
 
 def register(server: Server, providers: Sequence[Provider]) -> None:
-    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION)
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(resolve_provider=True))
     def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
         document, only = server.documents.get(params.text_document.uri), params.context.only
         actions = (

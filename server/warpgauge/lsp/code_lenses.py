@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from warpgauge.lsp import gpu_commands
+from warpgauge.lsp import gpu_commands, kernel_commands
 from warpgauge.lsp.document import Document
 from warpgauge.lsp.server import Server
 
 
 def _offered(server: Server, document: Document) -> dict[str, str]:
     """Titles by command. Each command takes the document and the kernel's line."""
-    return gpu_commands.lenses(server, document)
+    return kernel_commands.LENSES | gpu_commands.lenses(server, document)
 
 
 def register(server: Server) -> None:

@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from warpgauge.engine.changes import Changes
 from warpgauge.lsp.positions import Positions
+from warpgauge.lsp.price_list import PriceList
 from warpgauge.model import Finding, Kernel, Launch, Report, Template
 from warpgauge.source.moves import moved_lines
 from warpgauge.source.text import normalized
 from warpgauge.views.hint import Freshness
+from warpgauge.views.live_registers import LiveHint, live_hints, peak_fact
 
 Item = TypeVar("Item")
 
@@ -39,6 +42,7 @@ class Document:
         self.version, self.text = 0, ""
         self.positions = Positions("", encoding)
         self.opened_text: str | None = None
+        self.changes, self.prices = Changes(), PriceList()
         self.is_saved = True  # no edit since it was opened or saved
         self.findings: tuple[Finding, ...] = ()  # as last published
         self.dependencies: frozenset[str] = frozenset()
@@ -47,6 +51,7 @@ class Document:
         self._confirmed: Result | None = None
         self._explained: Result | None = None
         self._provisional: Result | None = None
+        self._counted: Result | None = None  # the last with live registers
         self._figures: dict[int, Figures] | None = None
 
     def set_text(self, text: str, version: int) -> None:
@@ -58,6 +63,8 @@ class Document:
 
     def outdate(self) -> None:
         self._run += 1
+        self.prices.stop()
+        self.prices = PriceList()
         self._figures = None
 
     def accept(self, report: Report) -> None:
@@ -68,6 +75,7 @@ class Document:
         else:
             self._confirmed, self._provisional = result, None
             self._explained = result if report.explained or not report.kernels else self._explained
+            self._counted = self._counted if report.live is None else result
         self.failure, self._figures = None, None
 
     def fail(self, cause: str) -> None:
@@ -87,6 +95,19 @@ class Document:
         if self._figures is None:
             self._figures = self._placed_figures()
         return self._figures
+
+    def live_hints(self) -> dict[int, tuple[LiveHint, Freshness]]:
+        """By line. Until the new counts are known, the last ones stay on the lines that were not edited."""
+        if not (counted := self._counted):
+            return {}
+        placed = self._by_line(counted, live_hints(counted.report.live or ()).items())
+        return {line: (hint, self._freshness(counted)) for line, (hint, *_) in placed.items()}
+
+    def peak_facts(self, instances: Iterable[Kernel]) -> list[tuple[str, str]]:
+        if not self._counted or self._counted.run != self._run:
+            return []
+        names = {kernel.mangled_name for kernel in instances}
+        return [peak_fact(each) for each in self._counted.report.live or () if each.mangled_name in names]
 
     def _placed_figures(self) -> dict[int, Figures]:
         placed: dict[int, Figures] = {}

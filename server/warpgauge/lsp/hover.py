@@ -34,7 +34,8 @@ def register(server: Server) -> None:
         elif figures.launches:
             blocks = launch_hover(figures.launches, figures.report.gpu, figures.freshness)
         else:
-            blocks = kernel_hover(figures.kernels, figures.report, figures.freshness)
+            peak = document.peak_facts(figures.kernels)
+            blocks = kernel_hover(figures.kernels, figures.report, figures.freshness, peak)
         style = _style(server)
         kind = types.MarkupKind.PlainText if style == "plain" else types.MarkupKind.Markdown
         return types.Hover(types.MarkupContent(kind, render(blocks, style)))

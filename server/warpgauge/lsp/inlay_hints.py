@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from warpgauge.lsp.document import Figures
+from warpgauge.lsp.document import Document, Figures
 from warpgauge.lsp.server import Server
 from warpgauge.views.hint import NOT_INSTANTIATED, Hint, kernel_hint, launch_hint
 
@@ -21,14 +21,35 @@ def hint_for(figures: Figures) -> Hint | None:
     return hint.marked(figures.freshness) if hint else None
 
 
+def _live_hints(document: Document, wanted: range) -> list[types.InlayHint]:
+    return [
+        types.InlayHint(
+            position=document.positions.at(line),
+            label=hint.label + freshness,
+            padding_left=True,
+            data={
+                "kind": "live",
+                "tone": "normal" if hint.heat and not freshness else "muted",
+                "heat": hint.heat,
+            },
+        )
+        for line, (hint, freshness) in sorted(document.live_hints().items())
+        if line in wanted and line not in document.figures()
+    ]
+
+
 def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
         document = server.documents.get(params.text_document.uri)
         if document is None:
             return []
-        with_launches = server.settings(document).launch_hints
-        return [
+        settings, wanted = (
+            server.settings(document),
+            range(params.range.start.line + 1, params.range.end.line + 2),
+        )
+        live = _live_hints(document, wanted) if settings.live_registers else []
+        return live + [
             types.InlayHint(
                 position=document.positions.at(line),
                 label=hint.label,
@@ -36,7 +57,7 @@ def register(server: Server) -> None:
                 data={"kind": "launch" if figures.launches else "kernel", "tone": hint.tone},
             )
             for line, figures in sorted(document.figures().items())
-            if params.range.start.line < line <= params.range.end.line + 1
-            and (with_launches or not figures.launches)
+            if line in wanted
+            and (settings.launch_hints or not figures.launches)
             and (hint := hint_for(figures))
         ]

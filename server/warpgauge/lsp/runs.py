@@ -109,7 +109,12 @@ class Runs:
         stages, failure = later_stages(self._server, document), None
         try:
             for analysis in self._server.analyzer.analyses(
-                snapshot, run.job, editing=True, fresh=fresh, later_stages=stages
+                snapshot,
+                run.job,
+                editing=True,
+                fresh=fresh,
+                later_stages=stages,
+                overlay=document.changes.compared,
             ):
                 loop.call_soon_threadsafe(self._show, document, run, analysis.report, analysis.settings)
                 yield not analysis.report.provisional

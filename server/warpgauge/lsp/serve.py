@@ -20,7 +20,9 @@ from warpgauge.lsp import (
     gpu_commands,
     hover,
     inlay_hints,
+    kernel_commands,
     kernel_list,
+    priced_actions,
     synchronization,
 )
 from warpgauge.lsp.bench_action import add_bench_comment
@@ -34,7 +36,9 @@ def _register_features(server: Server, runs: Runs) -> None:
     inlay_hints.register(server)
     hover.register(server)
     code_lenses.register(server)
-    code_actions.register(server, providers=(add_bench_comment,))
+    code_actions.register(server, providers=(priced_actions.priced_actions, add_bench_comment))
+    priced_actions.register(server)
+    kernel_commands.register(server)
     build_commands.register(server, runs)
     kernel_list.register(server)
     gpu_commands.register(server, runs)

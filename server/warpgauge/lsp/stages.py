@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from warpgauge.engine.analyzer import Stage
+from warpgauge.engine.live_registers import count_live_registers
 from warpgauge.engine.verify import verify_unasked
 from warpgauge.lsp.document import Document
 from warpgauge.lsp.server import Server
@@ -10,5 +11,9 @@ from warpgauge.lsp.server import Server
 
 def later_stages(server: Server, document: Document) -> tuple[Stage, ...]:
     """They run in turn on a worker thread, each when the one before has been shown."""
-    # Whether it is saved is asked late, since a save may come during the compile.
-    return (lambda analysis: verify_unasked(analysis, document.is_saved),)
+    return (
+        lambda analysis: document.changes.update(analysis, document.opened_text or ""),
+        count_live_registers,
+        # Whether it is saved is asked late, since a save may come during the compile.
+        lambda analysis: verify_unasked(analysis, document.is_saved),
+    )

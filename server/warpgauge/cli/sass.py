@@ -1,0 +1,26 @@
+"""warpgauge sass"""
+
+from __future__ import annotations
+
+import argparse
+
+from warpgauge.cli.compiling import add_options, print_json
+from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
+from warpgauge.engine.listing import listing
+from warpgauge.views.listing import listing_json, listing_text
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_kernel(parser)
+    parser.add_argument("--ptx", action="store_true", help="show PTX in place of machine code")
+    add_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    analysis, kernel = chosen_kernel(arguments, with_launches=False)
+    lines = listing(analysis, kernel, arguments.ptx)
+    if arguments.format == "json":
+        print_json(listing_json(kernel, lines, arguments.ptx))
+    else:
+        print(listing_text(kernel, lines, arguments.ptx), end="")
+    return 0

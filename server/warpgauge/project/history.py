@@ -1,0 +1,78 @@
+"""Files as the last commit has them.
+
+A repository's own settings can name programs: a file monitor, filters, text converters, a transport.
+Only `rev-parse` and `cat-file --batch` are used, which read objects and run none of those.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from warpgauge.project.tree import folders_above
+from warpgauge.project.trust import outside_project
+from warpgauge.source.text import normalized
+from warpgauge.toolchain.files import text_or_nothing
+from warpgauge.toolchain.process import Finished, Job, run
+
+# A partial clone would fetch a missing object, with the transport that its settings name.
+_NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0"}
+_HEADER = re.compile(rb"[0-9a-f]{40,64} (\w+) (\d{1,12})\n")
+
+
+@dataclass(frozen=True)
+class Commit:
+    root: str
+    name: str | None  # None before the first commit, and where git cannot tell
+    watched: frozenset[str] = field(default=frozenset(), compare=False)  # one changes when HEAD moves
+
+
+def repository_of(path: str) -> str | None:
+    return next((each for each in folders_above(path) if os.path.exists(os.path.join(each, ".git"))), None)
+
+
+def _git(root: str, job: Job, *arguments: str, stdin: bytes = b"") -> Finished:
+    program = outside_project("git", (root,))
+    if not program:
+        return Finished(1, b"", "git was not found")
+    argv = [program, "-C", root, "-c", "core.fsmonitor=false", *arguments]
+    return run(argv, job, env=_NO_FETCHING, stdin=stdin)
+
+
+def last_commit(root: str, job: Job) -> Commit:
+    answer = _git(root, job, "rev-parse", "--git-dir", "--git-common-dir", "--verify", "--quiet", "HEAD")
+    lines = os.fsdecode(answer.stdout).splitlines()
+    own, common = (os.path.join(root, folder) for folder in (*lines, ".git", ".git")[:2])
+    branch = text_or_nothing(os.path.join(own, "HEAD")).partition("ref: ")[2].strip()
+    watched = [os.path.join(own, name) for name in ("HEAD", "logs/HEAD")]
+    watched += [os.path.join(common, name) for name in (branch, "reftable/tables.list") if name]
+    return Commit(root, lines[2] if len(lines) == 3 and not answer.status else None, frozenset(watched))
+
+
+def committed_texts(commit: Commit, paths: Iterable[str], job: Job) -> dict[str, str | None]:
+    """None for a path that the commit lacks, or holds as something other than text."""
+    texts: dict[str, str | None] = dict.fromkeys(paths)
+    names = {path: os.path.relpath(os.path.realpath(path), commit.root) for path in texts}
+    names = {path: name for path, name in names.items() if name.isprintable() and not name.startswith("../")}
+    if commit.name and names:
+        questions = os.fsencode("".join(f"{commit.name}:{name}\n" for name in names.values()))
+        answer = _git(commit.root, job, "cat-file", "--batch", stdin=questions).stdout
+        texts.update(zip(names, batch_texts(answer), strict=False))
+    return texts
+
+
+def batch_texts(answer: bytes) -> list[str | None]:
+    """What `git cat-file --batch` printed, for each question in turn."""
+    texts, offset = list[str | None](), 0
+    while offset < len(answer):
+        if header := _HEADER.match(answer, offset):
+            offset = header.end() + int(header[2]) + 1
+            content = answer[header.end() : offset - 1]
+            is_text = header[1] == b"blob" and offset <= len(answer) and b"\0" not in content
+            texts.append(normalized(content.decode(errors="replace")) if is_text else None)
+        else:
+            offset = answer.find(b"\n", offset) + 1 or len(answer)
+            texts.append(None)
+    return texts
