@@ -6,6 +6,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from warpgauge.checks.over_budget import over_budget
 from warpgauge.checks.policy import shown
@@ -102,18 +103,21 @@ class Analyzer:
         if editing:
             self._last[path] = LastBuild.of(build)
             job.background = True
-            analysis = _tried(self._warm_up, analysis)
+            analysis = _tried(partial(self._warm_up, pruned=False), analysis)
         analysis = _tried(lambda known: explain(known, 0), analysis)
         yield (analysis := replace(analysis, report=replace(analysis.report, explained=True)))
         for stage in later_stages:
             yield (analysis := _tried(stage, analysis))
+        if editing:
+            _tried(partial(self._warm_up, pruned=True), analysis)
         for target in targets[1:]:
             other = builder.build(project.recipe(build.unit.path), target, snapshot.texts, fresh=fresh)
             analysis = _with_build(analysis, other, "chosen" if job.settings.arch else "the build's")
             yield (analysis := _tried(lambda known: explain(known, len(known.builds) - 1), analysis))
 
-    def _warm_up(self, analysis: Analysis) -> Report:
-        self._compiler.warm_up(analysis.builds[0].unit, analysis.builds[0].compiled, analysis.builder.job)
+    def _warm_up(self, analysis: Analysis, pruned: bool) -> Report:
+        build = analysis.builds[0]
+        self._compiler.warm_up(build.unit, build.compiled.ptx or "", analysis.builder.job, pruned=pruned)
         return analysis.report
 
     def _first_build(self, analysis: Analysis, editing: bool, fresh: bool) -> Build:

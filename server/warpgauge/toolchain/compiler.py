@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
-import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -16,8 +15,8 @@ from warpgauge.toolchain.assembler import Assembler, CompileFailure
 from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.compiled import Compiled, Entry, SetAside
 from warpgauge.toolchain.files import stamps
-from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, WaitingFrontEnd
-from warpgauge.toolchain.messages import Message
+from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed
+from warpgauge.toolchain.head_start import HeadStart
 from warpgauge.toolchain.names import demangle
 from warpgauge.toolchain.options import is_relocatable
 from warpgauge.toolchain.plan import Plan, Side, plan_for
@@ -26,11 +25,10 @@ from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.ptx import Module
 from warpgauge.toolchain.relocation import code_lines, line_dependent, relocated
 from warpgauge.toolchain.staging import Staged, stage
+from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
 from warpgauge.toolchain.usage import Usage
-from warpgauge.toolchain.waiting import WaitingRoom, build_library
 
-log = logging.getLogger(__name__)
 _SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
 
 
@@ -48,10 +46,10 @@ class Compiler:
     def __init__(self, store: Cache) -> None:
         self.store = store
         self._assembler = Assembler()
-        self._room = WaitingRoom()
+        self._head_start = HeadStart(store)
 
     def close(self) -> None:
-        self._room.close()
+        self._head_start.close()
 
     def plan(self, unit: Unit, job: Job, side: Side = "device") -> Plan:
         return plan_for(unit, side, job, self.store)
@@ -65,15 +63,15 @@ class Compiler:
         if not fresh and (known := self._cached(unit, plan, staged)):
             return known
         started = time.time_ns()
-        front_end = FrontEnd(plan, job)
-        may_wait = editing and not fresh and job.in_front and job.settings.waiting_memory_mb
-        if may_wait and (library := self.store.get(("proven", plan.programs))):
-            front_end = WaitingFrontEnd(plan, job, self._room, library)
+        reuse = editing and not fresh
+        front_end = (
+            self._head_start.front_end(plan, job, _users(unit, plan)) if reuse else FrontEnd(plan, job)
+        )
         try:
             source = front_end.preprocess(staged)
         except CompileFailure as failed:
             return Compiled(None, errors=failed.errors, files=staged.absent | staged.reached)
-        compiled = self._translate_and_assemble(unit, front_end, source, staged, editing and not fresh)
+        compiled = self._translate_and_assemble(unit, front_end, source, staged, reuse)
         hoped_for = {os.path.join(f, header) for f in plan.system_folders for header in unit.missing_headers}
         made_from = stamps(source.files - staged.originals.keys() | staged.absent | hoped_for)
         if all(known is None or known[0] < started for known in made_from.values()):
@@ -94,7 +92,7 @@ class Compiler:
         is_users = user_file_test(plan.system_folders, own)
         files = frozenset(filter(is_users, source.files))
         try:
-            ptx, errors, set_aside = _translate(front_end, source, is_users)
+            ptx, errors, set_aside = translate(front_end, source, is_users)
             module = Module(ptx)
             usages, assembled = self._assembler.usage(module, plan, job, reuse)
         except CompileFailure as failed:
@@ -114,35 +112,19 @@ class Compiler:
             line_dependent=line_dependent(expanded, staged.originals),
         )
 
-    def warm_up(self, unit: Unit, compiled: Compiled, job: Job) -> None:
-        """Have compilers wait for the next edit. The first time, prove them against a plain compile."""
-        if sys.platform != "linux" or not (job.in_front and job.settings.waiting_memory_mb and compiled.ptx):
-            return
-        plan, staged = self.plan(unit, job), stage(unit, cut=True)
-        key = ("proven", plan.programs)
-        library = self.store.get(key)
-        try:
-            if library:
-                WaitingFrontEnd(plan, job, self._room, library).prepare(staged)
-            elif library is None:
-                library = build_library(plan.preprocess[0], job)
-                front_end = WaitingFrontEnd(plan, job, self._room, library)
-                is_users = user_file_test(plan.system_folders, (unit.path, unit.focus))
-                ptx = _translate(front_end, front_end.preprocess(staged), is_users)[0] if library else ""
-                if _code_of(ptx) == _code_of(compiled.ptx) and not front_end.fell_back:
-                    self.store.put(key, library, {}, max(job.settings.cache_mb, 1))
-                else:
-                    log.info("a waiting compiler did not give the plain compile's PTX; compiling plainly")
-        except CompileFailure as failed:
-            log.info("no compiler waits for %s: %s", unit.focus, failed)
+    def warm_up(self, unit: Unit, ptx: str, job: Job, *, pruned: bool) -> None:
+        """Have compilers wait for the next edit. `ptx` is what the unit gave."""
+        plan = self.plan(unit, job)
+        prepare = self._head_start.prune if pruned else self._head_start.warm_up
+        with suppress(CompileFailure):
+            prepare(plan, stage(unit, cut=True), ptx, job, _users(unit, plan))
 
     def host_code(self, unit: Unit, job: Job) -> HostCode:
         """Raises CompileFailure where the host side does not compile."""
         plan = self.plan(unit, job, "host")
         front_end = HostFrontEnd(plan, job)
         source = front_end.preprocess(stage(unit, cut=False))
-        is_users = user_file_test(plan.system_folders, (unit.path, unit.focus))
-        text, _, set_aside = _translate(front_end, source, is_users)
+        text, _, set_aside = translate(front_end, source, _users(unit, plan))
         return HostCode(text, plan, set_aside, source.files)
 
 
@@ -165,21 +147,8 @@ def _user_lines(head: bytes, system: tuple[str, ...], own: tuple[str, ...]) -> l
     return list(lines_in(head, user_file_test(system, own)))
 
 
-def _code_of(ptx: str) -> list[str]:
-    return [function.body for function in Module(re.sub(r"\.loc\s.*|mov\.b32.*", "", ptx)).functions.values()]
-
-
-def _translate(
-    front_end: FrontEnd, source: Preprocessed, is_users: Callable[[str], bool]
-) -> tuple[str, tuple[Message, ...], SetAside | None]:
-    try:
-        return front_end.translate(source), (), None
-    except CompileFailure as failed:
-        from warpgauge.toolchain.set_aside import translate_setting_aside
-
-        if recovered := translate_setting_aside(front_end, source, failed.errors, is_users):
-            return recovered[0], failed.errors, recovered[1]
-        raise
+def _users(unit: Unit, plan: Plan) -> Callable[[str], bool]:
+    return user_file_test(plan.system_folders, (unit.path, unit.focus))
 
 
 def entries_of(

@@ -121,8 +121,8 @@ class WaitingFrontEnd(FrontEnd):
             self.fell_back = True
             return super().translate(source)
 
-    def prepare(self, staged: Staged) -> None:
-        with suppress(Unavailable), self._translator_after(self.preprocess(staged)):
+    def prepare(self, source: Preprocessed) -> None:
+        with suppress(Unavailable), self._translator_after(source):
             pass
 
     def _translate(self, source: Preprocessed) -> str:

@@ -1,0 +1,125 @@
+"""Cuts preprocessed C++ into its declarations at namespace scope, and names those that are plain."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_DIRECTIVE = re.compile(rb"\n#[^\n]*")
+_PUNCTUATION = re.compile(
+    rb"""[^{};()"'#]*+(?:([{};()])|(?<=R)"([^(\s]*)\((?s:.*?)\)\2"|"(?:[^"\\\n]|\\.)*+\""""
+    rb"""|(?<!\d)'(?:[^'\\\n]|\\.)++'|#[^\n]*+|.)"""
+)
+_SCOPE = re.compile(rb'\s*(?:(?:inline\s+)?namespace\b[^{=;]*|extern\s*"C(?:\+\+)?"\s*)\Z')
+# After a closing brace: more of the same declaration, such as the body after an initialiser.
+_GOES_ON = re.compile(rb"(?:\s|#.*)*+(?:[;,{>)(.&|]|catch\b)")
+_TOKEN = re.compile(rb'\w+|"[^"]*"|::|->|\S')
+_DECORATIONS = {b"__attribute__", b"__attribute", b"decltype", b"alignas", b"__typeof__", b"__typeof"}
+_CLASS_KEYS = {b"struct", b"class", b"union"}
+_NOT_PLAIN = {b"namespace", b"enum", b"static_assert", b"concept", b"requires", b"asm", b","}
+_ONLY_WHEN_USED = {b"template", b"inline", b"__inline__", b"__inline", b"static", b"constexpr"}
+_ALWAYS_EMITTED = re.compile(rb"\(\((?:global|constant|shared|managed|used)\)\)")
+
+
+def declarations(text: bytes) -> Iterator[tuple[int, int, bytes | None]]:
+    """Where each starts and ends, and the name without which it has no effect, if it has one."""
+    start = opening = depth = 0
+    for match in _PUNCTUATION.finditer(text):
+        sign, end = match[1], match.end()
+        if sign is None:
+            continue
+        if sign == b"{" and not depth and not opening:
+            if _SCOPE.match(_code(text, start, end - 1)):
+                start = end
+                continue
+            opening = end
+        if sign in b"({":
+            depth += 1
+        elif sign in b")}" and depth:
+            depth -= 1
+            if not (depth or sign == b")" or _GOES_ON.match(text, end) or _is_type(text, start, opening)):
+                yield start, end, _name(_code(text, start, opening), b"}")
+                start, opening = end, 0
+        elif not depth:
+            if sign == b";":
+                yield start, end, _name(_code(text, start, opening or end), text[end - 2 : end])
+            start, opening = end, 0
+
+
+def _code(text: bytes, start: int, end: int) -> bytes:
+    return _DIRECTIVE.sub(b"\n", b"\n" + text[start:end])
+
+
+def _is_type(text: bytes, start: int, opening: int) -> bool:
+    """A class or an enum, whose closing brace is not its end."""
+    lead = _code(text, start, opening)
+    return bool(re.search(rb"\b(?:struct|class|union|enum)\b", lead)) and b"(" not in _outline(lead)[0]
+
+
+def _outline(lead: bytes) -> tuple[list[bytes], bytes]:
+    """The tokens outside <> and decorations up to the first of `({;=`, and the text after that."""
+    tokens: list[bytes] = []
+    angles = brackets = 0
+    previous = b""
+    for match in _TOKEN.finditer(lead):
+        token = match[0]
+        if brackets or token == b"[" or (token == b"(" and (angles or previous in _DECORATIONS)):
+            brackets += (token in b"([") - (token in b")]")
+        elif token in b"<>":
+            angles += 1 if token == b"<" else -1
+        elif not angles and token not in _DECORATIONS:
+            tokens.append(token)
+            if token in b"({;=" or token == b"operator":
+                return tokens, lead[match.end() :]
+        previous = token
+    return [], b""
+
+
+def _name(lead: bytes, ending: bytes) -> bytes | None:
+    tokens, after = _outline(lead)
+    is_template = b"template" in tokens
+    is_explicit_instance = is_template and not re.search(rb"\btemplate\s*<", lead) and b"extern" not in tokens
+    if b":" in tokens:
+        tokens = tokens[: tokens.index(b":") + 1]
+    if (
+        len(tokens) < 3
+        or _NOT_PLAIN.intersection(tokens)
+        or is_explicit_instance
+        or _ALWAYS_EMITTED.search(lead)
+    ):
+        return None
+    before, name, end = tokens[-3:]
+    if end in (b"(", b"operator") and lead.endswith(b"{") and not _ONLY_WHEN_USED.intersection(tokens):
+        return None
+    if end == b"operator":
+        return before if name == b"::" else _deduced_class(lead, after) if is_template else None
+    if b"using" in tokens or b"typedef" in tokens:
+        return name if end in b"=;" and not _CLASS_KEYS.intersection(tokens) and b"[" not in lead else None
+    if end == b"(":
+        return None if re.match(rb"\s*[*&]", after) else _owner(tokens[:-1])
+    if _CLASS_KEYS.intersection(tokens):
+        rest = tokens[[token in _CLASS_KEYS for token in tokens].index(True) + 1 :]
+        declares_no_object = end == b";" or ending == b"};"
+        return (
+            rest[0] if declares_no_object and rest[1:2] and rest[1] in (b"{", b";", b":", b"final") else None
+        )
+    return name if is_template and end == b"=" and before != b"::" else None
+
+
+def _owner(tokens: list[bytes]) -> bytes:
+    """A function's name; for a member defined outside its class, the class's."""
+    tokens = [token for token in tokens if token != b"~"]
+    return (
+        tokens[-3]
+        if len(tokens) > 2 and tokens[-2] == b"::" and tokens[-3] not in _ONLY_WHEN_USED
+        else tokens[-1]
+    )
+
+
+def _deduced_class(lead: bytes, after: bytes) -> bytes | None:
+    """An operator that deduces T from an X<T> applies only where something has named X."""
+    parameters = set(re.findall(rb"\b(?:class|typename)\s+(\w+)\s*[,>]", lead))
+    for name, argument in re.findall(rb"[(,]\s*(?:const\s+)?(\w+)\s*<\s*(\w+)[\w\s,]*>\s*[&\w]", after):
+        if argument in parameters and name not in parameters and not name.endswith(b"_t"):
+            return bytes(name)
+    return None

@@ -1,0 +1,141 @@
+"""Prepares compilers for the next edit, and proves each shortcut against a whole compile before its use."""
+
+from __future__ import annotations
+
+import logging
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+
+from warpgauge.toolchain.assembler import CompileFailure
+from warpgauge.toolchain.cache import Cache
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed, WaitingFrontEnd
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.process import Job
+from warpgauge.toolchain.pruning import Pruned, Pruner
+from warpgauge.toolchain.ptx import Module
+from warpgauge.toolchain.staging import Staged
+from warpgauge.toolchain.translation import translate
+from warpgauge.toolchain.waiting import WaitingRoom, build_library
+
+log = logging.getLogger(__name__)
+IsUsers = Callable[[str], bool]
+_MOST_HEADS = 4
+
+
+class _PruningFrontEnd(WaitingFrontEnd):
+    """`pruned` gives the shorter head to use for a source, if there is one."""
+
+    pruned: Callable[[Preprocessed], Pruned | None]
+    is_users: IsUsers
+
+    def translate(self, source: Preprocessed) -> str:
+        if shorter := self.pruned(source):
+            try:
+                return super().translate(replace(source, head=shorter.head))
+            except CompileFailure as failed:
+                # Only an error inside a system header can come from what was left out.
+                if all(error.location and self.is_users(error.location.path) for error in failed.errors):
+                    raise
+        return super().translate(source)
+
+
+class HeadStart:
+    def __init__(self, store: Cache) -> None:
+        self._store = store
+        self._room = WaitingRoom()
+        self._pruners: dict[bytes, Pruner] = {}
+        self._proven: dict[bytes, Pruned | None] = {}  # None: pruning this head changed the code
+
+    def close(self) -> None:
+        self._room.close()
+
+    def front_end(self, plan: Plan, job: Job, is_users: IsUsers) -> FrontEnd:
+        library = self._store.get(("proven", plan.programs)) if _may_wait(job) else None
+        if not library:
+            return FrontEnd(plan, job)
+        front_end = _PruningFrontEnd(plan, job, self._room, library)
+        front_end.pruned, front_end.is_users = self._serving, is_users
+        return front_end
+
+    def _serving(self, source: Preprocessed) -> Pruned | None:
+        pruned = self._proven.get(source.head)
+        return pruned if pruned and pruned.serves(source.rest) else None
+
+    def warm_up(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        """Have compilers wait. `ptx` is what `staged` is known to give."""
+        if not _may_wait(job):
+            return
+        if isinstance(known := self.front_end(plan, job, is_users), WaitingFrontEnd):
+            if not self._serving(source := known.preprocess(staged)):
+                known.prepare(source)
+        elif library := build_library(plan.preprocess[0], job):
+            trial = WaitingFrontEnd(plan, job, self._room, library)
+            if _gives(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
+                self._store.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
+            else:
+                log.info("a waiting compiler did not give the plain compile's PTX; compiling plainly")
+
+    def prune(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        """Have a compiler wait after a shorter head, if that gives the same code."""
+        trial = self.front_end(plan, job, is_users)
+        if not isinstance(trial, _PruningFrontEnd) or not (source := trial.preprocess(staged)).head:
+            return
+        if shorter := self._serving(source):
+            trial.prepare(replace(source, head=shorter.head))
+            return
+        if self._proven.get(source.head, True) is None:
+            return
+        tried: dict[bytes, Pruned] = {}
+
+        def pruned(each: Preprocessed) -> Pruned:
+            # Taken out while in use, since a cancelled run may still be at work on it.
+            pruner = self._pruners.pop(each.head, None) or Pruner(each.head, is_users)
+            tried[each.head] = pruner.for_rest(each.rest)
+            self._pruners[each.head] = pruner
+            return tried[each.head]
+
+        trial.pruned = pruned
+        try:
+            is_same = _gives(ptx, trial, source, is_users)
+            self._proven.update(tried if is_same else dict.fromkeys(tried))
+        finally:
+            for known in (self._pruners, self._proven):
+                for head in list(known)[:-_MOST_HEADS]:
+                    known.pop(head, None)
+        if not is_same:
+            log.info("pruned headers changed the code; compiling with the whole headers")
+
+
+def _may_wait(job: Job) -> bool:
+    return sys.platform == "linux" and job.in_front and job.settings.waiting_memory_mb > 0
+
+
+def _gives(ptx: str, front_end: FrontEnd, source: Preprocessed, is_users: IsUsers) -> bool:
+    try:
+        return same_code(Module(ptx), Module(translate(front_end, source, is_users)[0]), is_users)
+    except CompileFailure:
+        return False
+
+
+def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
+    """A library's kernel may be gone with the unused function that named it, if it shares nothing."""
+    for name, function in whole.functions.items():
+        if name in trial.functions:
+            if _bare(function.header + function.body) != _bare(
+                trial.functions[name].header + trial.functions[name].body
+            ):
+                return False
+        elif (
+            not function.is_entry or whole.reached(function) or is_users((whole.origin(function) or ("",))[0])
+        ):
+            return False
+    return trial.functions.keys() <= whole.functions.keys() and whole.constant_bytes == trial.constant_bytes
+
+
+def _bare(code: str) -> str:
+    """Without positions, the line numbers that asserts report, or the function's number in its labels."""
+    return re.sub(
+        r"\.loc\s.*|(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?:mov\.[ub]32|st\.param\.b32)\s.*, \d+;", "", code
+    )
