@@ -1,6 +1,7 @@
 """Verifies hundreds of CUB and Thrust kernels on the GPU, and times that.
 
-python benchmarks/gpu_verify.py
+python benchmarks/gpu_verify.py            the generated corpus, with times
+python benchmarks/gpu_verify.py PATH...    your own files or folders
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -16,10 +18,11 @@ from pathlib import Path
 
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.batch import in_parallel
+from warpgauge.engine.batch import files_under, in_parallel
 from warpgauge.engine.verify import measure, verify
 from warpgauge.engine.verify_code import loadables
 from warpgauge.engine.verify_trials import trials_for
+from warpgauge.gpu.devices import Device
 from warpgauge.gpu.readiness import usable_device
 from warpgauge.gpu.worker import WORKER
 from warpgauge.model import Snapshot, WarpgaugeError
@@ -64,7 +67,22 @@ template <typename T> void algorithms(void* space, size_t bytes, T* a, T* b, T* 
 }
 """
 INSTANCE = "template void algorithms(void*, size_t, {0}*, {0}*, {0}*, int*, int*, int);\n"
-REPEATS = 5
+# Kernels of an everyday size, with 10 to over 100 registers.
+SMALL = """
+template <int N> __global__ void relax(float* cells, int steps) {
+    float v[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) v[i] = cells[threadIdx.x * N + i];
+#pragma unroll 1
+    for (int s = 0; s < steps; ++s) {
+#pragma unroll
+        for (int i = 0; i < N; ++i) v[i] = fmaf(v[i], 0.5f, v[(i + 1) % N]);
+    }
+#pragma unroll
+    for (int i = 0; i < N; ++i) cells[threadIdx.x * N + i] = v[i];
+}
+""" + "".join(f"template __global__ void relax<{cells}>(float*, int);\n" for cells in range(1, 101))
+REPEATS = 3
 
 
 def compile_corpus(folder: Path, arch: str) -> list[Analysis]:
@@ -79,10 +97,14 @@ def compile_corpus(folder: Path, arch: str) -> list[Analysis]:
     for number, types in enumerate(TYPES):
         (file := folder / f"algorithms{number}.cu").write_text(SOURCE + "".join(map(INSTANCE.format, types)))
         snapshots.append(Snapshot(str(file), options=options, flags=(f"-I{folder / 'include'}",)))
-    results = in_parallel(snapshots, lambda each, _: analyzer.analyze(each, figures_only=True), Job())
-    analyses = [result for result in results if not isinstance(result, WarpgaugeError)]
-    if len(analyses) < len(snapshots) or any(each.report.failed for each in analyses):
-        raise SystemExit(f"the corpus does not compile: {[each.report.diagnostics for each in analyses]}")
+    return compile_all(snapshots)
+
+
+def compile_all(snapshots: list[Snapshot]) -> list[Analysis]:
+    analyzer = Analyzer()
+    results = in_parallel(snapshots, lambda snapshot, _: analyzer.analyze(snapshot), Job())
+    analyses = [each for each in results if not isinstance(each, WarpgaugeError) and not each.report.failed]
+    print(f"{len(analyses)} of {len(snapshots)} files compile")
     return analyses
 
 
@@ -96,32 +118,39 @@ def median_seconds(work: Callable[[], object], before: Callable[[], None] = lamb
     return f"{statistics.median(times):.2f} s ({min(times):.2f} to {max(times):.2f})"
 
 
+def tally(analyses: list[Analysis]) -> None:
+    kernels = [kernel for analysis in analyses for kernel in verify(analysis).kernels]
+    verdicts = {(k.path, k.signature): (k.name, k.verification) for k in kernels if k.verification}
+    print(f"{len(kernels)} kernels, {len(verdicts)} distinct")
+    print(dict(Counter(kernel.verification.status for kernel in kernels if kernel.verification)))
+    for (path, _), (name, seen) in verdicts.items():
+        if seen.reason:
+            print(f"  {seen.status}: {os.path.basename(path)}: {name[:60]}: {seen.reason}")
+
+
+def time_a_hundred(analysis: Analysis, device: Device) -> None:
+    build, job, hundred = analysis.builds[0], analysis.builder.job, analysis.report.kernels[:100]
+    trials = {kernel.mangled_name: trials_for(kernel, analysis.report.launches) for kernel in hundred}
+    parts = loadables(build, hundred, job)
+    print(f"{len(hundred)} kernels of {os.path.basename(analysis.report.path)}, median of {REPEATS}:")
+    print("  assembling:", median_seconds(lambda: loadables(build, hundred, job)))
+    print("  cold worker:", median_seconds(lambda: measure(build, parts, trials, device, job), WORKER.close))
+    print("  warm worker:", median_seconds(lambda: measure(build, parts, trials, device, job)))
+
+
 def main() -> None:
     device = usable_device("auto")
+    options = {"arch": device.gpu.arch}
+    print(f"{device.gpu.name}, {os.cpu_count()} cores")
+    if paths := sys.argv[1:]:
+        tally(compile_all([Snapshot(file, options=options) for file in files_under(paths)]))
+        return
     with tempfile.TemporaryDirectory() as folder:
         analyses = compile_corpus(Path(folder).resolve(), device.gpu.arch)
-        kernels = [kernel for analysis in analyses for kernel in verify(analysis).kernels]
-        verdicts = [(kernel, kernel.verification) for kernel in kernels if kernel.verification]
-        print(
-            f"{device.gpu.name}, nvcc {analyses[0].report.compilations[0].compiler}, {os.cpu_count()} cores"
-        )
-        print(f"{len(kernels)} kernels, {len({kernel.signature for kernel in kernels})} distinct")
-        for status, count in Counter(seen.status for _, seen in verdicts).items():
-            distinct = {kernel.signature for kernel, seen in verdicts if seen.status == status}
-            print(f"  {status}: {count}, {len(distinct)} distinct")
-        for kernel, seen in verdicts:
-            if seen.reason:
-                print(f"  {seen.status}: {kernel.name[:70]}: {seen.reason}")
-
-        build, job, hundred = analyses[0].builds[0], analyses[0].builder.job, analyses[0].report.kernels[:100]
-        trials = {kernel.mangled_name: trials_for(kernel, ()) for kernel in hundred}
-        parts = loadables(build, hundred, job)
-        print(f"{len(hundred)} kernels, median of {REPEATS}:")
-        print("  assembling:", median_seconds(lambda: loadables(build, hundred, job)))
-        print(
-            "  cold worker:", median_seconds(lambda: measure(build, parts, trials, device, job), WORKER.close)
-        )
-        print("  warm worker:", median_seconds(lambda: measure(build, parts, trials, device, job)))
+        tally(analyses)
+        time_a_hundred(analyses[0], device)
+        (small := Path(folder).resolve() / "small.cu").write_text(SMALL)
+        time_a_hundred(compile_all([Snapshot(str(small), options=options)])[0], device)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from warpgauge.engine.verify_trials import trials_for
 from warpgauge.gpu.parameters import parameter_slots
 from warpgauge.gpu.probe import STATE, probe_name, probe_ptx
 from warpgauge.model import Launch, Location, Snapshot
+from warpgauge.occupancy.calculator import Footprint
 from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.ptx import Module
 
@@ -56,11 +57,24 @@ def test_only_the_unset_flag_leads_to_the_users_code():
     for entry in module.entries:
         prologue, found, rest = probes.functions[entry.name].body.partition(entry.body[1:])
         assert found and not rest
-        assert re.search(r"exit;\s*\$warpgauge_never:\s*}\s*$", prologue)
+        assert re.search(r"exit;\s*\$warpgauge_never:", prologue)
         assert re.findall(r"bra (\S+);", prologue) == [
             f"$warpgauge_{to}" for to in ("never", "leave", "wait")
         ]
         assert prologue.count(f"[{STATE}]") == 1
+
+
+def test_a_probe_keeps_registers_that_only_the_bounds_made_ptxas_use(tmp_path):
+    build = build_of(write(tmp_path, {"k.cu": ring(cells=8)}))
+    (part,) = loadables(build, [replace(build.kernels()[0], registers=168)], Job())
+    assert part.unprobed == {}
+
+
+def test_an_sm_holds_eight_blocks_of_a_launch_in_clusters():
+    """As an H200 showed."""
+    for kernel in build_of(HERE / "cluster_shapes.cu").kernels():
+        fit = Footprint.of(kernel).at(32)
+        assert (fit.blocks_per_sm, fit.limited_by) == (8, ("clusters",))
 
 
 def test_a_probe_of_another_footprint_is_noticed(tmp_path):

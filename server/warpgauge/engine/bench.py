@@ -75,7 +75,14 @@ def _device_for(build: Build, kernel: Kernel, job: Job) -> Device:
 def _program(plan: BenchPlan, cubin: bytes, job: Job) -> Iterator[Program]:
     cluster = plan.kernel.bounds.cluster or (1, 1, 1)
     try:
-        yield Program(cubin, plan.kernel.mangled_name, plan.placed, plan.parameter_bytes, cluster)
+        yield Program(
+            cubin,
+            plan.kernel.mangled_name,
+            plan.placed,
+            plan.parameter_bytes,
+            cluster,
+            plan.grid_counts_clusters,
+        )
     finally:
         if WORKER.is_running:
             with suppress(WorkerLost):

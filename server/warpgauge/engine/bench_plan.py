@@ -40,6 +40,7 @@ class BenchPlan:
     arguments: Arguments
     placed: tuple[Placed, ...]
     parameter_bytes: int
+    grid_counts_clusters: bool  # as under __block_size__
 
     @classmethod
     def of(cls, build: Build, kernel: Kernel, text: str, options: BenchSpec | None = None) -> BenchPlan:
@@ -50,12 +51,20 @@ class BenchPlan:
             example = f", such as:\n{starting_comment(text, signature, declared)[1]}" if signature else ""
             raise WarpgaugeError(f"{kernel.name} needs arguments, from a comment above it{example.rstrip()}")
         spec = (written or BenchSpec()).overridden_by(options or BenchSpec())
-        slots = parameter_slots(build.module.functions[kernel.mangled_name].header)
+        header = build.module.functions[kernel.mangled_name].header
+        slots = parameter_slots(header)
         with about(f"the benchmark of {kernel.name}"):
             arguments = Arguments(spec.arguments, declared)
             if bool(spec.threads) == bool(spec.grid) or len(spec.threads or spec.grid) > 3:
                 raise WarpgaugeError("give either threads(…) or grid(…), with one to three numbers")
-            return cls(kernel, spec, arguments, arguments.placed(slots), buffer_bytes(slots))
+            return cls(
+                kernel,
+                spec,
+                arguments,
+                arguments.placed(slots),
+                buffer_bytes(slots),
+                ".blocksareclusters" in header,
+            )
 
     def shapes(self, launches: Iterable[Launch]) -> list[Timing]:
         """The one that is likeliest to give the right output comes first."""
@@ -101,9 +110,8 @@ class BenchPlan:
             shared = self.arguments.count(spec.shared or "0", 0, block=block)
             if self.kernel.uses_dynamic_shared and not spec.shared:
                 raise WarpgaugeError("it uses dynamic shared memory; give the bytes, as in shared(4 * block)")
-        if spec.threads:
-            axes = zip(extent, block_dim, bounds.cluster or (1, 1, 1), strict=True)
-            extent = _padded([round_up(-(-threads // size), cluster) for threads, size, cluster in axes])
+        axes = zip(extent, block_dim if spec.threads else (1, 1, 1), bounds.cluster or (1, 1, 1), strict=True)
+        extent = _padded([round_up(-(-count // size), cluster) for count, size, cluster in axes])
         return Timing(block_dim, extent, shared, failure=self._obstacle(block, extent, shared))
 
     def _obstacle(self, block: int, grid: Dim3, shared: int) -> str | None:

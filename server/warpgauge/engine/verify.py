@@ -12,7 +12,7 @@ from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.build import Build
 from warpgauge.engine.verify_code import Loadable, loadables, unloadable
-from warpgauge.engine.verify_trials import trials_for
+from warpgauge.engine.verify_trials import reported_max_block, trials_for
 from warpgauge.gpu.devices import Device, NoGpu
 from warpgauge.gpu.parameters import buffer_bytes, parameter_slots
 from warpgauge.gpu.probe import probe_header, probe_name
@@ -30,7 +30,6 @@ from warpgauge.model import (
     WarpgaugeError,
 )
 from warpgauge.occupancy.architectures import base_arch
-from warpgauge.occupancy.calculator import Footprint
 from warpgauge.project.recipe import Project
 from warpgauge.toolchain.files import canonical
 from warpgauge.toolchain.process import Job
@@ -152,7 +151,7 @@ def _subject(build: Build, part: Loadable, kernel: Kernel, trials: tuple[Trial, 
             parameter_slots(probe_header(build.module.functions[name], kernel.registers))
         ),
         cluster=kernel.bounds.cluster or (1, 1, 1),
-        bound=Footprint.of(kernel).bound,
+        bound=kernel.bounds.max_threads,
         trials=trials,
     )
 
@@ -169,7 +168,7 @@ def _verdict(
         ("registers", kernel.registers, seen.registers),
         ("local_bytes", stack_bytes, seen.local_bytes),
         ("static_shared_bytes", kernel.static_shared_bytes, seen.static_shared_bytes),
-        ("max_block", kernel.max_block, seen.max_block),
+        ("max_block", reported_max_block(kernel), seen.max_block),
     )
     launches = tuple(
         MeasuredLaunch(trial.block, trial.predicted_blocks, blocks, trial.dynamic_shared_bytes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from warpgauge.gpu.residency import Trial
 from warpgauge.model import Kernel, Launch
@@ -17,13 +18,18 @@ def trial(kernel: Kernel, block: int, dynamic_shared_bytes: int = 0, opt_in: boo
     return Trial(block, dynamic_shared_bytes, opt_in, predicted)
 
 
+def reported_max_block(kernel: Kernel) -> int:
+    """The driver's figure leaves out a required size, though only that size launches."""
+    return Footprint.of(replace(kernel, bounds=replace(kernel.bounds, required_block=None))).max_block
+
+
 def trials_for(kernel: Kernel, launches: Iterable[Launch]) -> tuple[Trial, ...]:
     """The recommended size, each that the file launches, and the first that should be refused."""
     own = [each for each in launches if (each.mangled_name, each.arch) == (kernel.mangled_name, kernel.arch)]
     found = [
         trial(kernel, kernel.recommended.block),
         *filter(None, (_as_launched(kernel, launch) for launch in own)),
-        trial(kernel, round_up(kernel.max_block + 1, WARP_SIZE)),
+        trial(kernel, round_up(reported_max_block(kernel) + 1, WARP_SIZE)),
     ]
     return tuple(sorted(set(found), key=lambda each: (each.block, each.dynamic_shared_bytes, each.opt_in)))
 

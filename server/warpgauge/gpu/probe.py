@@ -66,11 +66,23 @@ _WIDE_ALIGNMENT = re.compile(r"(\.param\s+\.align\s+)(?:32|64|\d{3,})")
 def probe_header(entry: Function, registers: int) -> str:
     """Bounds cannot stand beside a cap. Without them, the probe is refused only for what it takes."""
     header = _BOUNDS.sub("", entry.header)
-    if not entry.bounds.cluster:
-        header = header.replace(".explicitcluster", "")  # pycuda cannot give a cluster's size at launch
+    if entry.bounds.needs_cluster and not entry.bounds.cluster:
+        # pycuda cannot give a cluster's size at launch.
+        header = re.sub(r"\.maxclusterrank\s+\d+", "", header) + "\n.reqnctapercluster 1, 1, 1"
     # Beyond 16 bytes, a parameter's place depends on the architecture.
     header = _WIDE_ALIGNMENT.sub(r"\g<1>16", header)
     return f"{header}\n.maxnreg {max(registers, _FEWEST_REGISTERS)}\n"
+
+
+def _ballast(registers: int) -> str:
+    """Never run. Without its bounds ptxas may use fewer registers, and this makes it use all of the cap."""
+    loads = (
+        f"ld.volatile.global.u32 %wg{n}, [{STATE}+{4 * (_FIRST_COUNT_WORD + n)}];" for n in range(registers)
+    )
+    stores = (
+        f"st.volatile.global.u32 [{STATE}+{4 * (_FIRST_COUNT_WORD + n)}], %wg{n};" for n in range(registers)
+    )
+    return "\n\t".join(["\t{", f".reg .b32 %wg<{max(registers, 1)}>;", *loads, *stores, "}\n"])
 
 
 def probe_name(name: str, linked: bool) -> str:
@@ -84,7 +96,7 @@ def probe_ptx(module: Module, registers: Mapping[str, int], linked: bool) -> str
     for entry in module.entries:
         if entry.name in registers:
             parts += [module.text[position : entry.start], probe_header(entry, registers[entry.name])]
-            parts.append(_PROLOGUE)
+            parts += [_PROLOGUE, _ballast(registers[entry.name])]
             position = entry.start + len(entry.header) + 1
     state = f"\n.visible .global .align 4 .u32 {STATE}[{_FIRST_COUNT_WORD + _MOST_SMS}];"
     text = _ADDRESS_SIZE.sub(lambda match: match[0] + state, "".join([*parts, module.text[position:]]), 1)

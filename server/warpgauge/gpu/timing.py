@@ -24,6 +24,7 @@ class Program:
     arguments: tuple[Placed, ...]
     parameter_bytes: int
     cluster: Dim3
+    grid_counts_clusters: bool
 
 
 class _DeviceBuffer:
@@ -91,7 +92,9 @@ class _Loaded:
         cuda.memset_d32_async(self._flush, 0, self._flush_bytes // 4)
         start.record()
         parameters, shared = bytes(self._parameters), shape.dynamic_shared_bytes
-        if refusal := self._gpu.launch(self._function, shape.grid_dim, shape.block_dim, parameters, shared):
+        unit = self.program.cluster if self.program.grid_counts_clusters else (1, 1, 1)
+        x, y, z = (blocks // each for blocks, each in zip(shape.grid_dim, unit, strict=True))
+        if refusal := self._gpu.launch(self._function, (x, y, z), shape.block_dim, parameters, shared):
             raise _Refused(refusal)
         return start, stop.record()
 

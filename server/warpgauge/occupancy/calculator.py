@@ -15,6 +15,8 @@ from warpgauge.occupancy.architectures import (
 
 _PREFERRED_BLOCK = 256
 _PROFILER_REGISTER_FLOOR = 16
+# Measured on an H200, for any size of cluster. Later architectures have not been measured.
+_CLUSTERED_BLOCKS_PER_SM = {90: 8}
 
 
 def round_up(value: int, unit: int) -> int:
@@ -122,6 +124,8 @@ class Footprint:
             limits["shared_memory"] = arch.shared_bytes_per_sm // self.allocated_shared_bytes
         limits["warps"] = arch.warps_per_sm // warps if block <= arch.threads_per_block else 0
         limits["blocks"] = arch.blocks_per_sm
+        if (self.bounds.cluster or self.bounds.needs_cluster) and arch.number in _CLUSTERED_BLOCKS_PER_SM:
+            limits["clusters"] = _CLUSTERED_BLOCKS_PER_SM[arch.number]
         if self.barriers and arch.barriers_per_sm:
             limits["barriers"] = arch.barriers_per_sm // self.barriers
         if block > (self.bound or block):

@@ -35,6 +35,8 @@ def _reason(resource: str, footprint: Footprint, block: int) -> str:
             return f"{arch.warps_per_sm} warps per SM ÷ {warps_in(block)} per block"
         case "barriers":
             return f"{arch.barriers_per_sm} barriers per SM ÷ {footprint.barriers} per block"
+        case "clusters":
+            return "the most that an SM holds of a launch in clusters"
         case "launch_bounds":
             return f"the kernel is bound to {footprint.bound} threads"
     return "the most that an SM holds"

@@ -10,7 +10,7 @@ from warpgauge.views.text import aligned, one_line, percent, shortened
 
 _BAR_WIDTH = 24
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_HEADINGS = ("Block", "Median", "Spread", "Occupancy", "Time", "")
+_HEADINGS = ("Block", "   Median", "Spread", "Occupancy", "Time", "")
 
 
 def benchmark_text(benchmark: Benchmark) -> str:
