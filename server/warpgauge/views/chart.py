@@ -34,7 +34,8 @@ def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
 
 
 def svg_chart(options: Sequence[Occupancy], chosen: int) -> str:
-    left, top, width, height = 38, 18, 384, 84
+    # VS Code cuts a hover at 250 pixels, and the facts come first.
+    left, top, width, height = 48, 14, 384, 44
     pitch, floor = width / len(options), top + height
     shapes = []
 
@@ -59,8 +60,8 @@ def svg_chart(options: Sequence[Occupancy], chosen: int) -> str:
             write(x, floor - bar - 5, percent(option.occupancy), colour=_CHOSEN)
         if option.block % 128 == 0:
             write(x, floor + 14, str(option.block))
-    write(left + width / 2, floor + 29, "occupancy by threads per block")
+    write(left, floor + 14, "threads", "end")
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + width + 14}" height="{floor + 34}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + width + 14}" height="{floor + 17}" '
         f'font-family="sans-serif" font-size="11">{"".join(shapes)}</svg>'
     )
