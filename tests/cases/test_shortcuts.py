@@ -117,7 +117,7 @@ def test_a_header_that_appears_earlier_on_the_path_is_noticed(analyzer, tmp_path
 
 def test_provisional_figures_come_first_and_carry_no_findings(analyzer, tmp_path):
     others = "template <int N>\n" + ring("many", "N")
-    others += "".join(f"template __global__ void many<{n}>(float*, int);\n" for n in range(30, 42))
+    others += "".join(f"template __global__ void many<{n}>(float*, int);\n" for n in range(30, 50))
     reports(analyzer, write(tmp_path, {"k.cu": ring() + others}))
     early, *_, last = reports(analyzer, write(tmp_path, {"k.cu": ring(attribute="__maxnreg__(24)") + others}))
     assert (early.provisional, early.diagnostics, last.provisional) == (True, (), False)
