@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from warpgauge.model import Location, PartialDim3
@@ -47,6 +48,14 @@ class HostCalls:
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
     incomplete: bool = False  # statements that did not compile are missing
+
+
+@dataclass(frozen=True)
+class LocalUse:
+    """What kernels keep in local memory, by mangled name."""
+
+    spill_lines: Mapping[str, Mapping[Location, int]] = field(default_factory=dict)  # instructions on each
+    objects: Mapping[str, Sequence[LocalObject]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

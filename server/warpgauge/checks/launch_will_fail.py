@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from warpgauge.checks.launch_limits import Refusal, refusals
 from warpgauge.checks.places import code_location, name_location
 from warpgauge.facts import Guard, HostCalls, LaunchCall
 from warpgauge.model import (
+    UNKNOWN_DIM3,
     Accuracy,
     Code,
     Compilation,
@@ -21,7 +22,7 @@ from warpgauge.model import (
     Related,
     Severity,
 )
-from warpgauge.occupancy.architectures import architecture
+from warpgauge.occupancy.architectures import Architecture, architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.source.launches import sites_on
 from warpgauge.source.text import Lines
@@ -54,18 +55,14 @@ class Surroundings:
 def judged_launches(
     calls: HostCalls, kernels: Sequence[Kernel], surroundings: Surroundings
 ) -> tuple[list[Launch], list[Finding]]:
-    by_signature = {kernel.signature: kernel for kernel in kernels}
-    arch = architecture(surroundings.compilation.arch)
+    verdicts = list(_verdicts(calls, kernels, architecture(surroundings.compilation.arch)))
+    # A function that was inlined under a guard also stands alone, where the guard is out of sight.
+    guards: dict[object, Guard] = {}
+    for call, _, refusal in sorted(verdicts, key=lambda verdict: verdict[0].guard):
+        guards[call.location, call.ordinal, call.callees, refusal] = call.guard
     launches, findings = [], []
-    for call in _with_strongest_guards(calls.launches):
-        kernel = _kernel_of(call, by_signature)
-        is_loose = kernel is not None and not calls.escaped.isdisjoint(call.callees)
-        attributes = [
-            each for each in calls.attributes if each.kernel in call.callees or (is_loose and not each.kernel)
-        ]
-        if kernel and kernel.bounds.required_block:
-            call = replace(call, block=kernel.bounds.required_block, grid=(None, None, None))
-        refusal = next(refusals(call, kernel, arch, attributes), None)
+    for call, kernel, refusal in verdicts:
+        call = replace(call, guard=guards[call.location, call.ordinal, call.callees, refusal])
         if refusal and call.guard == Guard.DEVICE:
             continue
         place = _place(call, surroundings.text_of(call.location.path))
@@ -77,13 +74,20 @@ def judged_launches(
     return _merged(launches), findings
 
 
-def _with_strongest_guards(calls: Iterable[LaunchCall]) -> list[LaunchCall]:
-    """A function that was inlined under a guard also stands alone, where the guard is out of sight."""
-    guards: dict[LaunchCall, Guard] = {}
-    for call in calls:
-        bare = replace(call, guard=Guard.PLAIN)
-        guards[bare] = max(call.guard, guards.get(bare, Guard.PLAIN))
-    return [replace(call, guard=guard) for call, guard in guards.items()]
+def _verdicts(
+    calls: HostCalls, kernels: Sequence[Kernel], arch: Architecture
+) -> Iterator[tuple[LaunchCall, Kernel | None, Refusal | None]]:
+    by_signature = {kernel.signature: kernel for kernel in kernels}
+    for call in calls.launches:
+        kernel, has_escaped = _kernel_of(call, by_signature), not calls.escaped.isdisjoint(call.callees)
+        attributes = [
+            each
+            for each in calls.attributes
+            if each.kernel in call.callees or (has_escaped and not each.kernel)
+        ]
+        if kernel and kernel.bounds.required_block:
+            call = replace(call, block=kernel.bounds.required_block, grid=UNKNOWN_DIM3)
+        yield call, kernel, next(refusals(call, kernel, arch, attributes), None)
 
 
 def _kernel_of(call: LaunchCall, kernels: dict[str, Kernel]) -> Kernel | None:
@@ -170,9 +174,12 @@ def _about_debug(call: LaunchCall, release: Kernel | None) -> str:
 
 
 def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) -> str:
+    """As measured with CUDA 12.9 and 13.0: see tests/gpu/launches.cu."""
     is_old_runtime = int(compilation.compiler.partition(".")[0]) < 13
-    if cause in _WRONG_EVERYWHERE and (is_old_runtime or call.on_device):
+    if call.on_device or (is_old_runtime and cause in _WRONG_EVERYWHERE):
         return "cudaErrorInvalidConfiguration"
+    if call.cooperative and cause == LaunchCause.REGISTERS:
+        return _ERRORS[LaunchCause.COOPERATIVE_GRID]
     return _ERRORS.get(cause, "cudaErrorInvalidValue")
 
 
@@ -198,7 +205,7 @@ def _merged(launches: list[Launch]) -> list[Launch]:
     """Copies of a site that differ only in their grid are one launch."""
     merged: dict[Launch, Launch] = {}
     for launch in launches:
-        key = replace(launch, grid_dim=(None, None, None))
+        key = replace(launch, grid_dim=UNKNOWN_DIM3)
         x, y, z = (
             a if a == b else None
             for a, b in zip(merged.get(key, launch).grid_dim, launch.grid_dim, strict=True)

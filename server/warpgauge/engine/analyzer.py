@@ -59,7 +59,7 @@ class Analyzer:
 
     def analyze(self, snapshot: Snapshot, job: Job | None = None, *, figures_only: bool = False) -> Analysis:
         """The last analysis; with `figures_only`, the first, which has the hints' architecture alone."""
-        series = self.analyses(snapshot, job or Job())
+        series = self.analyses(snapshot, job or Job(), to_the_end=not figures_only)
         return next(series) if figures_only else deque(series, 1)[0]
 
     def analyses(
@@ -69,21 +69,29 @@ class Analyzer:
         *,
         editing: bool = False,
         fresh: bool = False,
+        to_the_end: bool = False,
         later_stages: tuple[Stage, ...] = (),
         overlay: Stage = lambda analysis: analysis.report,
     ) -> Iterator[Analysis]:
         """Raises WarpgaugeError where nothing can be compiled. The job takes on the project's settings.
 
-        `overlay` adds to every report what is known already, and must be quick.
+        `overlay` adds to every report what is known already, and must be quick. With `to_the_end` only the
+        last analysis is wanted, so later work may slow the first.
         """
-        for analysis in self._series(snapshot, job, editing, fresh, later_stages):
+        for analysis in self._series(snapshot, job, editing, fresh, to_the_end, later_stages):
             report, settings = overlay(analysis), analysis.settings
             excesses = over_budget(report, settings.budgets, analysis.text_of) if report.explained else ()
             diagnostics = shown((*report.diagnostics, *excesses), settings.severity, analysis.text_of)
             yield replace(analysis, report=replace(report, diagnostics=diagnostics))
 
     def _series(
-        self, snapshot: Snapshot, job: Job, editing: bool, fresh: bool, later_stages: tuple[Stage, ...]
+        self,
+        snapshot: Snapshot,
+        job: Job,
+        editing: bool,
+        fresh: bool,
+        to_the_end: bool,
+        later_stages: tuple[Stage, ...],
     ) -> Iterator[Analysis]:
         project = Project(replace(snapshot, path=canonical(snapshot.path)))
         job.settings = project.settings
@@ -95,16 +103,17 @@ class Analyzer:
             return
         if editing and not fresh and (early := self._provisional(analysis)):
             yield early
-        build = self._first_build(analysis, editing, fresh)
-        targets, arch_from = builder.targets(build.recipe)
-        yield (analysis := _with_build(analysis, build, arch_from))
-        if build.failed:
-            return
-        if editing:
-            self._last[path] = LastBuild.of(build)
-            job.background = True
-            analysis = _tried(partial(self._warm_up, pruned=False), analysis)
-        analysis = _tried(lambda known: explain(known, 0), analysis)
+        with builder.host_pass.beside_the_compile_of(path if to_the_end else None):
+            build = self._first_build(analysis, editing, fresh)
+            targets, arch_from = builder.targets(build.recipe)
+            yield (analysis := _with_build(analysis, build, arch_from))
+            if build.failed:
+                return
+            if editing:
+                self._last[path] = LastBuild.of(build)
+                job.background = True
+                analysis = _tried(partial(self._warm_up, pruned=False), analysis)
+            analysis = _tried(lambda known: explain(known, 0), analysis)
         yield (analysis := replace(analysis, report=replace(analysis.report, explained=True)))
         for stage in later_stages:
             yield (analysis := _tried(stage, analysis))

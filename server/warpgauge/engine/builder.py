@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from warpgauge.engine.build import Build
+from warpgauge.engine.host_pass import HostPass
 from warpgauge.engine.linking import link_build
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.project import guesses
@@ -44,6 +45,7 @@ class _Guess:
 class Builder:
     def __init__(self, project: Project, compiler: Compiler, listings: Listings, job: Job) -> None:
         self.project, self.compiler, self.job = project, compiler, job
+        self.host_pass = HostPass(compiler, job)
         self._listings = listings
 
     def for_job(self, job: Job) -> Builder:
@@ -102,6 +104,7 @@ class Builder:
         known = guess = (not fresh and self.compiler.store.get(key)) or _Guess()
         for _ in range(_MOST_GUESSES):
             unit = guess.applied_to(bare)
+            self.host_pass.compiling(unit)
             compiled = self.compiler.compile(unit, self.job, editing=editing, fresh=fresh)
             better = self._better_guess(guess, unit, compiled, recipe)
             if better == guess:

@@ -16,8 +16,8 @@ from warpgauge.checks.register_spill import register_spills, worst_spills
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.build import Build
 from warpgauge.engine.launch_facts import configured_in, launch_calls, without_debug
-from warpgauge.engine.memory_facts import local_objects, spill_lines
-from warpgauge.facts import HostCalls
+from warpgauge.engine.memory_facts import local_use
+from warpgauge.facts import HostCalls, LocalUse
 from warpgauge.model import Finding, Kernel, Report
 from warpgauge.toolchain.process import Cancelled
 
@@ -34,19 +34,19 @@ def explain(analysis: Analysis, index: int) -> Report:
     kernels = [kernel for kernel in report.kernels if kernel.arch == compilation.arch]
 
     spilling = [instances[0].mangled_name for instances in worst_spills(kernels)]
-    lines = _tried("lines that spill", build, lambda: spill_lines(build, builder, spilling))
-    findings = list(register_spills(kernels, compilation, lines or {}, text_of))
+    memory = (
+        _tried("causes of local memory", build, lambda: local_use(build, builder, spilling)) or LocalUse()
+    )
+    findings = [
+        *register_spills(kernels, compilation, memory.spill_lines, text_of),
+        *_objects(memory, kernels, text_of),
+    ]
     remarks = {entry.mangled_name: entry.usage.remarks for entry in build.entries}
     for kernel in kernels:
         if own := remarks[kernel.mangled_name]:
             code = build.module.with_callees(build.module.functions[kernel.mangled_name])
             sets_registers = any("setmaxnreg" in function.body for function in code)
             findings += bounds_ignored(kernel, own, sets_registers, text_of(kernel.path))
-    if not compilation.debug:  # which keeps every array in local memory, whatever the code does
-        findings += (
-            _tried("local arrays", build, lambda: list(_local_memory(analysis, build, kernels, text_of)))
-            or []
-        )
 
     calls = _tried("launches", build, lambda: launch_calls(analysis, build)) or HostCalls()
     surroundings = Surroundings(
@@ -63,12 +63,9 @@ def explain(analysis: Analysis, index: int) -> Report:
     )
 
 
-def _local_memory(
-    analysis: Analysis, build: Build, kernels: list[Kernel], text_of: Callable[[str], str]
-) -> Iterator[Finding]:
+def _objects(memory: LocalUse, kernels: list[Kernel], text_of: Callable[[str], str]) -> Iterator[Finding]:
     """The largest first, since only the first finding in a place is shown."""
-    objects = local_objects(build, analysis.builder)
-    pairs = [(kernel, each) for kernel in kernels for each in objects.get(kernel.mangled_name, ())]
+    pairs = [(kernel, each) for kernel in kernels for each in memory.objects.get(kernel.mangled_name, ())]
     for kernel, each in sorted(pairs, key=lambda pair: -pair[1].size_bytes):
         if each.parameter is not None and (copy := argument_copy(kernel, each, text_of)):
             yield copy

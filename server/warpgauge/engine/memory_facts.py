@@ -2,55 +2,62 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from warpgauge.engine.build import Build
 from warpgauge.engine.builder import Builder
-from warpgauge.facts import LocalObject
+from warpgauge.facts import LocalObject, LocalUse
 from warpgauge.model import Location
 from warpgauge.toolchain.assembler import assemble
 from warpgauge.toolchain.cache import digest
 from warpgauge.toolchain.compiled import Entry
-from warpgauge.toolchain.disassembly import disassemble
+from warpgauge.toolchain.disassembly import Instruction, disassemble
 from warpgauge.toolchain.local_memory import LocalMemory
 from warpgauge.toolchain.names import demangle
+from warpgauge.toolchain.options import is_debug
+from warpgauge.toolchain.process import Job
 
-Value = TypeVar("Value")
+_LOCAL_ACCESS = re.compile(r"\b(?:LDL|STL)\b")
 
 
-def local_objects(build: Build, builder: Builder) -> dict[str, list[LocalObject]]:
-    """By mangled name."""
-    entries = [entry for entry in build.entries if _stack_bytes(entry)]
+def local_use(build: Build, builder: Builder, spilling: Sequence[str]) -> LocalUse:
+    """`spilling` names the kernels whose spilling lines are wanted."""
+    if not spilling and not any(map(_stack_bytes, build.entries)):
+        return LocalUse()
+    parts = [build.compiled, *(build.link.partners if build.link else ())]
+    key = "local use", spilling, build.plan.finish, build.plan.programs, digest(*(part.ptx for part in parts))
+    known: LocalUse | None = builder.compiler.store.get(key)
+    if known is None:
+        known = _local_use(build, spilling, builder.job)
+        builder.compiler.store.put(key, known, {}, builder.job.settings.cache_mb)
+    return known
 
-    def find() -> dict[str, list[LocalObject]]:
-        memory = LocalMemory(build.module, build.files.__contains__)
-        found = {
-            entry.mangled_name: [
-                each
-                for each in memory.objects(build.module.functions[entry.mangled_name])
-                if each.size_bytes <= _stack_bytes(entry)  # else ptxas has put it in registers after all
-            ]
-            for entry in entries
-        }
-        names = demangle(
-            {each.passed_to for objects in found.values() for each in objects if each.passed_to}, builder.job
-        )
-        return {
-            kernel: [
-                replace(each, passed_to=names[each.passed_to].short) if each.passed_to else each
-                for each in objects
-            ]
-            for kernel, objects in found.items()
-        }
 
-    return (
-        _remembered("local objects", build, builder, find)
-        if entries and "__local_depot" in (build.compiled.ptx or "")
-        else {}
+def _local_use(build: Build, spilling: Sequence[str], job: Job) -> LocalUse:
+    memory, objects, doubtful = LocalMemory(build.module, build.files.__contains__), {}, []
+    # A debug build keeps every array in local memory, whatever the code does.
+    for entry in () if is_debug(build.unit.options) else filter(_stack_bytes, build.entries):
+        function = build.module.functions[entry.mangled_name]
+        if found := [each for each in memory.objects(function) if each.size_bytes <= _stack_bytes(entry)]:
+            objects[entry.mangled_name] = found
+            # ptxas moves some arrays to registers. Unless the sizes rule that out, the machine code tells.
+            spills = entry.usage.frame.spill_store_bytes or entry.callee_spills
+            if spills or _stack_bytes(entry) < memory.frame_bytes(function):
+                doubtful.append(entry.mangled_name)
+    code = _machine_code(build, {*spilling, *doubtful}, job)
+    for name in doubtful:
+        objects[name] = [each for each in objects[name] if _is_accessed(each, code[name])]
+    callees = demangle(
+        {each.passed_to for found in objects.values() for each in found if each.passed_to}, job
     )
+    for found in objects.values():
+        found[:] = [
+            replace(each, passed_to=each.passed_to and callees[each.passed_to].short) for each in found
+        ]
+    return LocalUse({name: _spill_lines(code[name], build.files) for name in spilling}, objects)
 
 
 def _stack_bytes(entry: Entry) -> int:
@@ -60,32 +67,35 @@ def _stack_bytes(entry: Entry) -> int:
     )
 
 
-def spill_lines(build: Build, builder: Builder, names: Sequence[str]) -> dict[str, Counter[Location]]:
-    """For each of these kernels, its spill instructions by the innermost line that is the user's."""
-    callees = {
-        entry.mangled_name: list(entry.usage.callees)
-        for entry in build.entries
-        if entry.mangled_name in names
+def _is_accessed(found: LocalObject, code: list[Instruction]) -> bool:
+    lines = {each.places[:1] for each in code if not each.is_spill and _LOCAL_ACCESS.search(each.text)}
+    return bool(found.passed_to) or any((place,) in lines for place in found.indexed_at)
+
+
+def _spill_lines(code: list[Instruction], own: frozenset[str]) -> Counter[Location]:
+    """Each spill counts for the innermost line that is the user's."""
+    places = (
+        next((place for place in each.places if place.path in own), None) for each in code if each.is_spill
+    )
+    return Counter(filter(None, places))
+
+
+def _machine_code(build: Build, kernels: set[str], job: Job) -> dict[str, list[Instruction]]:
+    """Of each kernel and its callees."""
+    parts = {
+        e.mangled_name: [e.mangled_name, *e.usage.callees] for e in build.entries if e.mangled_name in kernels
+    }
+    if not parts:
+        return {}
+    listing = disassemble(
+        _cubin(build, list(parts), job), (name for each in parts.values() for name in each), job
+    )
+    return {
+        kernel: [each for name in names for each in listing.get(name, ())] for kernel, names in parts.items()
     }
 
-    def find() -> dict[str, Counter[Location]]:
-        functions = {*callees, *(name for each in callees.values() for name in each)}
-        listing, own = disassemble(_cubin(build, builder, names), functions, builder.job), build.files
-        return {
-            kernel: Counter(
-                place
-                for function in (kernel, *called)
-                for instruction in listing.get(function, ())
-                if instruction.is_spill
-                and (place := next((each for each in instruction.places if each.path in own), None))
-            )
-            for kernel, called in callees.items()
-        }
 
-    return _remembered(("spill lines", names), build, builder, find) if names else {}
-
-
-def _cubin(build: Build, builder: Builder, names: Sequence[str]) -> bytes:
+def _cubin(build: Build, kernels: list[str], job: Job) -> bytes:
     compiled = build.compiled
     if build.link and build.link.cubin:
         return build.link.cubin
@@ -93,15 +103,6 @@ def _cubin(build: Build, builder: Builder, names: Sequence[str]) -> bytes:
         return compiled.relocatable.cubin
     if compiled.spilling_cubin:
         return compiled.spilling_cubin
-    chosen = () if ".callprototype" in build.module.text else ("-e", ",".join(names))
-    return assemble(build.module.text, build.plan, builder.job, *chosen).cubin
-
-
-def _remembered(what: object, build: Build, builder: Builder, find: Callable[[], Value]) -> Value:
-    parts = [build.compiled, *(build.link.partners if build.link else ())]
-    key = what, build.plan.finish, build.plan.programs, digest(*(part.ptx for part in parts))
-    known: Value | None = builder.compiler.store.get(key)
-    if known is None:
-        known = find()
-        builder.compiler.store.put(key, known, {}, builder.job.settings.cache_mb)
-    return known
+    listed = ",".join(kernels)
+    whole = ".callprototype" in build.module.text or len(listed) > 100_000  # the most that an argument holds
+    return assemble(build.module.text, build.plan, job, *(() if whole else ("-e", listed))).cubin

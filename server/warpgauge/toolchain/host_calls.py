@@ -24,7 +24,17 @@ from warpgauge.toolchain.scratch import scratch
 
 # With -flto the compiler stops where the link would take over, which is just after the dumps.
 _FLAGS = (
-    *("-O1", "-g0", "-S", "-w", "-flto", "-fno-fat-lto-objects", "-fno-thread-jumps", "-finline"),
+    *(
+        "-O1",
+        "-g0",
+        "-S",
+        "-w",
+        "-flto",
+        "-fno-fat-lto-objects",
+        "-fno-thread-jumps",
+        "-finline",
+        "-ftree-vrp",
+    ),
     *("-fno-semantic-interposition", "-fno-sanitize=all", "-fno-openmp", "--param=max-inline-insns-size=12"),
     *("-fdump-tree-release_ssa-asmname-blocks=bodies", "-fdump-ipa-visibility=symbols"),
 )

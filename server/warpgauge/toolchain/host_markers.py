@@ -11,13 +11,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from warpgauge.model import Location
+from warpgauge.model import Location, WarpgaugeError
 from warpgauge.source.scopes import FunctionScope, functions, is_constant_in
 from warpgauge.source.text import Span, closing, code_only, split_at_commas
 from warpgauge.toolchain.preprocessed import Stretch, stretches
 
 LAUNCH, DONE = "__warpgauge_launch", "__warpgauge_done"
 _INLINE = "__attribute__((always_inline))"
+# GCC inlines no ordinary function into an always_inline one, not even dim3's constructors.
+_INLINED_DIM3 = f"""#include "crt/host_defines.h"
+#pragma push_macro("__host__")
+#undef __host__
+#define __host__ {_INLINE}
+#include "vector_types.h"
+#pragma pop_macro("__host__")
+"""
 _PRELUDE = rf"""
 extern "C" cudaError_t {LAUNCH}(int site, int cooperative, const void* kernel, ...) throw();
 extern "C" void {DONE}() throw();
@@ -94,8 +102,10 @@ def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Locatio
     scopes = list(functions(code))
     edits = [(*each.span(), "") for each in _STUB_FILE.finditer(text)]
     edits += [(*each.span(), _NEVER_INLINED) for each in _TEMPLATE_STUB.finditer(text)]
-    after_types = text.find(_RUNTIME_TYPES) + len(_RUNTIME_TYPES)
-    edits.append((after_types, after_types, _PRELUDE))
+    types = text.find(_RUNTIME_TYPES)
+    if types < 0:
+        raise WarpgaugeError("cudafe++ wrote host code in a form that warpgauge does not know")
+    edits.append((types, types + len(_RUNTIME_TYPES), _INLINED_DIM3 + _RUNTIME_TYPES + _PRELUDE))
     sites, offsets, on_line = list[Site](), [], Counter[Location]()
     for match in _SITE.finditer(code):
         scope = next((each for each in scopes if each.body.holds(match.start())), None)
@@ -112,7 +122,7 @@ def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Locatio
         offsets.append(match.start())
     offsets += [match.start() for match in re.finditer("FuncSetAttribute", code)]
     holders = [scope for scope in scopes if any(map(scope.body.holds, offsets))]
-    inlining = [edit for scope in holders for edit in _inlined(text, code, scope)]
+    inlining = [edit for scope in holders for edit in _inlined(text, code, scope, scopes)]
     return Marked(tuple(sites), _edited(text, edits + inlining), _edited(text, edits))
 
 
@@ -158,10 +168,12 @@ def _changeable_arguments(code: str, scope: FunctionScope | None, site: re.Match
     )
 
 
-def _inlined(text: str, code: str, scope: FunctionScope) -> Iterator[Edit]:
+def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionScope]) -> Iterator[Edit]:
     """The compiler drops a static or inline function that nothing calls yet, unless it is `used`."""
-    mentions = len(re.findall(rf"{re.escape(scope.name)}\b", code))
-    unused = mentions == 1 and not scope.in_template
+    mention = re.compile(rf"{re.escape(scope.name)}\b(?<!\w{re.escape(scope.name)})")
+    unused = not scope.in_template and not any(
+        mention.search(code, each.body.start, each.body.end) for each in scopes
+    )
     if scope.name != "main" and (start := _DECLARATION_START.match(text, scope.declaration)):
         yield start.end(), start.end(), "__attribute__((used)) " if unused else f"{_INLINE} "
     for head in _LAMBDA.finditer(code, scope.body.start, scope.body.end):

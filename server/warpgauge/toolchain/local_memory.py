@@ -92,6 +92,11 @@ class LocalMemory:
             if depot and origin and self._is_users(origin[0]):
                 yield from self._objects_in(function, int(depot[1]))
 
+    def frame_bytes(self, kernel: Function) -> int:
+        """What the PTX asks for, with all that the kernel calls."""
+        depots = (_DEPOT.search(function.body) for function in self._module.with_callees(kernel))
+        return sum(int(depot[1]) for depot in depots if depot)
+
     def _code(self, name: str) -> _Code:
         if name not in self._codes:
             self._codes[name] = _Code(self._module, self._module.functions[name])
