@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -47,6 +48,7 @@ class Document:
         self.findings: tuple[Finding, ...] = ()  # as last published
         self.dependencies: frozenset[str] = frozenset()
         self.failure: str | None = None  # why the latest run gave no figures
+        self.settled = asyncio.Event()  # the present text has its figures and launches, or has failed
         self._run = 0  # goes up whenever something that the figures depend on changes
         self._confirmed: Result | None = None
         self._explained: Result | None = None
@@ -63,6 +65,7 @@ class Document:
 
     def outdate(self) -> None:
         self._run += 1
+        self.settled.clear()
         self.prices.stop()
         self.prices = PriceList()
         self._figures = None
@@ -75,11 +78,14 @@ class Document:
         else:
             self._confirmed, self._provisional = result, None
             self._explained = result if report.explained or not report.kernels else self._explained
+            if self._explained is result:
+                self.settled.set()
             self._counted = self._counted if report.live is None else result
         self.failure, self._figures = None, None
 
     def fail(self, cause: str) -> None:
         self.failure, self._provisional, self._figures = cause, None, None
+        self.settled.set()
 
     @property
     def report(self) -> Report | None:

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
+
 from lsprotocol import types
 
 from warpgauge.lsp.document import Document, Figures
 from warpgauge.lsp.server import Server
 from warpgauge.views.hint import NOT_INSTANTIATED, Hint, kernel_hint, launch_hint
+
+# These ask for hints only after an edit or a scroll, and cannot be told to ask again.
+_EDITORS_WITHOUT_REFRESH = ("helix", "eglot")
+_LONGEST_WAIT_S = 15  # Helix gives up on a request after 20
 
 
 def hint_for(figures: Figures) -> Hint | None:
@@ -40,10 +47,15 @@ def _live_hints(document: Document, wanted: range) -> list[types.InlayHint]:
 
 def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
-    def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+    async def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
         document = server.documents.get(params.text_document.uri)
         if document is None:
             return []
+        if server.editor_name in _EDITORS_WITHOUT_REFRESH and not server.client_can(
+            "workspace.inlay_hint.refresh_support"
+        ):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(document.settled.wait(), _LONGEST_WAIT_S)
         settings, wanted = (
             server.settings(document),
             range(params.range.start.line + 1, params.range.end.line + 2),

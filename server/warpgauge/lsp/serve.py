@@ -73,6 +73,7 @@ def serve() -> NoReturn:
 
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
+        server.editor_name = params.client_info.name.lower() if params.client_info else ""
         settings.initialize(params.initialization_options)
 
     @server.feature(types.INITIALIZED)

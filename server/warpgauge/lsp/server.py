@@ -28,6 +28,7 @@ class Server(LanguageServer):
         super().__init__("warpgauge", __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
         self.analyzer = Analyzer()
         self.documents: dict[str, Document] = {}
+        self.editor_name = ""
         self.editor_options: dict[str, Any] = {}
         self.chosen_options: dict[str, Any] = {}  # by commands, until the server stops
         self.settings_of: dict[str, Settings] = {}  # by URI, with the project's own
