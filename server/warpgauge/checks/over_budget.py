@@ -65,4 +65,5 @@ def _excesses(budget: Budget, kernel: Kernel, report: Report) -> Iterator[str]:
         if value is not None and value > budget.get(key, value):
             yield f"{value} {unit}, and {key} is {budget[key]}"
     if (now := size.occupancy).occupancy + _ROUNDING < budget.get("min_occupancy", 0):
-        yield f"occupancy {now.occupancy:.3g} at {now.block} threads, and min_occupancy is {budget['min_occupancy']}"
+        least = budget["min_occupancy"]
+        yield f"occupancy {now.occupancy:.3g} at {now.block} threads, and min_occupancy is {least}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from warpgauge.checks.places import name_location
 from warpgauge.checks.policy import shown
-from warpgauge.model import Code, Finding, Kernel, Severity
+from warpgauge.model import Code, Finding, Kernel, Location, Severity
 
 
 def regression(kernel: Kernel, message: str, text_of: Callable[[str], str]) -> Finding:
@@ -29,6 +29,21 @@ def new_spills(kernels: Iterable[Kernel], since: str, text_of: Callable[[str], s
     ]
 
 
+def _one_in_a_place(
+    findings: Iterable[Finding], severities: Mapping[str, str], text_of: Callable[[str], str]
+) -> list[Finding]:
+    """The kernels of a binary without lines all stand at its start, and are each kept."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(_subject(finding), []).append(finding)
+    return [each for group in groups.values() for each in shown(group, severities, text_of)]
+
+
+def _subject(finding: Finding) -> object:
+    has_no_line = finding.location == Location(finding.location.path, 1)
+    return finding.location, finding.kernel if has_no_line else None
+
+
 def in_place_of_spills(
     findings: Sequence[Finding],
     regressions: Iterable[Finding],
@@ -36,12 +51,12 @@ def in_place_of_spills(
     text_of: Callable[[str], str],
 ) -> tuple[Finding, ...]:
     """Each takes over the cause and the lines of the register-spill in its place, unless it is silenced."""
-    spills = {each.location: each for each in reversed(findings) if each.code == Code.REGISTER_SPILL}
+    spills = {_subject(each): each for each in reversed(findings) if each.code == Code.REGISTER_SPILL}
     kept = [
         replace(each, message=f"{each.message}\n{spill.message}", related=spill.related)
-        if (spill := spills.get(each.location))
+        if (spill := spills.get(_subject(each)))
         else each
-        for each in shown(regressions, severities, text_of)
+        for each in _one_in_a_place(regressions, severities, text_of)
     ]
-    places = {each.location for each in kept}
-    return (*(f for f in findings if f.code != Code.REGISTER_SPILL or f.location not in places), *kept)
+    places = set(map(_subject, kept))
+    return (*(f for f in findings if f.code != Code.REGISTER_SPILL or _subject(f) not in places), *kept)

@@ -3,75 +3,79 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
-from warpgauge.cli.compiling import add_options, positive, print_json, progress_bar, snapshot_of
+from warpgauge.checks.over_budget import is_about
+from warpgauge.checks.regression import in_place_of_spills, regression
+from warpgauge.cli.check_output import FORMATS, Outcome, add_to_summary, print_outcome
 from warpgauge.cli.main import COULD_NOT_RUN
-from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.batch import files_under, in_parallel, merged
-from warpgauge.model import Code, Finding, Location, Report, Severity, WarpgaugeError
-from warpgauge.toolchain.process import Job
-from warpgauge.views.as_json import report_json
-from warpgauge.views.text import printable
+from warpgauge.cli.many_files import Checked, add_paths, check_files
+from warpgauge.engine.baseline import compared, usual_archs
+from warpgauge.engine.baseline_file import read_baseline
+from warpgauge.engine.baseline_names import Names
+from warpgauge.engine.batch import files_under
+from warpgauge.model import Code, Kernel, Severity
+from warpgauge.records import Difference
+from warpgauge.toolchain.files import text_or_nothing
+from warpgauge.views.comparison import regression_message
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
+    return int(match[1]), int(match[2])
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="files, or folders of .cu files")
-    add_options(parser)
-    parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="files to compile at once")
+    add_paths(parser, FORMATS)
+    parser.add_argument("--baseline", metavar="FILE", help="fail if a kernel is worse than this records")
+    parser.add_argument(
+        "--shard", type=_shard, default=(1, 1), metavar="I/N", help="check the Ith of N parts of the files"
+    )
+    parser.add_argument("--summary", metavar="FILE", help="also add a summary in Markdown to this file")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    reports, refusals = analyze_files(files_under(arguments.paths), arguments)
-    whole = merged([*reports, *refusals])
-    if arguments.format == "json":
-        print_json(report_json(whole))
-    else:
-        _print_text(reports)
-    if refusals:
+    (shard, shards), files = arguments.shard, files_under(arguments.paths)
+    files = sorted(files)[shard - 1 :: shards] if shards > 1 else files
+    has_baseline = arguments.baseline is not None
+    baseline = read_baseline(arguments.baseline) if has_baseline else {}
+    names = Names(arguments.baseline or os.curdir, arguments.paths)
+    checked = check_files(files, arguments, lambda path: usual_archs(baseline, names.of(path)))
+    is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
+    outcome = Outcome(checked, None, tuple(_idle_budgets(checked)) if is_whole else ())
+    if has_baseline:
+        reports, path = [each.report for each in checked], os.path.abspath(arguments.baseline)
+        comparison, regressed = compared(reports, baseline, names, path, lists_gone_files=shard == 1)
+        checked = [_with_regressions(each, names.of(each.report.path), regressed) for each in checked]
+        outcome = Outcome(checked, comparison, (*comparison.notes, *outcome.notes))
+    print_outcome(outcome, arguments.format)
+    if arguments.summary is not None:
+        add_to_summary(outcome, arguments.summary)
+    if any(each.is_refused for each in checked):
         return COULD_NOT_RUN
-    failed = any(compilation.failed for compilation in whole.compilations)
-    return int(failed or any(finding.severity == Severity.ERROR for finding in whole.diagnostics))
+    failed = any(compilation.failed for compilation in outcome.whole.compilations)
+    return int(
+        failed
+        or any(f.severity == Severity.ERROR or f.code == Code.REGRESSION for f in outcome.whole.diagnostics)
+    )
 
 
-def analyze_files(files: Sequence[str], arguments: argparse.Namespace) -> tuple[list[Report], list[Report]]:
-    """The reports, and one with an error for each file that could not be tried. If none could, it raises."""
-    analyzer, snapshots = Analyzer(), [snapshot_of(file, arguments) for file in files]
-    with progress_bar("Compiling", len(files)) as advance:
-
-        def work(index: int, job: Job) -> Report:
-            try:
-                return analyzer.analyze(snapshots[index], job).report
-            finally:
-                advance()
-
-        results = dict(zip(files, in_parallel(range(len(files)), work, Job(), arguments.jobs), strict=True))
-    errors = {file: str(result) for file, result in results.items() if isinstance(result, WarpgaugeError)}
-    if errors and len(errors) == len(files):
-        raise WarpgaugeError("\n".join(dict.fromkeys(errors.values())))
-    for file, message in errors.items():
-        print(
-            printable(f"warpgauge: {message if file in message else f'{file}: {message}'}"), file=sys.stderr
-        )
-    return [result for result in results.values() if isinstance(result, Report)], [
-        Report(file, diagnostics=(Finding(Code.COMPILE_ERROR, Severity.ERROR, Location(file, 1), message),))
-        for file, message in errors.items()
-    ]
+def _with_regressions(checked: Checked, file: str, regressed: Sequence[tuple[Kernel, Difference]]) -> Checked:
+    text_of = cache(text_or_nothing)
+    own = [regression(k, regression_message(k.name, d), text_of) for k, d in regressed if d.file == file]
+    findings = in_place_of_spills(checked.report.diagnostics, own, checked.settings.severity, text_of)
+    return replace(checked, report=replace(checked.report, diagnostics=findings))
 
 
-def _print_text(reports: Sequence[Report]) -> None:
-    from rich.console import Console
-
-    from warpgauge.views import terminal
-
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
-    printed: set[Finding] = set()
-    for report in reports:
-        for part in terminal.file_report(report):
-            console.print(part)
-        console.print()
-        if new := [finding for finding in report.diagnostics if finding not in printed]:
-            console.print(*map(terminal.finding_text, new), sep="\n", end="\n\n", soft_wrap=True)
-        printed.update(new)
-    console.print(terminal.summary(merged(reports), len(reports)))
+def _idle_budgets(checked: Sequence[Checked]) -> Iterator[str]:
+    """A misspelt pattern would guard nothing, and never say so."""
+    kernels = [kernel for each in checked for kernel in each.report.kernels]
+    for pattern, budget in {b["kernel"]: b for each in checked for b in each.settings.budgets}.items():
+        if not any(is_about(budget, kernel) for kernel in kernels):
+            yield f"The budget for '{pattern}' fits none of these kernels."

@@ -16,6 +16,7 @@ from warpgauge.model import WarpgaugeError
 COMMANDS = {
     "check": "show each kernel's registers, spills and occupancy, and what is wrong",
     "occupancy": "work out occupancy from a count of registers, with the arithmetic",
+    "baseline": "record each kernel's figures, for check --baseline",
     "tune": "show what each register cap would cost and buy",
     "sass": "show a kernel's machine code or PTX under its source lines",
     "verify": "on a GPU: check the figures with quick launches that run none of your code",

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 
 from warpgauge.source.text import Lines, Span, code_only
 
-_NEVER_CODE = re.compile(r"using|typedef|static_assert|constexpr|__shared__|extern|break|continue|return|\Z")
+_NEVER_CODE = re.compile(
+    r"(?:using|typedef|static_assert|constexpr|__shared__|extern|break|continue|return)\b|\Z"
+)
 
 
 def statement_lines(text: str, body: Span) -> Iterator[range]:
@@ -18,7 +20,6 @@ def statement_lines(text: str, body: Span) -> Iterator[range]:
         depth += (token[0] == "(") - (token[0] == ")")
         if depth == 0 and token[0] in ";{}":
             statement = code[start : token.start()].lstrip()
-            word = re.match(r"\w*", statement)
-            if token[0] == ";" and word and not _NEVER_CODE.fullmatch(word[0]):
+            if token[0] == ";" and not _NEVER_CODE.match(statement):
                 yield range(lines.line_of(token.start() - len(statement)), lines.line_of(token.start()) + 1)
             start = token.end()

@@ -37,11 +37,11 @@ def demangle(mangled: Iterable[str], job: Job) -> dict[str, Name]:
         if len(_known) > _MOST_REMEMBERED:
             _known.clear()
         for name, readable in zip(new, answer, strict=True):
-            names[name] = _known[name] = _name(readable)
+            names[name] = _known[name] = name_of(readable)
     return {name: known for name, known in names.items() if known}
 
 
-def _name(readable: str) -> Name:
+def name_of(readable: str) -> Name:
     signature = _INTERNAL_SCOPE.sub("", readable).removeprefix("void ")
     depth = 0
     for offset in range(len(signature) - 1, -1, -1) if signature.endswith(")") else ():

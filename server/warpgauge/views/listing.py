@@ -20,10 +20,11 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Iterato
         f"spills {size(kernel.spill_store_bytes)}, stack {size(kernel.stack_bytes)}"
     )
     if as_ptx:
-        yield "// The registers of PTX are virtual: ptxas allocates the real ones, and spills come after this."
+        yield "// These registers are virtual: ptxas allocates the real ones, and spills only then."
     else:
         spills = sum(line.is_spill for line in lines)
-        yield f"// {counted(len(lines), 'instruction')}, {spills} for spills. Columns: offset, live registers, instruction."
+        yield f"// {counted(len(lines), 'instruction')}, {spills} of them for spills."
+        yield "// Columns: offset, live registers, instruction."
     if kernel.caveat:
         yield f"// This may not be the code of your own build: {kernel.caveat}."
 

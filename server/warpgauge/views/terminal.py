@@ -54,6 +54,10 @@ def file_report(report: Report) -> Iterator[RenderableType]:
         yield _indented(Text(f"line {template.line}: {one_line(template.name)} is not instantiated", "dim"))
 
 
+def marked_registers(kernel: Kernel) -> str:
+    return f"{_MARKS[kernel.accuracy]}{kernel.registers}"
+
+
 def _indented(renderable: RenderableType) -> RenderableType:
     return Padding.indent(renderable, 2)
 
@@ -72,7 +76,7 @@ def _table(kernels: list[Kernel], report: Report) -> Table:
         table.add_row(
             Text(one_line(f"{file}{kernel.line or ''}"), "dim"),
             Text(one_line(shortened(kernel.signature if kernel.name in overloaded else kernel.name, 120))),
-            Text(f"{_MARKS[kernel.accuracy]}{kernel.registers}"),
+            Text(marked_registers(kernel)),
             Text(size(kernel.spill_store_bytes), "yellow" if kernel.spill_store_bytes else "dim"),
             *(
                 Text(size(count), "" if count else "dim")

@@ -1,0 +1,99 @@
+"""Prints what `check` found, in each of its formats."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from warpgauge.cli.compiling import print_json
+from warpgauge.cli.many_files import Checked
+from warpgauge.engine.batch import merged
+from warpgauge.model import Finding, Report, WarpgaugeError
+from warpgauge.project.history import repository_of
+from warpgauge.records import Comparison
+from warpgauge.views import github
+from warpgauge.views.as_json import report_json
+from warpgauge.views.comparison import comparison_json, comparison_lines
+from warpgauge.views.sarif import sarif
+from warpgauge.views.text import one_line
+
+FORMATS = ("text", "json", "sarif", "github", "markdown")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    checked: Sequence[Checked]
+    comparison: Comparison | None
+    notes: tuple[str, ...]
+
+    @cached_property
+    def whole(self) -> Report:
+        return merged([each.report for each in self.checked])
+
+    @property
+    def reports(self) -> list[Report]:
+        return [each.report for each in self.checked if not each.is_refused]
+
+
+def _root() -> str:
+    """Code scanning and annotations want paths from the root of the repository."""
+    return repository_of(os.path.join(os.getcwd(), "file")) or os.getcwd()
+
+
+def print_outcome(outcome: Outcome, form: str) -> None:
+    whole, comparison = outcome.whole, outcome.comparison
+    if form == "json":
+        baseline = comparison and comparison_json(comparison)
+        print_json(report_json(whole) | {"baseline": baseline, "notes": outcome.notes})
+    elif form == "sarif":
+        print_json(sarif(whole, _root(), outcome.notes, len(outcome.reports) == len(outcome.checked)))
+    elif form == "markdown":
+        print(_markdown(outcome), end="")
+    elif form == "github":
+        lines = [
+            *(github.annotation(each, _root()) for each in whole.diagnostics),
+            *map(github.notice, outcome.notes),
+        ]
+        lines += map(github.log_line, comparison_lines(comparison) if comparison else ())
+        print("".join(f"{line}\n" for line in lines), end="")
+    else:
+        _print_text(outcome)
+
+
+def add_to_summary(outcome: Outcome, path: str) -> None:
+    try:
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(f"{_markdown(outcome)}\n")
+    except OSError as error:
+        raise WarpgaugeError(f"cannot write the summary to '{path}': {error.strerror}") from error
+
+
+# These two import rich when called, which the other formats would wait for in vain.
+
+
+def _markdown(outcome: Outcome) -> str:
+    from warpgauge.views.summary import markdown_summary
+
+    return markdown_summary(outcome.whole, len(outcome.reports), _root(), outcome.comparison, outcome.notes)
+
+
+def _print_text(outcome: Outcome) -> None:
+    from rich.console import Console
+
+    from warpgauge.views import terminal
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+    printed: set[Finding] = set()
+    for report in outcome.reports:
+        for part in terminal.file_report(report):
+            console.print(part)
+        console.print()
+        if new := [finding for finding in report.diagnostics if finding not in printed]:
+            console.print(*map(terminal.finding_text, new), sep="\n", end="\n\n", soft_wrap=True)
+        printed.update(new)
+    console.print(terminal.summary(merged(outcome.reports), len(outcome.reports)))
+    for line in (*(comparison_lines(outcome.comparison) if outcome.comparison else ()), *outcome.notes):
+        print(one_line(line))

@@ -1,0 +1,80 @@
+"""What the commands about many files have in common."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from warpgauge.cli.compiling import add_options, positive, progress_bar, snapshot_of
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.batch import in_parallel
+from warpgauge.engine.built import read_built
+from warpgauge.model import Code, Finding, Location, Report, Severity, Snapshot, WarpgaugeError
+from warpgauge.project.recipe import Project
+from warpgauge.project.targets import ARCH_OPTIONS
+from warpgauge.settings import Settings
+from warpgauge.toolchain.binaries import is_built
+from warpgauge.toolchain.options import values
+from warpgauge.toolchain.process import Job
+from warpgauge.views.text import printable
+
+
+@dataclass(frozen=True)
+class Checked:
+    report: Report
+    settings: Settings
+    is_refused: bool = False  # it could not be tried, and the report's one error says why
+
+
+def add_paths(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="source files, folders of .cu files, PTX or binaries"
+    )
+    add_options(parser, formats)
+    parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="files to compile at once")
+
+
+def check_files(
+    files: Sequence[str], arguments: argparse.Namespace, usual_archs: Callable[[str], Sequence[str]]
+) -> list[Checked]:
+    """`usual_archs` are for a file whose build and settings name none. If no file can be tried, it raises."""
+    analyzer, snapshots = Analyzer(), [snapshot_of(file, arguments) for file in files]
+    with progress_bar("Compiling", len(files)) as advance:
+
+        def work(snapshot: Snapshot, job: Job) -> Checked:
+            try:
+                if is_built(snapshot.path):
+                    return Checked(read_built(snapshot, job), job.settings)
+                analysis = analyzer.analyze(_with_archs(snapshot, usual_archs(snapshot.path)), job)
+                return Checked(analysis.report, analysis.settings)
+            finally:
+                advance()
+
+        results = dict(zip(files, in_parallel(snapshots, work, Job(), arguments.jobs), strict=True))
+    errors = {file: str(result) for file, result in results.items() if isinstance(result, WarpgaugeError)}
+    if errors and len(errors) == len(files):
+        raise WarpgaugeError("\n".join(dict.fromkeys(errors.values())))
+    for file, message in errors.items():
+        print(
+            printable(f"warpgauge: {message if file in message else f'{file}: {message}'}"), file=sys.stderr
+        )
+    return [
+        result if isinstance(result, Checked) else _refused(file, result) for file, result in results.items()
+    ]
+
+
+def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
+    """Otherwise the local GPU would choose, and a laptop's run could not be compared with that of CI."""
+    if not archs or (project := Project(snapshot)).settings.arch:
+        return snapshot
+    recipe = project.recipe(snapshot.path)
+    if recipe.is_the_builds or values(recipe.options, *ARCH_OPTIONS):
+        return snapshot
+    return replace(snapshot, options={**snapshot.options, "arch": list(archs)})
+
+
+def _refused(file: str, error: WarpgaugeError) -> Checked:
+    finding = Finding(Code.COMPILE_ERROR, Severity.ERROR, Location(file, 1), str(error))
+    return Checked(Report(file, diagnostics=(finding,)), Settings(), is_refused=True)

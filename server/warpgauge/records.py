@@ -1,0 +1,46 @@
+"""What a baseline holds, and how a run differs from it. File names here are relative."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Record:
+    registers: int
+    spill_store_bytes: int | None
+    stack_bytes: int
+    static_shared_bytes: int
+    block: int
+    occupancy: float
+    defined_in: str | None = None  # where that is not the file that was compiled
+
+
+@dataclass(frozen=True)
+class Section:
+    """One file on one architecture."""
+
+    compiler: str
+    kernels: Mapping[str, Record]  # by signature
+
+
+Baseline = Mapping[str, Mapping[str, Section]]  # by file, then by architecture
+
+
+@dataclass(frozen=True)
+class Difference:
+    change: str  # regressed, improved, changed, added or removed
+    file: str
+    arch: str
+    signature: str
+    before: Record | None
+    now: Record | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    path: str  # the baseline's
+    differences: tuple[Difference, ...]
+    unchanged: int
+    notes: tuple[str, ...]

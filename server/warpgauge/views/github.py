@@ -1,0 +1,39 @@
+"""Findings as the commands that GitHub Actions turns into annotations."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from warpgauge.model import Finding, Severity
+from warpgauge.views.text import one_line, printable
+
+_LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
+
+
+def _data(text: str) -> str:
+    return printable(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def relative(path: str, root: str) -> str:
+    return Path(path).relative_to(root).as_posix() if Path(path).is_relative_to(root) else path
+
+
+def annotation(finding: Finding, root: str) -> str:
+    place = finding.location
+    properties = {"file": relative(place.path, root), "line": place.line, "col": place.column}
+    properties |= {"endColumn": place.end_column, "title": f"warpgauge: {finding.code}"}
+    listed = ",".join(f"{name}={_property(str(value))}" for name, value in properties.items() if value)
+    return f"::{_LEVELS.get(finding.severity, 'notice')} {listed}::{_data(finding.message)}"
+
+
+def notice(text: str) -> str:
+    return f"::notice title=warpgauge::{_data(text)}"
+
+
+def log_line(text: str) -> str:
+    """For a line that starts with words of ours. The runner obeys its older form anywhere in a line."""
+    return one_line(text).replace("##[", "## [")

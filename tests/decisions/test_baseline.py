@@ -1,0 +1,123 @@
+import json
+import resource
+import shutil
+
+import pytest
+
+from programs import SCALE, ring, write
+
+CAP = "__launch_bounds__(1024, 2)"
+RECORD = ("baseline", ".", "--output", "base.json")
+CHECK = ("check", ".", "--baseline", "base.json")
+
+
+def changes(result):
+    return {each["signature"].partition("(")[0]: each["change"] for each in result["baseline"]["differences"]}
+
+
+def test_a_baseline_is_sorted_portable_and_holds_in_another_checkout(run, run_json, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    hidden = f"namespace {{\nstatic {SCALE}}}\nvoid f(float* p) {{ scale<<<1, 128>>>(p, 2); }}\n"
+    write(first, {"src/z.cu": hidden, "src/a.cu": '#include "r.cuh"\n', "src/r.cuh": ring(), ".git/HEAD": ""})
+    run(*RECORD, "--arch", "sm_80", cwd=first)
+    text = (first / "base.json").read_text()
+    assert str(tmp_path) not in text and list(json.loads(text)["files"]) == ["src/a.cu", "src/z.cu"]
+    [line] = [line for line in text.splitlines() if "ring(" in line]
+    assert '"registers": 48' in line and '"defined_in": "src/r.cuh"' in line
+    shutil.move(first, second)
+    write(second, {"src/z.cu": "\n\n" + hidden})
+    (tmp_path / "saved.json").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+    result = run_json("check", ".", "--baseline", tmp_path / "saved.json", cwd=second / "src")
+    assert (result["baseline"]["differences"], result["baseline"]["unchanged"]) == ([], 2)
+    run(*RECORD, cwd=second)
+    assert (second / "base.json").read_text() == text
+    assert "same --arch" in run(*CHECK, "--arch", "sm_90", cwd=second, status=2).stderr
+
+
+def test_what_fails_and_what_is_only_listed(run, run_json, tmp_path):
+    before = [
+        ring("spills"),
+        ring("more", attribute=CAP),
+        ring("slower", 48),
+        ring("better", 72),
+        ring("old", 8),
+    ]
+    write(tmp_path, {"k.cu": "".join([*before, ring("same", attribute=CAP)]), "gone.cu": SCALE})
+    run(*RECORD)
+    (tmp_path / "gone.cu").unlink()
+    after = [ring("spills", attribute=CAP), ring("more", 48, CAP), ring("slower", 72), ring("better", 48)]
+    after += [ring("fresh", 8), ring("fresh_spill", attribute=CAP), ring("same", attribute=CAP)]
+    write(tmp_path, {"k.cu": "".join(after)})
+    result = run_json(*CHECK, status=1)
+    assert changes(result) == {
+        **dict.fromkeys(["spills", "more", "slower", "fresh_spill"], "regressed"),
+        **{"better": "improved", "fresh": "added", "old": "removed", "scale": "removed"},
+    }
+    assert sorted((each["line"], each["code"]) for each in result["diagnostics"]) == [
+        *((line, "regression") for line in (1, 13, 25, 61)),
+        (73, "register-spill"),
+    ]
+    assert "4 regressed, 1 improved, 1 added, 2 removed, 1 unchanged" in run(*CHECK, status=1).stdout
+    run(*CHECK, "--set", 'severity={regression="off"}')
+
+
+def test_moved_files_new_parameters_and_another_compiler(run, run_json, tmp_path):
+    write(tmp_path, {"old.cu": ring(attribute=CAP), "k.cu": ring("other", attribute=CAP)})
+    run(*RECORD)
+    (tmp_path / "old.cu").rename(tmp_path / "new.cu")
+    write(tmp_path, {"k.cu": ring("other", attribute=CAP).replace("int steps", "int steps, int unused")})
+    baseline = json.loads((tmp_path / "base.json").read_text())
+    baseline["files"]["k.cu"]["sm_90"] |= {"compiler": "11.1.1", "from_a_later_release": True}
+    (tmp_path / "base.json").write_text(json.dumps(baseline))
+    result = run_json(*CHECK)
+    assert changes(result) == {} and ["nvcc 11.1.1" in note for note in result["notes"]] == [True]
+
+
+def test_shards_share_the_files_and_remove_nothing(run, run_json, tmp_path):
+    write(tmp_path, {f"{name}.cu": SCALE.replace("scale", name) for name in "abc"})
+    run(*RECORD)
+    results = [run_json(*CHECK, "--shard", f"{n}/4") for n in (1, 2, 3, 4)]
+    assert [[kernel["name"] for kernel in each["kernels"]] for each in results] == [["a"], ["b"], ["c"], []]
+    assert not any(map(changes, results))
+    assert "from 1 to N" in run(*CHECK, "--shard", "0/4", status=2).stderr
+
+
+def test_recording_one_file_keeps_the_others(run, tmp_path):
+    write(tmp_path, {"a.cu": ring(), "b.cu": SCALE})
+    run(*RECORD)
+    base = tmp_path / "base.json"
+    base.write_bytes(base.read_bytes().replace(b"\n", b"\r\n"))
+    write(tmp_path, {"a.cu": ring(attribute=CAP)})
+    assert "1 other file" in run("baseline", "a.cu", "-o", "base.json").stdout
+    assert "2 unchanged" in run(*CHECK).stdout and b"\r\n" in base.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"warpgauge_baseline": 2, "files": {}}', "upgrade"),
+        ('{"warpgauge_baseline": 1, "files": {"k.cu": ', "damaged"),
+        ('{"warpgauge_baseline": 1, "files": {"k.cu": {"sm_90": {"compiler": "1"}}}}', '"kernels" must be'),
+        ('{\n<<<<<<< HEAD\n"warpgauge_baseline": 1', "merge conflict"),
+        ('{"name": "some other file"}', "not a baseline"),
+    ],
+)
+def test_a_bad_baseline_is_refused_and_untouched(run, tmp_path, content, cause):
+    write(tmp_path, {"k.cu": SCALE, "base.json": content})
+    for command in (CHECK, RECORD):
+        assert cause in run(*command, status=2).stderr
+    assert (tmp_path / "base.json").read_text() == content
+
+
+def test_nothing_is_lost_when_recording_fails(run, tmp_path):
+    write(tmp_path, {"k.cu": SCALE})
+    run(*RECORD)
+    before = (tmp_path / "base.json").read_bytes()
+    # The compile comes from the cache, so the limit strikes the writing of the baseline.
+    full_disk = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))}
+    assert "nothing was changed" in run(*RECORD, status=2, **full_disk).stderr
+    write(tmp_path, {"k.cu": SCALE.replace("factor;", "unknown;")})
+    assert "was not written" in run(*RECORD, status=2).stderr
+    assert "removed" not in run(*CHECK, status=1).stdout
+    assert (tmp_path / "base.json").read_bytes() == before
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["base.json", "k.cu"]

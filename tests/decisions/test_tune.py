@@ -1,0 +1,84 @@
+import pytest
+
+from programs import PROGRAMS, SCALE, plain_nvcc, ring, write
+
+ARCH = ("--arch", "sm_90")
+
+
+def attributes(result):
+    return [(each["kind"], each["attribute"]) for each in result["options"]]
+
+
+def test_every_price_is_what_nvcc_gives(run_json, tmp_path):
+    write(tmp_path, {"k.cu": '#include "k.cuh"\n', "k.cuh": ring(cells=40)})
+    options = run_json("tune", "k.cu", "--kernel", "ring", *ARCH)["options"]
+    assert [(each["attribute"], each["occupancy"]) for each in options] == [
+        (None, 0.625),
+        ("__maxnreg__(40)", 0.75),
+        ("__maxnreg__(32)", 1),
+    ]
+    for option in options:
+        path = write(tmp_path, {"edited.cu": ring(cells=40, attribute=option["attribute"] or "")})
+        [(registers, _, spill, *_)] = plain_nvcc(path).values()
+        assert (option["registers"], option["spill_store_bytes"]) == (registers, spill)
+
+
+def test_a_cap_from_a_macro_is_replaced_and_a_broken_launch_is_told(run_json):
+    result = run_json(
+        "tune", PROGRAMS / "too_many_registers.cu", "--kernel=relax_ring", *ARCH, "--", "-DBOUNDED"
+    )
+    by_attribute = {each["attribute"]: each for each in result["options"]}
+    assert by_attribute["BOUNDS"]["kind"] == "current"
+    assert (
+        by_attribute[None]["spill_store_bytes"] == 0
+        and "line 25 would fail" in by_attribute[None]["objection"]
+    )
+    assert by_attribute["__launch_bounds__(1024, 2)"]["registers"] == 32
+
+
+def test_the_flags_cap_is_released_by_an_attribute(run_json):
+    words = ("tune", PROGRAMS / "cap_precedence.cu", "--kernel=smooth_plain", *ARCH, "--", "-maxrregcount=32")
+    result = run_json(*words)
+    assert attributes(result) == [("current", None), ("release", "__maxnreg__(255)")]
+    assert result["options"][1]["spill_store_bytes"] == 0
+
+
+def test_a_templates_bound_stays_as_written(run_json, tmp_path):
+    kernel = "template <int T>\n" + ring(attribute="__launch_bounds__(T * 2)")
+    instances = "".join(f"template __global__ void ring<{n}>(float*, int);\n" for n in (64, 128))
+    write(tmp_path, {"k.cu": kernel + instances})
+    result = run_json("tune", "k.cu", "--kernel", "ring<128>", *ARCH)
+    assert attributes(result)[1:] == [("cap", f"__launch_bounds__(T * 2, {n})") for n in (6, 8)]
+    assert [each["name"] for each in result["options"][1]["other_instances"]] == ["ring<64>"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        (SCALE, "scael", "the file has scale"),
+        (SCALE.replace("factor;", "x;"), "scale", "does not compile"),
+        ("#define MAKE(n) __global__ void n() {}\nMAKE(made)\n", "made", "a macro makes"),
+    ],
+)
+def test_what_cannot_be_tuned(run, tmp_path, text, name, cause):
+    assert cause in run("tune", write(tmp_path, {"k.cu": text}), "--kernel", name, status=2).stderr
+
+
+def test_sass_marks_spills_and_no_other_local_access(run, run_json):
+    code = run_json("sass", PROGRAMS / "callee_spill.cu", "--kernel", "measure_rings", *ARCH)["code"]
+    spills = [each for each in code if each["is_spill"]]
+    assert {(each["function"], each["line"]) for each in spills} == {
+        ("ring_energy", n) for n in (8, 10, 12, 16)
+    }
+    text = run("sass", PROGRAMS / "indexed_array.cu", "--kernel", "row_mode", *ARCH).stdout
+    assert "STL" in text and "// spill" not in text and "// indexed_array.cu:11" in text
+
+
+def test_sass_of_relocatable_code_and_ptx_of_library_calls(run, run_json, tmp_path):
+    assert (
+        "EXIT"
+        in run("sass", PROGRAMS / "rdc/kernel.cu", "--kernel=update_cells", *ARCH, "--", "-rdc=true").stdout
+    )
+    write(tmp_path, {"k.cu": "__global__ void k(int* p) {\n    p[1] = 1;\n    atomicAdd(p, p[2]);\n}\n"})
+    code = run_json("sass", "k.cu", "--kernel=k", "--ptx", *ARCH)["code"]
+    assert [each["line"] for each in code if "atom." in each["text"]] == [3]

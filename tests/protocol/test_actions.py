@@ -1,0 +1,173 @@
+import asyncio
+
+import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from editor import PATIENCE_S
+from programs import PROGRAMS, SCALE, ring, write
+
+QUIET = {"arch": "sm_90", "verify": False, "changes": False}
+AUTOMATIC, INVOKED = types.CodeActionTriggerKind.Automatic, types.CodeActionTriggerKind.Invoked
+
+
+@pytest.fixture
+async def editor(start):
+    return await start(options=QUIET)
+
+
+async def opened(editor, tmp_path, text):
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": text})))
+    return uri
+
+
+async def actions(editor, uri, line, words="", trigger=AUTOMATIC):
+    place = types.Position(line - 1, 0)
+    context = types.CodeActionContext([], trigger_kind=trigger)
+    params = types.CodeActionParams(types.TextDocumentIdentifier(uri), types.Range(place, place), context)
+    found = await editor.client.text_document_code_action_async(params)
+    return [action for action in found if words in action.title]
+
+
+async def priced(editor, uri, line, words, trigger=AUTOMATIC):
+    """The protocol has no notice that actions changed, so this asks again, as a user would."""
+    async with asyncio.timeout(PATIENCE_S):
+        while not (
+            found := [a for a in await actions(editor, uri, line, words, trigger) if getattr(a, "edit", None)]
+        ):
+            await asyncio.sleep(0.1)
+    return found
+
+
+def resolving(editor, action):
+    return editor.client.code_action_resolve_async(action)
+
+
+async def apply(editor, tmp_path, action):
+    """Saves the edited file, and returns its hints."""
+    [(uri, edits)] = action.edit.changes.items()
+    lines = editor.texts[uri].split("\n")
+    for edit in sorted(edits, key=lambda edit: edit.range.start, reverse=True):
+        start, end = edit.range.start, edit.range.end
+        whole = lines[start.line][: start.character] + edit.new_text + lines[end.line][end.character :]
+        lines[start.line : end.line + 1] = [whole]
+    editor.save(tmp_path / uri.rpartition("/")[2], "\n".join(lines))
+    return await editor.settled_hints(uri)
+
+
+async def test_a_cap_gives_the_figures_that_it_promised(editor, tmp_path):
+    uri = await opened(editor, tmp_path, ring(cells=72) + "void f(float* p) { ring<<<1, 256>>>(p, 1); }\n")
+    assert await actions(editor, uri, 1, "regs") == []
+    assert len(await actions(editor, uri, 1, "each register cap")) == 1
+    page = await editor.command("tune", uri=uri, line=3)
+    assert "__launch_bounds__(256, 4)" in page["text"] and "not higher speed" in page["text"]
+    caps = await actions(editor, uri, 1, "regs")
+    assert [each.title.split(":")[0] for each in caps] == [
+        f"Use __launch_bounds__(256, {n})" for n in (4, 5, 6, 8)
+    ]
+    spill = caps[0].title.rpartition("spills ")[2]
+    assert caps[0].title.endswith(f": 64 regs, 50% @256, spills {spill}")
+    assert (await apply(editor, tmp_path, caps[0]))[1] == f"64 regs · spill {spill} · 50% @256"
+
+
+async def test_asking_for_actions_prices_the_caps(editor, tmp_path):
+    uri = await opened(editor, tmp_path, ring(cells=32))
+    assert "32 regs, 100%" in (await priced(editor, uri, 1, "__maxnreg__(32)", INVOKED))[0].title
+
+
+async def test_a_spill_offers_the_release_of_its_cap(editor, tmp_path):
+    uri = await opened(editor, tmp_path, (PROGRAMS / "bounds_spill.cu").read_text())
+    [release] = await priced(editor, uri, 5, "(1024, 1): 48 regs, 50% @1024, no spills")
+    assert [each.code for each in release.diagnostics] == ["register-spill"]
+    assert (await apply(editor, tmp_path, release))[5] == "48 regs · 50% @1024"
+    assert editor.codes(uri) == []
+
+
+async def test_the_mends_of_a_launch_with_too_many_registers(editor, tmp_path):
+    text = (PROGRAMS / "too_many_registers.cu").read_text()
+    uri = await opened(editor, tmp_path, text)
+    smaller, bounds = await actions(editor, uri, 25)
+    bounds = await resolving(editor, bounds)
+    assert bounds.title.endswith("__launch_bounds__(1024): 64 regs, 50% @1024, spills 236 B")
+    assert (await apply(editor, tmp_path, bounds))[10] == "64 regs · spill 236 B · 50% @1024"
+    assert editor.codes(uri) == [("register-spill", 10)]
+    editor.texts[uri] = text
+    assert (await apply(editor, tmp_path, smaller))[25] == "38% · 1 block/SM"
+    assert "<<<10, 768>>>" in editor.texts[uri] and editor.codes(uri) == []
+
+
+async def test_a_client_that_cannot_resolve_is_sent_the_edit(editor, tmp_path):
+    sent = []
+
+    @editor.client.feature(types.WORKSPACE_APPLY_EDIT)
+    def apply_edit(params):
+        sent.append(params)
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    uri = await opened(editor, tmp_path, (PROGRAMS / "too_many_registers.cu").read_text())
+    [bounds] = await actions(editor, uri, 25, "__launch_bounds__")
+    await editor.command("applyAction", **bounds.data)
+    assert (await apply(editor, tmp_path, sent[0]))[10].startswith("64 regs")
+
+
+async def test_an_action_for_an_older_text_is_refused(editor, tmp_path):
+    uri = await opened(editor, tmp_path, text := (PROGRAMS / "too_many_registers.cu").read_text())
+    [bounds] = await actions(editor, uri, 25, "__launch_bounds__")
+    editor.change(uri, "\n" + text)
+    with pytest.raises(JsonRpcException, match="has changed"):
+        await resolving(editor, bounds)
+
+
+@pytest.mark.parametrize(
+    "launch",
+    ["big<float><<<1, 32, 64 * 1024>>>(p);", "if (p) big<<<1, 32, 64 * 1024>>>(p); else return;"],
+)
+async def test_the_shared_memory_opt_in(editor, tmp_path, launch):
+    kernel = (
+        "template <class T> __global__ void big(T* p) { extern __shared__ T s[]; s[threadIdx.x] = *p; }\n"
+    )
+    uri = await opened(editor, tmp_path, f"{kernel}void run(float* p) {{\n    {launch}\n}}\n")
+    assert editor.codes(uri) == [("launch-will-fail", 3)]
+    await apply(editor, tmp_path, (await priced(editor, uri, 3, "Opt in"))[0])
+    assert editor.codes(uri) == []
+
+
+async def test_grid_constant_is_given_only_where_it_is_legal(editor, tmp_path):
+    text = (PROGRAMS / "argument_copy.cu").read_text().replace("(const Curve curve,", "(Curve curve,")
+    uri = await opened(editor, tmp_path, text)
+    [mend] = await priced(editor, uri, 12, "__grid_constant__")
+    assert mend.title.endswith("stack 0 B")
+    await apply(editor, tmp_path, mend)
+    assert editor.codes(uri) == []
+    editor.save(tmp_path / "k.cu", text.replace("    int i =", "    curve.knots[3] = 0;\n    int i =", 1))
+    await editor.idle(uri)
+    [mend] = await actions(editor, uri, 12, "__grid_constant__")
+    with pytest.raises(JsonRpcException, match="does not compile"):
+        await resolving(editor, mend)
+    assert await actions(editor, uri, 12, "__grid_constant__") == []
+
+
+async def test_live_registers(editor, tmp_path):
+    uri = await opened(editor, tmp_path, (PROGRAMS / "dead_code.cu").read_text() + ring())
+    assert len(await editor.hints(uri)) == 3
+    assert await editor.command("toggleLiveRegisters") is True
+    hints = await editor.settled_hints(uri)
+    assert [line for line, label in hints.items() if label == "no code" and line < 15] == [10, 11, 12]
+    assert 40 <= int(hints[22].split()[1]) <= int(hints[15].split()[0])
+    [peak] = [
+        each for each in await editor.raw_hints(uri) if "peak" in each.label and each.position.line > 14
+    ]
+    assert peak.data["heat"] == 1
+    assert f"live registers on line {peak.position.line + 1}" in await editor.hover(uri, 15)
+    assert await editor.command("toggleLiveRegisters") is False
+    assert len(await editor.settled_hints(uri)) == 3
+
+
+async def test_machine_code_of_unsaved_text(editor, tmp_path):
+    uri = await opened(editor, tmp_path, SCALE)
+    editor.change(uri, SCALE.replace("*=", "+="))
+    page = await editor.command("sass", uri=uri, line=1)
+    assert page["language"] == "sass" and "FADD" in page["text"] and "+= factor" in page["text"]
+    assert "add.f32" in (await editor.command("sass", uri=uri, line=1, ptx=True))["text"]
+    with pytest.raises(JsonRpcException, match="cursor in a kernel"):
+        await editor.command("sass", uri=uri, line=3)
