@@ -47,22 +47,18 @@ def run(arguments: argparse.Namespace) -> int:
     kept = {file: sections for file, sections in old.items() if file not in new and file not in gone}
     write_baseline(output, {**kept, **new})
     kernels = [kernel for report in reports for kernel in report.kernels]
+    count = len({(kernel.path, kernel.signature) for kernel in kernels})
     if arguments.format == "json":
-        counts = {"kernels": len(kernels), "files": len(new), "kept_files": len(kept)}
+        counts = {"kernels": count, "files": len(new), "kept_files": len(kept)}
         print_json({"schema": SCHEMA, "path": output, **counts})
         return 0
     archs = ", ".join(sorted({arch for sections in new.values() for arch in sections}))
-    print(
-        one_line(
-            f"{arguments.output}: {counted(len(kernels), 'kernel')} of {counted(len(new), 'file')}, for {archs}."
-        )
-    )
+    total = f"{counted(count, 'kernel')} in {counted(len(new), 'file')}"
+    print(one_line(f"{arguments.output}: {total}, for {archs}."))
     if kept:
         print(f"The figures of {counted(len(kept), 'other file')} were kept.")
-    if inexact := sum(kernel.accuracy != Accuracy.EXACT for kernel in kernels):
-        print(
-            f"The figures of {counted(inexact, 'kernel')} may not be those of your build; warpgauge check says why."
-        )
+    if inexact := len({(k.path, k.signature) for k in kernels if k.accuracy != Accuracy.EXACT}):
+        print(f"The figures of {counted(inexact, 'kernel')} are not exact; warpgauge check says why.")
     return 0
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from warpgauge import __version__
 from warpgauge.cli.compiling import print_json
 from warpgauge.cli.many_files import Checked
 from warpgauge.engine.batch import merged
@@ -49,7 +50,8 @@ def print_outcome(outcome: Outcome, form: str) -> None:
         baseline = comparison and comparison_json(comparison)
         print_json(report_json(whole) | {"baseline": baseline, "notes": outcome.notes})
     elif form == "sarif":
-        print_json(sarif(whole, _root(), outcome.notes, len(outcome.reports) == len(outcome.checked)))
+        completed = len(outcome.reports) == len(outcome.checked)
+        print_json(sarif(whole, _root(), outcome.notes, completed, __version__))
     elif form == "markdown":
         print(_markdown(outcome), end="")
     elif form == "github":

@@ -78,7 +78,8 @@ def compared(
     if unknown and unknown == compilers.keys():
         held = ", ".join(sorted({arch for file, _ in unknown for arch in baseline[file]}))
         raise WarpgaugeError(
-            f"nothing can be compared: {path} is for {held}, and this run for {_archs(unknown)}; give the same --arch"
+            f"nothing can be compared: {path} is for {held}, and this run for {_archs(unknown)}; "
+            "give the same --arch"
         )
     now = [row for report in reports for row in _rows(report, names) if (row.file, row.arch) not in unknown]
     known = [

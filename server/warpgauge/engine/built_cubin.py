@@ -22,7 +22,7 @@ _NOTE = "A binary does not tell how its kernels are launched: occupancy leaves o
 
 
 def cubin_figures(path: str, part: Part, job: Job) -> tuple[Compilation, list[Kernel]]:
-    """`path` is the file that held it. A kernel stands on its source line where that is recorded and exists."""
+    """`path` is the file that held it. A kernel stands on its source line, if that can be found."""
     elf = part.path.read_bytes()
     cubin, used = read_cubin(elf), resources(part, job)
     if unlisted := cubin.kernels.keys() - used.keys():

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from warpgauge import __version__
 from warpgauge.model import Code, Finding, Location, Report, Severity
 from warpgauge.views.as_json import Json
 from warpgauge.views.text import printable
@@ -29,12 +28,12 @@ _RULES = {
 }
 
 
-def sarif(report: Report, root: str, notes: Sequence[str], completed: bool) -> Json:
+def sarif(report: Report, root: str, notes: Sequence[str], completed: bool, version: str) -> Json:
     """Paths under `root` are relative to it."""
     rules = [{"id": code, "shortDescription": {"text": text}} for code, text in _RULES.items()]
     notifications = [{"level": "warning", "message": _message(note)} for note in notes]
     run = {
-        "tool": {"driver": {"name": "warpgauge", "version": __version__, "rules": rules}},
+        "tool": {"driver": {"name": "warpgauge", "version": version, "rules": rules}},
         "invocations": [{"executionSuccessful": completed, "toolExecutionNotifications": notifications}],
         "originalUriBaseIds": {_ROOT: {"uri": Path(root).as_uri().rstrip("/") + "/"}},
         "columnKind": "unicodeCodePoints",
