@@ -189,8 +189,8 @@ def test_a_comment_or_a_setting_silences_a_launch(tmp_path):
 
 @pytest.fixture
 def host_passes(monkeypatch):
-    passes, real = [], Compiler.host_code
-    monkeypatch.setattr(Compiler, "host_code", lambda *given: passes.append(given) or real(*given))
+    passes, real = [], Compiler.host_codes
+    monkeypatch.setattr(Compiler, "host_codes", lambda *given: passes.append(given) or real(*given))
     return passes
 
 

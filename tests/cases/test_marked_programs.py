@@ -1,11 +1,13 @@
 """Programs that carry their expectations as `//:` comments. A line without one expects nothing."""
 
+import logging
 import re
 from pathlib import Path
 
 import pytest
 
 import warpgauge
+from warpgauge.toolchain import plain_host
 
 HERE = Path(__file__).parent
 
@@ -24,9 +26,16 @@ def analyzed(path):
 
 
 @programs("launches")
-def test_launches(path):
+@pytest.mark.parametrize("route", ["quick", "cudafe"])
+def test_launches(path, route, monkeypatch, caplog, tmp_path):
     """A marker lists each launch of its line: the block size, and for a failure its severity and cause."""
+    monkeypatch.setenv("WARPGAUGE_CACHE_DIR", str(tmp_path))
+    caplog.set_level(logging.INFO)
+    if route == "cudafe":
+        monkeypatch.setattr(plain_host, "plain_host_code", lambda *_: None)
     report, expected = analyzed(path)
+    needs_cudafe = route == "quick" and path.stem in ("broken_host_code", "not_inlinable")
+    assert ("goes through cudafe++" in caplog.text) == needs_cudafe, caplog.text
     severities = {f.location: f.severity for f in report.diagnostics if f.code == "launch-will-fail"}
     found = {}
     for launch in sorted(report.launches, key=lambda launch: launch.block or 0):

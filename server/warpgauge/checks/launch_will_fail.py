@@ -34,6 +34,7 @@ _WRONG_EVERYWHERE = {
     LaunchCause.BLOCK_DIMENSION,
     LaunchCause.GRID_DIMENSION,
 }
+_LAMBDA = re.compile(r"_wrapper_t<|\{lambda")
 _ERRORS = {
     LaunchCause.REGISTERS: "cudaErrorLaunchOutOfResources",
     LaunchCause.CLUSTER_SIZE: "cudaErrorInvalidClusterSize",
@@ -91,10 +92,14 @@ def _verdicts(
 
 
 def _kernel_of(call: LaunchCall, kernels: dict[str, Kernel]) -> Kernel | None:
-    if known := [kernels[signature] for signature in call.callees if signature in kernels]:
+    if known := [
+        kernels[signature]
+        for signature in call.callees
+        if signature in kernels and not _LAMBDA.search(signature)
+    ]:
         return known[0] if len(set(known)) == 1 else None
     # Host and device name a device lambda differently, so such an instance is told only if it is alone.
-    templates = {each.partition("<")[0] for each in call.callees if "_wrapper_t<" in each}
+    templates = {each.partition("<")[0] for each in call.callees if _LAMBDA.search(each)}
     alike = [kernel for signature, kernel in kernels.items() if signature.partition("<")[0] in templates]
     return alike[0] if len(alike) == 1 else None
 

@@ -99,11 +99,17 @@ def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
     if known := compiler.store.get(key):
         return _moved(*known, numbering)  # type: ignore[call-arg]
     # Slow to import, and not needed when all is known.
-    from warpgauge.toolchain.host_calls import host_calls
+    from warpgauge.toolchain.host_calls import NoDump, host_calls
 
     started = time.time_ns()
-    host_code = compiler.host_code(unit, job)
-    calls = host_calls(host_code, (unit.path, unit.focus), job)
+    for host_code in compiler.host_codes(unit, job):
+        try:
+            calls = host_calls(host_code, (unit.path, unit.focus), job)
+            break
+        except NoDump as refused:
+            if not host_code.is_quick:
+                raise
+            log.info("the host code of %s goes through cudafe++: %s", unit.path, refused)
     hoped_for = {
         os.path.join(folder, header) for folder in plan.system_folders for header in unit.missing_headers
     }

@@ -11,7 +11,7 @@ from warpgauge.source.text import Lines, Span, closing, code_only, split_at_comm
 
 CHEVRONS = "<<<"
 _START = re.compile(
-    r"<<\s*<|\b(cudaLaunchKernel(?:ExC?)?|cudaLaunchCooperativeKernel)\b\s*(?:<[^;(]*>\s*)?\("
+    r"<<\s*<|cuda(?<!\wcuda)(Launch(?:Kernel(?:ExC?)?|CooperativeKernel))\b\s*(?:<[^;(]*>\s*)?\("
 )
 _ANY_START = re.compile(r"<<\s*<|cudaLaunch(?:Cooperative)?Kernel")
 _END = re.compile(r">\s*>\s*>\s*(?=\()|[(\[{;]")
@@ -42,7 +42,11 @@ def may_launch(text: str) -> bool:
 @lru_cache(maxsize=16)
 def launch_sites(text: str) -> tuple[LaunchSite, ...]:
     """Those that are written out; a launch that a macro makes has no site."""
-    code = code_only(text)
+    return sites_in_code(code_only(text))
+
+
+def sites_in_code(code: str) -> tuple[LaunchSite, ...]:
+    """`code` holds no comments, literals or directives."""
     found = (_call(code, each) if each[1] else _chevrons(code, each) for each in _START.finditer(code))
     return tuple(site for site in found if site)
 
@@ -77,10 +81,10 @@ def _call(code: str, start: re.Match[str]) -> LaunchSite | None:
     arguments = _arguments(code, Span(start.end(), end)) if end else []
     if end is None or len(arguments) < 2:
         return None
-    span = Span(start.start(), end + 1)
-    if "Ex" in start[1]:
-        return LaunchSite(start[1], span, span.end, arguments[1])
-    return LaunchSite(start[1], span, span.end, *arguments[:3], *arguments[4:5])
+    span, form = Span(start.start(), end + 1), f"cuda{start[1]}"
+    if "Ex" in form:
+        return LaunchSite(form, span, span.end, arguments[1])
+    return LaunchSite(form, span, span.end, *arguments[:3], *arguments[4:5])
 
 
 def _arguments(code: str, span: Span) -> list[Span]:

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from warpgauge.source.text import Span, closing
 
 _DELIMITER = re.compile(r"[{};(]")
-_LABELS = re.compile(r"(?:\s*(?:public|private|protected)\s*:)*\s*")
+_LABELS = re.compile(r"\s*+(?:(?:public|private|protected)\s*:\s*)*")
 _TEMPLATE = re.compile(r"\s*template\s*<")
 _CONTAINER = re.compile(
     r"\s*(?:(?:inline\s+)?namespace\b|extern\s*\Z|(?:typedef\s+)?(?:struct|class|union)\b)"
 )
-_ATTRIBUTE = re.compile(r"__\w+__|alignas|decltype|__declspec")
+_ATTRIBUTE = re.compile(r"\b(?:__\w+__|alignas|decltype|__declspec)\s*\(")
 _TYPE_WORDS = {"dim3", "sizeof", "int", "unsigned", "long", "size_t", "float", "double", "char"}
 _MOST_CONSTANTS_FOLLOWED = 5
 _CALLED = re.compile(r"(\w+)\s*(?:<[^()]*>\s*)?\(")
@@ -41,7 +41,7 @@ def functions(code: str) -> Iterator[FunctionScope]:
             templates = templates[:-1]
         elif token[0] == "{":
             start, is_template = _after_templates(code, head, token.start())
-            names = [name for name in _CALLED.findall(code, start, offset) if not _ATTRIBUTE.fullmatch(name)]
+            names = _CALLED.findall(_without_attributes(code[start:offset]))
             if not names and _CONTAINER.match(code, start, token.start()):
                 templates.append(is_template)
             else:
@@ -71,6 +71,12 @@ def is_constant_in(function: str, expression: str, depth: int = 0) -> bool:
         ):
             return False
     return True
+
+
+def _without_attributes(head: str) -> str:
+    while match := _ATTRIBUTE.search(head):
+        head = head[: match.start()] + head[(closing(head, match.end() - 1) or len(head)) + 1 :]
+    return head
 
 
 def _after_templates(code: str, start: int, end: int) -> tuple[int, bool]:

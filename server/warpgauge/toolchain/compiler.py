@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -40,6 +40,7 @@ class HostCode:
     plan: Plan
     set_aside: SetAside | None
     files: frozenset[str]  # every file that was read
+    is_quick: bool = False  # made without cudafe++
 
 
 class Compiler:
@@ -119,13 +120,17 @@ class Compiler:
         with suppress(CompileFailure):
             prepare(plan, stage(unit, cut=True), ptx, job, _users(unit, plan))
 
-    def host_code(self, unit: Unit, job: Job) -> HostCode:
-        """Raises CompileFailure where the host side does not compile."""
+    def host_codes(self, unit: Unit, job: Job) -> Iterator[HostCode]:
+        """A quick one that GCC may refuse, then cudafe++'s. Raises CompileFailure where there is none."""
+        from warpgauge.toolchain.plain_host import plain_host_code
+
         plan = self.plan(unit, job, "host")
         front_end = HostFrontEnd(plan, job)
         source = front_end.preprocess(stage(unit, cut=False))
+        if not unit.missing_headers and (plain := plain_host_code(source.rest, _users(unit, plan))):
+            yield HostCode(plain, plan, None, source.files, is_quick=True)
         text, _, set_aside = translate(front_end, source, _users(unit, plan))
-        return HostCode(text, plan, set_aside, source.files)
+        yield HostCode(text, plan, set_aside, source.files)
 
 
 def _key(unit: Unit, plan: Plan, code: dict[str, str]) -> object:

@@ -35,7 +35,13 @@ _FLAGS = (
         "-finline",
         "-ftree-vrp",
     ),
-    *("-fno-semantic-interposition", "-fno-sanitize=all", "-fno-openmp", "--param=max-inline-insns-size=12"),
+    *(
+        "-fno-semantic-interposition",
+        "-fno-sanitize=all",
+        "-fno-openmp",
+        "-Wfatal-errors",
+        "--param=max-inline-insns-size=12",
+    ),
     *("-fdump-tree-release_ssa-asmname-blocks=bodies", "-fdump-ipa-visibility=symbols"),
 )
 _SETS_ATTRIBUTE = re.compile(r"cu(?:da)?(?:Func|Kernel)SetAttribute")
@@ -43,13 +49,17 @@ _KEEPS_NO_ADDRESS = re.compile(rf"{LAUNCH}|(?:_ZL?\d+)?cuda(?:Func|Occupancy|Lau
 _MARKER_ARGUMENTS = 13
 
 
+class NoDump(WarpgaugeError):
+    """The host compiler refused the code or the flags."""
+
+
 def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
-    """`own` are the user's files wherever they lie. Raises WarpgaugeError where there is no dump."""
+    """`own` are the user's files wherever they lie."""
     removed = code.set_aside.removed if code.set_aside else ()
     marked = mark(code.text, user_file_test(code.plan.system_folders, own), removed)
-    if not marked.sites:
+    if not marked.sites and not code.is_quick:  # a quick one may hold a launch that only GCC will point out
         return HostCalls()
-    program = _compiled(marked, code.plan, job)
+    program = _compiled([marked.eager] if code.is_quick else [marked.eager, marked.plain], code.plan, job)
     launches, attributes, escaped = (
         list(_launches(program, marked)),
         list(_attributes(program)),
@@ -70,9 +80,9 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
     )
 
 
-def _compiled(marked: Marked, plan: Plan, job: Job) -> Program:
+def _compiled(texts: list[bytes], plan: Plan, job: Job) -> Program:
     command = [word for word in plan.finish if word != "-c"]
-    for text in dict.fromkeys([marked.eager, marked.plain]):
+    for text in dict.fromkeys(texts):
         with scratch() as folder:
             (folder / "unit.cpp").write_bytes(text)
             finished = run([*command, *_FLAGS, "unit.cpp", "-o", "unit.s"], job, cwd=folder, env=plan.env)
@@ -80,9 +90,7 @@ def _compiled(marked: Marked, plan: Plan, job: Job) -> Program:
                 dumps = (folder / name for name in ("bodies", "symbols"))
                 return Program(*(each.read_text(errors="replace") if each.exists() else "" for each in dumps))
     said = [line for line in finished.stderr.splitlines() if "error" in line]
-    raise WarpgaugeError(
-        f"{command[0]} gave no launch values, for which GCC is needed: {' '.join(said)[:400]}"
-    )
+    raise NoDump(f"{command[0]} gave no launch values, for which GCC is needed: {' '.join(said)[:400]}")
 
 
 def _launches(program: Program, marked: Marked) -> Iterator[LaunchCall]:

@@ -1,4 +1,4 @@
-"""Rewrites cudafe++'s output so that the host compiler's dump shows the values of each launch.
+"""Rewrites host code so that the host compiler's dump shows the values of each launch.
 
 A launch becomes a call of a marker with one scalar for each value: a dim3 would be stores to memory.
 """
@@ -17,12 +17,13 @@ from warpgauge.source.text import Span, closing, code_only, split_at_commas
 from warpgauge.toolchain.preprocessed import Stretch, stretches
 
 LAUNCH, DONE = "__warpgauge_launch", "__warpgauge_done"
-_INLINE = "__attribute__((always_inline))"
+TYPES_DECLARED = "// the runtime is declared\n"
+INLINE = "__attribute__((always_inline))"
 # GCC inlines no ordinary function into an always_inline one, not even dim3's constructors.
 _INLINED_DIM3 = f"""#include "crt/host_defines.h"
 #pragma push_macro("__host__")
 #undef __host__
-#define __host__ {_INLINE}
+#define __host__ {INLINE}
 #include "vector_types.h"
 #pragma pop_macro("__host__")
 """
@@ -32,13 +33,13 @@ extern "C" void {DONE}() throw();
 extern "C" unsigned __warpgauge_unknown(void* = 0) throw();
 #define __warpgauge_dims(d) (d).x, (d).y, (d).z
 struct __warpgauge_chevrons {{
-    {_INLINE} __warpgauge_chevrons(int site, dim3 grid, dim3 block = 1, size_t shared = 0, void* = 0) {{
+    {INLINE} __warpgauge_chevrons(int site, dim3 grid, dim3 block = 1, size_t shared = 0, void* = 0) {{
         {LAUNCH}(site, 0, 0, __warpgauge_dims(grid), __warpgauge_dims(block), shared, 0, 0, 0);
     }}
-    {_INLINE} ~__warpgauge_chevrons() {{ {DONE}(); }}
-    {_INLINE} operator bool() const {{ return false; }}
+    {INLINE} ~__warpgauge_chevrons() {{ {DONE}(); }}
+    {INLINE} operator bool() const {{ return false; }}
 }};
-template <class K> {_INLINE} inline cudaError_t __warpgauge_call(
+template <class K> {INLINE} inline cudaError_t __warpgauge_call(
     int site, int cooperative, K kernel, dim3 grid, dim3 block, void** = 0, size_t shared = 0, void* = 0) {{
     return {LAUNCH}(site, cooperative, (const void*)kernel,
         __warpgauge_dims(grid), __warpgauge_dims(block), shared, 0, 0, 0);
@@ -49,7 +50,7 @@ template <class K> {_INLINE} inline cudaError_t __warpgauge_call(
         x = config->attrs[i].val.clusterDim.x; y = config->attrs[i].val.clusterDim.y; \
         z = config->attrs[i].val.clusterDim.z; }} \
     strange |= config->attrs[i].id > 16; }}
-template <class C, class K, class... A> {_INLINE} inline cudaError_t __warpgauge_configured(
+template <class C, class K, class... A> {INLINE} inline cudaError_t __warpgauge_configured(
     int site, const C* config, K kernel, A&&...) {{
     unsigned x = 0, y = 0, z = 0, strange = config->numAttrs > 4;
     __warpgauge_attribute(0) __warpgauge_attribute(1) __warpgauge_attribute(2) __warpgauge_attribute(3)
@@ -71,7 +72,7 @@ _SITE = re.compile(rf"({'|'.join(_REPLACEMENTS)})(?:_ptsz)?\s*\((?!0, 0, 0, 0, 0
 _NOT_THE_RUNTIMES = re.compile(r"(?:\w|\.|->|[\w>]::)\Z")
 _LEFT_OUT = re.compile(r"\n#if 0\n.*?\n#endif", re.DOTALL)
 _LINE_MARKER = re.compile(r"\n(?:# (\d{1,9}))?")
-_RUNTIME_TYPES = '#include "crt/host_runtime.h"\n'
+_TYPES_PLACE = re.compile(f'#include "crt/host_runtime.h"\n|{TYPES_DECLARED}')
 _STUB_FILE = re.compile(r'#include "[^"\n]*\.stub\.c"')
 _TEMPLATE_STUB = re.compile(r"\{(?=\s*[\w:]*__wrapper__device_stub_)")
 # The host compiler inlines no function that uses alloca, so the call of a kernel stays a call.
@@ -92,20 +93,22 @@ class Site:
 class Marked:
     sites: tuple[Site, ...]  # by the number that the marker is given
     eager: bytes  # with the functions that launch inlined into their callers, where their arguments are known
-    plain: bytes  # for code that cannot be inlined, such as recursion
+    plain: bytes  # for code that cannot be inlined, such as a function that uses va_list
 
 
 def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Location, ...] = ()) -> Marked:
     raw = os.fsencode(host_code)
     text, own = raw.decode("latin-1"), list(stretches(raw, is_users))
-    code = _user_code(text, own)
+    code = user_code(text, own)
     scopes = list(functions(code))
     edits = [(*each.span(), "") for each in _STUB_FILE.finditer(text)]
     edits += [(*each.span(), _NEVER_INLINED) for each in _TEMPLATE_STUB.finditer(text)]
-    types = text.find(_RUNTIME_TYPES)
-    if types < 0:
+    types = _TYPES_PLACE.search(text)
+    if not types:
         raise WarpgaugeError("cudafe++ wrote host code in a form that warpgauge does not know")
-    edits.append((types, types + len(_RUNTIME_TYPES), _INLINED_DIM3 + _RUNTIME_TYPES + _PRELUDE))
+    edits.append(
+        (*types.span(), _PRELUDE if types[0] == TYPES_DECLARED else _INLINED_DIM3 + types[0] + _PRELUDE)
+    )
     sites, offsets, on_line = list[Site](), [], Counter[Location]()
     for match in _SITE.finditer(code):
         scope = next((each for each in scopes if each.body.holds(match.start())), None)
@@ -123,10 +126,10 @@ def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Locatio
     offsets += [match.start() for match in re.finditer("FuncSetAttribute", code)]
     holders = [scope for scope in scopes if any(map(scope.body.holds, offsets))]
     inlining = [edit for scope in holders for edit in _inlined(text, code, scope, scopes)]
-    return Marked(tuple(sites), _edited(text, edits + inlining), _edited(text, edits))
+    return Marked(tuple(sites), edited(text, edits + inlining), edited(text, edits))
 
 
-def _user_code(text: str, own: list[Stretch]) -> str:
+def user_code(text: str, own: list[Stretch]) -> str:
     """Blanks for all else, so that offsets hold. cudafe++ leaves device code in `#if 0`."""
     live = _LEFT_OUT.sub(lambda match: " " * len(match[0]), text)
     parts, position = [], 0
@@ -175,13 +178,13 @@ def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionSc
         mention.search(code, each.body.start, each.body.end) for each in scopes
     )
     if scope.name != "main" and (start := _DECLARATION_START.match(text, scope.declaration)):
-        yield start.end(), start.end(), "__attribute__((used)) " if unused else f"{_INLINE} "
+        yield start.end(), start.end(), "__attribute__((used)) " if unused else f"{INLINE} "
     for head in _LAMBDA.finditer(code, scope.body.start, scope.body.end):
         if not re.search(r"[\w\]](?<!return)\s*\Z", code[max(0, head.start() - 20) : head.start()]):
-            yield head.end(), head.end(), f"{_INLINE} "
+            yield head.end(), head.end(), f"{INLINE} "
 
 
-def _edited(text: str, edits: list[Edit]) -> bytes:
+def edited(text: str, edits: list[Edit]) -> bytes:
     parts, position = [], 0
     for start, end, new in sorted(edits):
         parts += [text[position:start], new]
