@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from warpgauge.engine.analysis import Analysis
@@ -119,7 +120,8 @@ def median_seconds(work: Callable[[], object], before: Callable[[], None] = lamb
 
 
 def tally(analyses: list[Analysis]) -> None:
-    kernels = [kernel for analysis in analyses for kernel in verify(analysis).kernels]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        kernels = [kernel for report in pool.map(verify, analyses) for kernel in report.kernels]
     verdicts = {(k.path, k.signature): (k.name, k.verification) for k in kernels if k.verification}
     print(f"{len(kernels)} kernels, {len(verdicts)} distinct")
     print(dict(Counter(kernel.verification.status for kernel in kernels if kernel.verification)))

@@ -88,6 +88,7 @@ def test_bad_arithmetic_is_refused(expression):
         "// Prose.\n// warpgauge: bench(\n//     n = 4\n// )\n// threads(n)\n// Prose (in brackets).\n",
         "/** Prose.\n * warpgauge: bench(n = 4)\n *   threads(n) */\n",
         "// warpgauge: bench(n = 4) threads(n)\n// warpgauge: ignore[register-spill]\ntemplate <int N>\n",
+        "// warpgauge: bench(n = 4) threads(n)\nnamespace a { ",
         "template <int N>\n// warpgauge: bench(n = 4) threads(n)\n",
     ],
 )
@@ -224,12 +225,11 @@ def test_outputs_differ_by_more_than_rounding():
     assert difference(integers, np.array([2**60]), np.array([2**60 + 1]))
 
 
-_WORDS = st.sampled_from(
-    "n a p s float int half bool uint2 bfloat16 size_t random iota zeros null true 0 1 3 -1 64 1.5 "
-    "1e308 0x7f ² é ( ) [ ] { } , = + - * / % << >> ' \n bench( threads( float[ float[3] int(1) random(".split(
-        " "
-    )
-)
+_VOCABULARY = """
+    n a p s float int half bool uint2 bfloat16 size_t random iota zeros null true 0 1 3 -1 64 1.5 1e308 0x7f
+    ² é ( ) [ ] { } , = + - * / % << >> ' bench( threads( float[ float[3] int(1) random(
+"""
+_WORDS = st.sampled_from([*_VOCABULARY.split(), "\n"])
 _SOUP = st.lists(_WORDS, max_size=8).map(" ".join) | st.text(max_size=12)
 _NUMBER = st.recursive(
     st.sampled_from(["n", "a", "0", "1", "3", "-2", "63", "0.5", "1e38", "1e308"]),

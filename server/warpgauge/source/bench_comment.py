@@ -87,7 +87,7 @@ def bench_comment(text: str, signature: Signature) -> str | None:
     """The notation among the comments that stand directly above a kernel, or within its signature."""
     if not _OPENING.search(text, 0, signature.name_span.start):
         return None
-    edge, above = signature.span.start, list[str]()
+    edge, above = text.rfind("\n", 0, signature.span.start) + 1, list[str]()
     for comment in reversed(comments(text[: signature.name_span.start])):
         if text[comment.end : edge].strip():
             break
