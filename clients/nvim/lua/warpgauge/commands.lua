@@ -67,15 +67,7 @@ local function list_kernels(sort)
     if #kernels == 0 then
       return notify.info('no kernels found')
     end
-    local items = vim.tbl_map(function(kernel)
-      return {
-        filename = vim.uri_to_fname(kernel.uri),
-        lnum = kernel.line + 1,
-        text = ('%s  %s'):format(kernel.name, kernel.label),
-      }
-    end, kernels)
-    vim.fn.setqflist({}, ' ', { title = 'warpgauge: kernels by ' .. sort, items = items })
-    vim.cmd('botright copen')
+    require('warpgauge.quickfix').show('warpgauge: kernels by ' .. sort, kernels)
   end)
 end
 
