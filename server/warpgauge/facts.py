@@ -31,6 +31,7 @@ class LaunchCall:
     cooperative: bool = False
     on_device: bool = False
     guard: Guard = Guard.PLAIN
+    caller: str | None = None  # the function that its own was inlined into, whose arguments count
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,13 @@ def test_a_launch_carries_its_values_occupancy_and_cause():
     assert (narrow.location.line, narrow.location.column, narrow.location.end_column) == (29, 5, 28)
 
 
+def test_a_failure_that_comes_from_an_argument_names_the_caller(tmp_path):
+    text = SCALE + "void go(float* p, int threads) { scale<<<1, threads>>>(p, 2); }\n"
+    text += "void narrow(float* p) { go(p, 64); }\nvoid wide(float* p) { go(p, 2048); }\n"
+    (finding,) = warpgauge.analyze(write(tmp_path, {"k.cu": text}), "sm_90").diagnostics
+    assert (finding.location.line, "call from wide." in finding.message) == (4, True)
+
+
 def test_an_indexed_array_points_at_its_index_and_declaration():
     (finding,) = warpgauge.analyze(PROGRAMS / "indexed_array.cu", "sm_90").diagnostics
     assert (finding.location.column, finding.location.end_column) == (9, 20)
@@ -221,12 +228,16 @@ def test_the_host_pass_runs_once_for_all_architectures_and_never_without_a_launc
     assert (len(report.launches), len(host_passes)) == (2, 1)
 
 
-def test_a_failed_host_pass_leaves_the_figures_and_says_why(tmp_path, monkeypatch, caplog):
+def test_a_failed_host_pass_leaves_the_figures_and_says_why(tmp_path, monkeypatch, caplog, host_passes):
     monkeypatch.setattr(host_calls, "_FLAGS", ("-fno-such-flag",))
     text = ring(attribute="__maxnreg__(24)") + "void run(float* p) { ring<<<1, 2048>>>(p, 1); }\n"
-    report = warpgauge.analyze(write(tmp_path, {"k.cu": text}), "sm_90")
-    assert (report.kernels[0].registers, summary(report)) == (24, [(1, *SPILLS)])
-    assert "no-such-flag" in caplog.text
+    path = write(tmp_path, {"k.cu": text})
+    for _ in range(2):
+        caplog.clear()
+        report = warpgauge.analyze(path, "sm_90")
+        assert (report.kernels[0].registers, summary(report)) == (24, [(1, *SPILLS)])
+        assert "no-such-flag" in caplog.text
+    assert len(host_passes) == 1
 
 
 def test_without_nvdisasm_a_spill_lacks_only_its_lines(tmp_path, monkeypatch, caplog):

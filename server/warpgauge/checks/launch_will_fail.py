@@ -79,7 +79,7 @@ def _verdicts(
     calls: HostCalls, kernels: Sequence[Kernel], arch: Architecture
 ) -> Iterator[tuple[LaunchCall, Kernel | None, Refusal | None]]:
     by_signature = {kernel.signature: kernel for kernel in kernels}
-    for call in calls.launches:
+    for call in sorted(calls.launches, key=lambda call: call.caller or ""):
         kernel, has_escaped = _kernel_of(call, by_signature), not calls.escaped.isdisjoint(call.callees)
         attributes = [
             each
@@ -154,6 +154,8 @@ def _finding(
     where = "" if refusal.cause in _WRONG_EVERYWHERE else f" on {compilation.arch}"
     verb = "may not" if doubt else "cannot"
     sentences = [f"{kernel.name if kernel else 'This kernel'} {verb} launch{where}: {refusal.reason}"]
+    if call.caller:
+        sentences.append(f"These are the values of its call from {call.caller}.")
     if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
         sentences.append(f"On {kernel.arch} this kernel takes at most {kernel.max_block}.")
     if kernel and refusal.cause == LaunchCause.REGISTERS and compilation.debug:

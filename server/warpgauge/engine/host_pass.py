@@ -96,27 +96,37 @@ def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
         unit.missing_headers,
         code,
     )
-    if known := compiler.store.get(key):
-        return _moved(*known, numbering)  # type: ignore[call-arg]
+    if not (known := compiler.store.get(key)):
+        started = time.time_ns()
+        outcome, read = _run(unit, compiler, job)
+        hoped_for = {
+            os.path.join(each, name) for each in plan.system_folders for name in unit.missing_headers
+        }
+        made_from, known = (
+            stamps(read - staged.originals.keys() | staged.absent | hoped_for),
+            (outcome, numbering),
+        )
+        if all(each is None or each[0] < started for each in made_from.values()):
+            compiler.store.put(key, known, made_from, job.settings.cache_mb)
+    if isinstance(known[0], str):
+        raise WarpgaugeError(known[0])
+    return _moved(known[0], known[1], numbering)
+
+
+def _run(unit: Unit, compiler: Compiler, job: Job) -> tuple[HostCalls | str, frozenset[str]]:
+    """The calls or else why there are none, and the files that were read."""
     # Slow to import, and not needed when all is known.
     from warpgauge.toolchain.host_calls import NoDump, host_calls
 
-    started = time.time_ns()
-    for host_code in compiler.host_codes(unit, job):
+    refusal = ""
+    for code in compiler.host_codes(unit, job):
+        if refusal:
+            log.info("the host code of %s goes through cudafe++: %s", unit.path, refusal)
         try:
-            calls = host_calls(host_code, (unit.path, unit.focus), job)
-            break
+            return host_calls(code, (unit.path, unit.focus), job), code.files
         except NoDump as refused:
-            if not host_code.is_quick:
-                raise
-            log.info("the host code of %s goes through cudafe++: %s", unit.path, refused)
-    hoped_for = {
-        os.path.join(folder, header) for folder in plan.system_folders for header in unit.missing_headers
-    }
-    made_from = stamps(host_code.files - staged.originals.keys() | staged.absent | hoped_for)
-    if all(each is None or each[0] < started for each in made_from.values()):
-        compiler.store.put(key, (calls, numbering), made_from, job.settings.cache_mb)
-    return calls
+            refusal = str(refused)
+    return refusal, code.files
 
 
 def _without_kernel_bodies(text: str) -> str:

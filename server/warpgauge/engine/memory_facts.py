@@ -11,6 +11,7 @@ from warpgauge.engine.build import Build
 from warpgauge.engine.builder import Builder
 from warpgauge.facts import LocalObject, LocalUse
 from warpgauge.model import Location
+from warpgauge.occupancy.architectures import arch_number
 from warpgauge.toolchain.assembler import assemble
 from warpgauge.toolchain.cache import digest
 from warpgauge.toolchain.compiled import Entry
@@ -20,6 +21,7 @@ from warpgauge.toolchain.names import demangle
 from warpgauge.toolchain.options import is_debug
 from warpgauge.toolchain.process import Job
 
+_FIRST_THAT_NVDISASM_READS = 75
 _LOCAL_ACCESS = re.compile(r"\b(?:LDL|STL)\b")
 
 
@@ -49,7 +51,7 @@ def _local_use(build: Build, spilling: Sequence[str], job: Job) -> LocalUse:
                 doubtful.append(entry.mangled_name)
     code = _machine_code(build, {*spilling, *doubtful}, job)
     for name in doubtful:
-        objects[name] = [each for each in objects[name] if _is_accessed(each, code[name])]
+        objects[name] = [each for each in objects[name] if _is_accessed(each, code.get(name, []))]
     callees = demangle(
         {each.passed_to for found in objects.values() for each in found if each.passed_to}, job
     )
@@ -57,7 +59,9 @@ def _local_use(build: Build, spilling: Sequence[str], job: Job) -> LocalUse:
         found[:] = [
             replace(each, passed_to=each.passed_to and callees[each.passed_to].short) for each in found
         ]
-    return LocalUse({name: _spill_lines(code[name], build.files) for name in spilling}, objects)
+    return LocalUse(
+        {name: _spill_lines(code[name], build.files) for name in spilling if name in code}, objects
+    )
 
 
 def _stack_bytes(entry: Entry) -> int:
@@ -85,7 +89,7 @@ def _machine_code(build: Build, kernels: set[str], job: Job) -> dict[str, list[I
     parts = {
         e.mangled_name: [e.mangled_name, *e.usage.callees] for e in build.entries if e.mangled_name in kernels
     }
-    if not parts:
+    if not parts or arch_number(build.unit.target.arch) < _FIRST_THAT_NVDISASM_READS:
         return {}
     listing = disassemble(
         _cubin(build, list(parts), job), (name for each in parts.values() for name in each), job

@@ -40,6 +40,7 @@ _FLAGS = (
         "-fno-sanitize=all",
         "-fno-openmp",
         "-Wfatal-errors",
+        "-fpermissive",
         "--param=max-inline-insns-size=12",
     ),
     *("-fdump-tree-release_ssa-asmname-blocks=bodies", "-fdump-ipa-visibility=symbols"),
@@ -60,22 +61,20 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
     if not marked.sites and not code.is_quick:  # a quick one may hold a launch that only GCC will point out
         return HostCalls()
     program = _compiled([marked.eager] if code.is_quick else [marked.eager, marked.plain], code.plan, job)
-    launches, attributes, escaped = (
-        list(_launches(program, marked)),
-        list(_attributes(program)),
-        _escaped(program),
-    )
-    symbols = {*escaped, *(name for each in launches for name in each.callees)}
-    names = demangle(symbols | {each.kernel for each in attributes if each.kernel}, job)
-    readable = {symbol: name.signature for symbol, name in names.items()}
+    launches = dict.fromkeys(_launches(program, marked))
+    attributes, escaped = list(_attributes(program)), _escaped(program)
+    symbols = [*escaped, *(each.kernel for each in attributes)]
+    symbols += [name for each in launches for name in (each.caller, *each.callees)]
+    names = demangle(filter(None, symbols), job)
+
+    def readable(call: LaunchCall) -> LaunchCall:
+        callees = tuple(names[each].signature for each in call.callees)
+        return replace(call, callees=callees, caller=call.caller and names[call.caller].short)
+
     return HostCalls(
-        tuple(
-            dict.fromkeys(
-                replace(each, callees=tuple(readable[n] for n in each.callees)) for each in launches
-            )
-        ),
-        tuple(replace(each, kernel=readable.get(each.kernel or "")) for each in attributes),
-        frozenset(readable[name] for name in escaped),
+        tuple(map(readable, launches)),
+        tuple(replace(each, kernel=each.kernel and names[each.kernel].signature) for each in attributes),
+        frozenset(names[each].signature for each in escaped),
         bool(removed),
     )
 
@@ -115,6 +114,7 @@ def _launches(program: Program, marked: Marked) -> Iterator[LaunchCall]:
                 cluster=None if cluster == (0, 0, 0) else UNKNOWN_DIM3 if site.untrusted else cluster,
                 cooperative=bool(values[1]),
                 guard=guards.at(function, block),
+                caller=None if site.function in function.name or "_ZZ" in function.name else function.name,
             )
 
 

@@ -85,6 +85,7 @@ Edit = tuple[int, int, str]
 @dataclass(frozen=True)
 class Site:
     location: Location
+    function: str
     ordinal: int  # among those on its line
     untrusted: frozenset[int]  # of grid (0), block (1) and shared bytes (2): a lost statement could change it
 
@@ -120,7 +121,7 @@ def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Locatio
         lost = removed and (scope is None or _lost_a_statement(text, own, scope, removed))
         untrusted = _changeable_arguments(code, scope, match) if lost else frozenset[int]()
         edits.append((*match.span(), _REPLACEMENTS[match[1]].format(len(sites))))
-        sites.append(Site(place, on_line[place], untrusted))
+        sites.append(Site(place, scope.name if scope else "", on_line[place], untrusted))
         on_line[place] += 1
         offsets.append(match.start())
     offsets += [match.start() for match in re.finditer("FuncSetAttribute", code)]

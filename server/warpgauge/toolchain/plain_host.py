@@ -17,6 +17,12 @@ from warpgauge.toolchain.host_markers import INLINE, TYPES_DECLARED, Edit, edite
 from warpgauge.toolchain.preprocessed import stretches
 
 _GLOBAL, _DEVICE, _HOST = (f"__attribute__(({word}))" for word in ("global", "device", "host"))
+_FOR_GCC = {
+    _GLOBAL: "__attribute__((noipa))",  # the call of a kernel stays a call, whatever is left of its body
+    _DEVICE: "",
+    _HOST: "",
+    "((launch_bounds(": "((launch_bounds(0, ",  # GCC takes a first name for a keyword of the attribute
+}
 _STD_BLOCK = re.compile(r"namespace std\s*\{[^{}]*\}")
 _DIM3_MEMBER = re.compile(r"constexpr (?:dim3\((?:unsigned int vx|uint3 v)|operator uint3\()")
 _DEVICE_LAMBDA = re.compile(r"\]\s*__attribute__\(\(device\)\)[^{;]*\{")
@@ -54,13 +60,14 @@ def plain_host_code(preprocessed: bytes, is_users: Callable[[str], bool]) -> str
         (*span, "") for span in in_libraries if not any(each.start <= span[0] < each.end for each in own)
     ]
     result = os.fsdecode(edited(text, edits))
-    # With noipa the call of a kernel stays a call, whatever is left of its body.
-    return result.replace(_GLOBAL, "__attribute__((noipa))").replace(_DEVICE, "").replace(_HOST, "")
+    for old, new in _FOR_GCC.items():
+        result = result.replace(old, new)
+    return result
 
 
 def _device_code(code: str) -> tuple[list[Span], list[Span]]:
     """The bodies that can be emptied, and those that host code may need for a type or a constant."""
-    emptied, staying = [], []
+    emptied, staying = list[Span](), list[Span]()
     for scope in functions(code):
         head = code[scope.declaration : scope.body.start]
         if _GLOBAL in head or (_DEVICE in head and _HOST not in head):
