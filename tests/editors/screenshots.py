@@ -27,7 +27,9 @@ vim.o.winborder = 'rounded'
 vim.o.statusline = " %t %m%=%{v:lua.require'warpgauge'.statusline()}   %l:%c "
 vim.diagnostic.config({ virtual_lines = false })
 -- Beside the code, so that the picture keeps every hint.
-vim.keymap.set('n', 'K', function() vim.lsp.buf.hover({ offset_x = 52, offset_y = -16, anchor_bias = 'below' }) end)
+vim.keymap.set('n', 'K', function()
+  vim.lsp.buf.hover({ offset_x = 52, offset_y = -16, anchor_bias = 'below' })
+end)
 """
 TERMINAL_PAGE = """<meta charset="utf-8"><body style="margin: 0">
 <pre style="float: left; width: 1300px; margin: 0; padding: 12px; background: #1e1e2e; color: #cdd6f4;
