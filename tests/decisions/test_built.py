@@ -52,6 +52,17 @@ def test_relocatable_code_is_a_lower_bound_until_it_is_linked(run_json, tmp_path
     assert figures(run_json("check", "linked.cubin")) == figures(source)
 
 
+def test_the_device_runtimes_kernels_are_left_out(run_json, tmp_path):
+    write(tmp_path, {"k.cu": (PROGRAMS / "parent_child.cu").read_text()})
+    nvcc(tmp_path, "-arch=sm_90 -rdc=true -cubin k.cu")
+    nvcc(tmp_path, "-arch=sm_90 -dlink -cubin k.cubin -lcudadevrt -o linked.cubin")
+    kernels = run_json("check", "linked.cubin")["kernels"]
+    assert {each["name"]: each["registers"] for each in kernels} == {
+        "refine_patch": 76,
+        "find_rough_patches": 24,
+    }
+
+
 def test_the_choice_of_architecture(run, run_json, tmp_path):
     write(tmp_path, {"k.cu": SCALE})
     nvcc(tmp_path, "-fatbin -gencode arch=compute_80,code=[sm_80,sm_86,compute_80] k.cu")

@@ -17,6 +17,8 @@ from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.usage import Frame, Usage
 
 UNLINKED = "this is relocatable code, and the device link adds what its callees need"
+# The kernels that the device link adds for dynamic parallelism.
+_DEVICE_RUNTIME = ("memcpy_3d_device<", "memset_3d_device<")
 _FIRST_KNOWN_TO_TAG_SPILLS = (12, 9)
 _NOTE = "A binary does not tell how its kernels are launched: occupancy leaves out dynamic shared memory."
 
@@ -47,6 +49,8 @@ def cubin_figures(path: str, part: Part, job: Job) -> tuple[Compilation, list[Ke
     reserved = limits.reserved_shared_bytes if limits.number >= 90 and not cubin.is_relocatable else 0
     kernels = []
     for name, facts in cubin.kernels.items():
+        if not cubin.is_relocatable and names[name].short.startswith(_DEVICE_RUNTIME):
+            continue
         own, instructions = used[name], code.get(name, ())
         frame = Frame(own.stack_bytes or 0, *spill_bytes(instructions))
         shared = max(own.shared_bytes - reserved, 0)

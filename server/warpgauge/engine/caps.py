@@ -76,10 +76,11 @@ def _releases(kernel: Kernel, slot: CapSlot, flag: int | None, has_maxnreg: bool
     most, bounds = Footprint.of(kernel).arch.registers_per_thread, kernel.bounds
     if not kernel.spill_store_bytes or kernel.registers == most:
         return
+    roomier = Footprint.of(replace(kernel, registers=kernel.registers + 1))
     if bounds.max_threads and bounds.min_blocks and bounds.min_blocks > 1:
         for blocks in dict.fromkeys((bounds.min_blocks - 1, 1)):
             yield launch_bounds(slot, kernel, bounds.max_threads, blocks)
-    elif bounds.max_threads and not bounds.min_blocks:
+    elif bounds.max_threads and not bounds.min_blocks and roomier.registers_fit(bounds.max_threads):
         # Given a size alone, ptxas may choose to spill for the sake of one more block.
         yield launch_bounds(slot, kernel, bounds.max_threads, 1)
     if slot.spans and not flag:

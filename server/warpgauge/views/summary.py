@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from warpgauge.model import Report, Severity
@@ -55,7 +56,7 @@ def markdown_summary(
 
 def _text(text: str) -> str:
     """GitHub would take `@name` for a person to notify."""
-    return markdown(shortened(text, _LONGEST_CELL)).replace("@", "@\N{WORD JOINER}")
+    return re.sub(r"@(?!\d+\b)", "@\N{WORD JOINER}", markdown(shortened(text, _LONGEST_CELL)))
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
