@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak test-versions clean
+.PHONY: demo test lint bench soak clean
 .DEFAULT_GOAL := demo
 
 .venv/.product: pyproject.toml

@@ -9,7 +9,9 @@ from typing import Any
 
 from lsprotocol import types
 from pygls import uris
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
 
 from warpgauge import __version__
 from warpgauge.engine.analyzer import Analyzer
@@ -22,10 +24,22 @@ from warpgauge.toolchain.files import canonical, text_or_nothing
 log = logging.getLogger(__name__)
 
 
+class _Protocol(LanguageServerProtocol):
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """pygls drops a request that it cannot read, and the client would wait for ever."""
+        try:
+            return super().structure_message(data)  # type: ignore[no-untyped-call]
+        except JsonRpcException as error:
+            if "method" in data and isinstance(data.get("id"), int | str):
+                self._send_response(data["id"], error=error.to_response_error())
+            raise
+
+
 class Server(LanguageServer):
     def __init__(self) -> None:
         # pygls's incremental sync breaks lines at form feeds, which LSP does not.
-        super().__init__("warpgauge", __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
+        full = types.TextDocumentSyncKind.Full
+        super().__init__("warpgauge", __version__, protocol_cls=_Protocol, text_document_sync_kind=full)
         self.analyzer = Analyzer()
         self.documents: dict[str, Document] = {}
         self.editor_name = ""

@@ -53,7 +53,9 @@ def _code(text: bytes, start: int, end: int) -> bytes:
 def _is_type(text: bytes, start: int, opening: int) -> bool:
     """A class or an enum, whose closing brace is not its end."""
     lead = _code(text, start, opening)
-    return bool(re.search(rb"\b(?:struct|class|union|enum)\b", lead)) and b"(" not in _outline(lead)[0]
+    if not re.search(rb"\b(?:struct|class|union|enum)\b", lead):
+        return False
+    return _outline(lead)[0][-1:] not in ([b"("], [b"operator"])
 
 
 def _outline(lead: bytes) -> tuple[list[bytes], bytes]:

@@ -12,6 +12,7 @@ from warpgauge.settings import Settings
 from warpgauge.source.text import normalized
 
 Stamp = tuple[int, int, int] | None  # None: there is no such file
+_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 HEADER_SUFFIXES = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc")
 
 
@@ -87,4 +88,6 @@ def quoted(path: str) -> str:
 
 def unquoted(literal: bytes) -> str:
     """The path in a C string literal, given without its quotes."""
-    return os.fsdecode(literal.decode("unicode_escape").encode("latin-1", "replace"))
+    return os.fsdecode(
+        _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1] else m[2].replace(b"n", b"\n"), literal)
+    )

@@ -29,6 +29,10 @@ _STUB_INCLUDES = {
     ),
     r"cudnn|nccl": ("stdint.h", "cuda_fp16.h", "cuda_bf16.h"),
 }
+_CUFFT_TYPES = (
+    "typedef float cufftReal; typedef double cufftDoubleReal;\n"
+    "typedef cuComplex cufftComplex; typedef cuDoubleComplex cufftDoubleComplex;\n"
+)
 
 
 @dataclass(frozen=True)
@@ -109,4 +113,4 @@ def _cut(text: str, path: str) -> tuple[str, str]:
 
 def _stub(header: str) -> str:
     brought = [name for start, names in _STUB_INCLUDES.items() if re.match(start, header) for name in names]
-    return "".join(f"#include <{name}>\n" for name in brought)
+    return "".join(f"#include <{name}>\n" for name in brought) + _CUFFT_TYPES * header.startswith("cufft")

@@ -1,0 +1,114 @@
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidParams
+
+from editor import PATIENCE_S
+from programs import SCALE, ring, write
+from warpgauge.toolchain.discovery import find_nvcc
+
+
+def descendants(pid):
+    found = [pid]
+    for each in found:
+        for task in Path(f"/proc/{each}/task").glob("*"):
+            found += map(int, (task / "children").read_text().split())
+    return found[1:]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+async def state(editor, uri, wanted):
+    status = editor.status.get(uri)
+    return status and status.idle and status.state == wanted
+
+
+async def test_a_missing_nvcc_is_said_once_and_found_when_it_comes(start, tmp_path):
+    editor = await start(options={"nvcc": str(tmp_path / "nvcc")})
+    uris = [editor.open(write(tmp_path, {name: SCALE})) for name in ("a.cu", "b.cu")]
+    for uri in uris:
+        assert (await editor.idle(uri)).state == "failed"
+        assert editor.codes(uri) == [("compile-error", 1)]
+    assert ["the setting nvcc" in each.message for each in editor.client.messages] == [True]
+    write(tmp_path, {"nvcc": f'#!/bin/sh\nexec {find_nvcc()} "$@"\n'}).chmod(0o755)
+    await editor.until(lambda: state(editor, uris[0], "ready"))
+    assert editor.codes(uris[0]) == []
+
+
+async def test_waiting_compilers_that_are_killed_are_replaced(editor, tmp_path):
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": ring(cells=8)})))
+    waiting = descendants(editor.process.pid)
+    assert waiting
+    for pid in waiting:
+        os.kill(pid, signal.SIGKILL)
+    editor.change(uri, ring(cells=72))
+    assert (await editor.settled_hints(uri))[1].startswith("80 regs")
+
+
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGTERM", "end of input"])
+async def test_nothing_is_left_behind(start, tmp_path, ending):
+    (temporary := tmp_path / "tmp").mkdir()
+    editor = await start(env={"TMPDIR": str(temporary)})
+    await editor.idle(
+        editor.open(write(tmp_path, {"k.cu": SCALE + f"__global__ void k{len(ending)}() {{}}"}))
+    )
+    waiting = descendants(editor.process.pid)
+    assert waiting
+    assert os.listdir(temporary)
+    if ending == "end of input":
+        editor.process.stdin.close()
+    else:
+        editor.process.send_signal(getattr(signal, ending))
+    async with asyncio.timeout(PATIENCE_S):
+        await editor.process.wait()
+        while any(map(is_alive, waiting)):
+            await asyncio.sleep(0.05)
+    if ending == "SIGKILL":
+        await start(env={"TMPDIR": str(temporary)})
+    assert os.listdir(temporary) == []
+
+
+async def test_waiting_compilers_leave_when_idle(start, tmp_path):
+    editor = await start(options={"waiting_idle_s": 1, "verify": False})
+    await editor.idle(editor.open(write(tmp_path, {"k.cu": SCALE})))
+    async with asyncio.timeout(PATIENCE_S):
+        while descendants(editor.process.pid):
+            await asyncio.sleep(0.05)
+
+
+async def test_malformed_messages(editor, tmp_path):
+    bodies = [
+        b"{not json",
+        b"[]",
+        b"\xff\xfe",
+        b'{"jsonrpc": "2.0", "method": "textDocument/didOpen", "params": {"textDocument": 3}}',
+        b'{"jsonrpc": "2.0", "method": "textDocument/didChange", "params": {"textDocument": '
+        b'{"uri": "file:///never-opened.cu", "version": 2}, "contentChanges": [{"text": ""}]}}',
+        b'{"jsonrpc": "2.0", "method": "workspace/didChangeConfiguration", "params": {"settings": {"warpgauge": 7}}}',
+    ]
+    for body in bodies:
+        editor.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    editor.process.stdin.write(b"Stray: header\r\n\r\n")
+    assert (await editor.settled_hints(editor.open(write(tmp_path, {"k.cu": SCALE}))))[1].startswith("8 regs")
+
+
+async def test_a_request_that_cannot_be_read_is_answered(editor):
+    params = types.HoverParams(types.TextDocumentIdentifier("file:///k.cu"), types.Position(0, 0))
+    params.text_document = None
+    with pytest.raises(JsonRpcInvalidParams):
+        async with asyncio.timeout(PATIENCE_S):
+            await editor.client.text_document_hover_async(params)
+
+
+async def test_a_cache_that_cannot_be_written(start, tmp_path):
+    editor = await start(env={"WARPGAUGE_CACHE_DIR": str(write(tmp_path, {"a file": ""}) / "cache")})
+    assert (await editor.settled_hints(editor.open(write(tmp_path, {"k.cu": SCALE}))))[1].startswith("8 regs")
