@@ -48,7 +48,7 @@ class HostCalls:
     launches: tuple[LaunchCall, ...] = ()
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
-    incomplete: bool = False  # statements that did not compile are missing
+    incomplete: bool = False  # code that did not compile is missing, and values may rest on it
 
 
 @dataclass(frozen=True)

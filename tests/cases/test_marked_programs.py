@@ -34,7 +34,12 @@ def test_launches(path, route, monkeypatch, caplog, tmp_path):
     if route == "cudafe":
         monkeypatch.setattr(plain_host, "plain_host_code", lambda *_: None)
     report, expected = analyzed(path)
-    needs_cudafe = route == "quick" and path.stem in ("broken_host_code", "not_inlinable")
+    needs_cudafe = route == "quick" and path.stem in (
+        "broken_host_code",
+        "missing_type",
+        "misspelt_name",
+        "not_inlinable",
+    )
     assert ("goes through cudafe++" in caplog.text) == needs_cudafe, caplog.text
     severities = {f.location: f.severity for f in report.diagnostics if f.code == "launch-will-fail"}
     found = {}

@@ -47,6 +47,8 @@ _FLAGS = (
 )
 _SETS_ATTRIBUTE = re.compile(r"cu(?:da)?(?:Func|Kernel)SetAttribute")
 _KEEPS_NO_ADDRESS = re.compile(rf"{LAUNCH}|(?:_ZL?\d+)?cuda(?:Func|Occupancy|Launch)")
+# A type that is missing gave way to a stand-in, whose size is not its own.
+_SIZED_STAND_IN = re.compile(r"__warpgauge_any|sizeof\W*__warpgauge_value")
 _MARKER_ARGUMENTS = 13
 
 
@@ -75,8 +77,15 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
         tuple(map(readable, launches)),
         tuple(replace(each, kernel=each.kernel and names[each.kernel].signature) for each in attributes),
         frozenset(names[each].signature for each in escaped),
-        bool(removed),
+        _is_incomplete(code),
     )
+
+
+def _is_incomplete(code: HostCode) -> bool:
+    if not code.set_aside:
+        return False
+    after_their_declaration = code.text.rpartition("extern __warpgauge_any")[2]
+    return bool(code.set_aside.removed or _SIZED_STAND_IN.search(after_their_declaration))
 
 
 def _compiled(texts: list[bytes], plan: Plan, job: Job) -> Program:

@@ -179,7 +179,9 @@ def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionSc
         mention.search(code, each.body.start, each.body.end) for each in scopes
     )
     if scope.name != "main" and (start := _DECLARATION_START.match(text, scope.declaration)):
-        yield start.end(), start.end(), "__attribute__((used)) " if unused else f"{INLINE} "
+        # Another file may be the one that calls a header's opt-in.
+        kept = unused or (not scope.in_template and "FuncSetAttribute" in scope.body.of(code))
+        yield start.end(), start.end(), "__attribute__((used)) " * kept + f"{INLINE} " * (not unused)
     for head in _LAMBDA.finditer(code, scope.body.start, scope.body.end):
         if not re.search(r"[\w\]](?<!return)\s*\Z", code[max(0, head.start() - 20) : head.start()]):
             yield head.end(), head.end(), f"{INLINE} "

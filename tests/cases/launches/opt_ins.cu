@@ -18,6 +18,8 @@ void run(float* p, int n) {
     tiled<3><<<1, 32, 65536>>>(p);      //: 32
     tiled<4><<<1, 32, 65536>>>(p);      //: 32 error shared-opt-in
     tiled<5><<<1, 32, 65536>>>(p);      //: 32 warning shared-opt-in
+    tiled<7><<<1, 32, 65536>>>(p);      //: 32
+    tiled<8><<<1, 32, 65536>>>(p);      //: 32
     tiled<6><<<1, 32, 65536>>>(p);      //: 32 error shared-opt-in
 }
 
@@ -29,3 +31,8 @@ void set_up(int n) {
     configure_elsewhere((const void*)tiled<5>);
     cudaFuncSetAttribute(tiled<6>, kOptIn, 300000);
 }
+
+static const bool at_start = [] { return cudaFuncSetAttribute(tiled<7>, kOptIn, 65536) == cudaSuccess; }();
+
+inline void allow() { cudaFuncSetAttribute(tiled<8>, kOptIn, 65536); }
+inline void for_other_files() { allow(); }
