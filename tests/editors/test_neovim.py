@@ -1,5 +1,6 @@
 """What a user of Neovim sees on the screen."""
 
+import os
 import re
 
 import pytest
@@ -131,6 +132,17 @@ def test_a_command_shows_its_answer(machine, command, expected):
         editor.type("5G")
         editor.command(f"Warpgauge {command}")
         editor.wait_for(expected)
+
+
+def test_a_long_command_shows_progress_and_can_be_cancelled(machine):
+    machine.write("endless.cu", '#include "never.h"\n')
+    os.mkfifo(machine.project / "never.h")
+    with neovim(machine, "ring.cu") as editor:
+        editor.wait_for(r"\[sm_90\]")
+        editor.command("Warpgauge kernels")
+        editor.wait_for("warpgauge: Compiling the workspace")
+        editor.command("Warpgauge cancel")
+        editor.wait_for("warpgauge: cancelled")
 
 
 def test_health_and_help(machine):

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 
+from editors import sources
 from editors.machine import CHECKOUT, INSTALL_PATIENCE_S, documented_snippet, wait_until
 from editors.neovim import neovim
 
@@ -72,6 +73,19 @@ def test_a_killed_server_comes_back(machine):
         os.kill(starts()[0], signal.SIGKILL)
         wait_until(lambda: len(starts()) == 2, editor.screen)
         editor.wait_for(HINT)
+
+
+def test_the_plugin_follows_a_restart_by_neovim(machine):
+    starts = machine.add_counted_server(machine.bin / "warpgauge")
+    machine.write("other.cu", sources.OTHER)
+    with neovim(machine, "ring.cu") as editor:
+        editor.wait_for(HINT)
+        editor.command("lsp restart warpgauge")
+        wait_until(lambda: len(starts()) == 2, editor.screen)
+        editor.wait_for(HINT)
+        editor.command("edit other.cu")
+        editor.wait_for(r"\*out = 1; \} +\d+ regs")
+        assert len(starts()) == 2
 
 
 def test_a_server_that_keeps_crashing_gives_one_message(machine):

@@ -3,11 +3,7 @@ import * as vscode from "vscode";
 import type { Page } from "./protocol";
 
 const SCHEME = "warpgauge";
-const LANGUAGES: Record<string, string> = {
-  shell: "shellscript",
-  sass: "warpgauge-asm",
-  ptx: "warpgauge-asm",
-};
+const ASSEMBLY = ["sass", "ptx"];
 
 export class Pages implements vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();
@@ -28,10 +24,10 @@ export class Pages implements vscode.TextDocumentContentProvider {
     this.texts.set(uri.path, page.text);
     this.changed.fire(uri);
     const document = await vscode.workspace.openTextDocument(uri);
-    await vscode.languages.setTextDocumentLanguage(document, LANGUAGES[page.language] ?? "warpgauge-page");
-    await vscode.window.showTextDocument(document, {
-      viewColumn: vscode.ViewColumn.Beside,
-      preserveFocus: true,
-    });
+    const language = ASSEMBLY.includes(page.language) ? "warpgauge-asm" : "warpgauge-page";
+    await vscode.languages.setTextDocumentLanguage(document, language);
+    const lastPage = vscode.window.visibleTextEditors.find((editor) => editor.document.uri.scheme === SCHEME);
+    const viewColumn = lastPage?.viewColumn ?? vscode.ViewColumn.Beside;
+    await vscode.window.showTextDocument(document, { viewColumn, preserveFocus: true });
   }
 }

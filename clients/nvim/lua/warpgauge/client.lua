@@ -111,7 +111,8 @@ function launch(session, server)
       ['textDocument/publishDiagnostics'] = diagnostics.on_publish,
     },
     on_init = function(client)
-      session.initialized = true
+      -- After :lsp restart, this is a client that Neovim started by itself.
+      session.client_id, session.initialized, session.down = client.id, true, nil
       take_over_features(client)
     end,
     on_attach = hints.request,

@@ -28,7 +28,8 @@ function M.show(page)
   -- Another tab may hold a page of this name.
   pcall(vim.api.nvim_buf_set_name, buf, 'warpgauge://' .. page.title)
   vim.bo[buf].filetype = FILETYPES[page.language] or 'text'
-  vim.wo[win][0].wrap = page.language == 'shell'
+  vim.wo[win][0].wrap = page.language == 'shell' or page.language == 'text'
+  vim.wo[win][0].linebreak = true
   vim.wo[win][0].number = false
   vim.wo[win][0].spell = false
   vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buf, nowait = true, desc = 'Close the page' })
