@@ -51,17 +51,23 @@ def analyze(
     """Compile a file, or `text` in its place, with its project's flags followed by `flags`.
 
     Code that does not compile gives a report with `compile-error` diagnostics. What keeps the
-    compiler from running at all raises WarpgaugeError.
+    compiler from running at all raises WarpgaugeError. PTX and binaries are read as they are.
     """
     from warpgauge.engine.analyzer import Analyzer
+    from warpgauge.engine.built import read_built
     from warpgauge.settings import validate
+    from warpgauge.toolchain.binaries import is_built
+    from warpgauge.toolchain.process import Job
 
     options, problems = validate({**settings, "arch": arch})
     if problems:
         raise WarpgaugeError("; ".join(problems.values()))
     real_path = os.path.realpath(path)
     texts = {} if text is None else {real_path: text}
-    return Analyzer().analyze(Snapshot(real_path, texts, options, tuple(flags))).report
+    snapshot = Snapshot(real_path, texts, options, tuple(flags))
+    if text is None and is_built(real_path):
+        return read_built(snapshot, Job())
+    return Analyzer().analyze(snapshot).report
 
 
 def calculate_occupancy(

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+import warpgauge
 from programs import PROGRAMS, SCALE, ring, write
 from warpgauge.toolchain.discovery import find_nvcc
 
@@ -74,6 +75,8 @@ def test_the_choice_of_architecture(run, run_json, tmp_path):
 
     assert found() == [("sm_80", "exact", None), ("sm_86", "exact", None)]
     assert found("--arch", "H100") == [("sm_90", "approximate", None)]
+    assert [kernel.name for kernel in warpgauge.analyze(tmp_path / "k.fatbin", "sm_86").kernels] == ["scale"]
+    assert "needs the source" in run("tune", "k.fatbin", "--kernel", "scale", status=2).stderr
     assert "no code for sm_75" in run("check", "k.fatbin", "--arch", "75", status=2).stderr
 
 

@@ -4,6 +4,11 @@ import subprocess
 import pytest
 
 from programs import SCALE, ring, write
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.changes import Changes
+from warpgauge.model import Snapshot
+from warpgauge.toolchain.compiler import Compiler
+from warpgauge.toolchain.process import Job
 
 CAP = "__launch_bounds__(1024, 2)"
 
@@ -110,3 +115,31 @@ async def test_a_repositorys_own_programs_do_not_run(editor, tmp_path):
     assert (await editor.settled_hints(editor.open(path)))[1].startswith("80 regs +8 ")
     await editor.idle(editor.open(project / "lost.cu"))
     assert not mark.exists()
+
+
+async def test_a_header_is_compared_through_its_includer(editor, tmp_path):
+    files = {"k.cu": '#include "ring.cuh"\ntemplate __global__ void ring<64>(float*, int);\n'}
+    commit(tmp_path, files | {"ring.cuh": "template <int N>\n" + ring(cells="N")})
+    await editor.idle(uri := editor.open(tmp_path / "ring.cuh"))
+    editor.change(uri, "template <int N>\n" + ring(cells="(N + 8)"))
+    assert (await editor.settled_hints(uri))[2].startswith("80 regs +8 ")
+
+
+def test_the_commit_is_compiled_once_even_without_a_cache(tmp_path, monkeypatch):
+    path, compiled, compile_unit = str(commit(tmp_path, {"k.cu": ring(cells=8)})), [], Compiler.compile
+
+    def counting(self, unit, *others, **keywords):
+        compiled.append(unit.texts[path])
+        return compile_unit(self, unit, *others, **keywords)
+
+    monkeypatch.setattr(Compiler, "compile", counting)
+    analyzer, changes = Analyzer(), Changes()
+    for cells in (16, 24):
+        snapshot = Snapshot(path, {path: ring(cells=cells)}, {"arch": "sm_90", "cache_mb": 0})
+        stages = (lambda analysis: changes.update(analysis, ""),)
+        reports = [
+            a.report
+            for a in analyzer.analyses(snapshot, Job(), later_stages=stages, overlay=changes.compared)
+        ]
+        assert reports[-1].kernels[0].before
+    assert reports[0].kernels[0].before and compiled.count(ring(cells=8)) == 1

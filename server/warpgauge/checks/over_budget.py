@@ -39,9 +39,8 @@ def over_budget(
         for kernel in sorted(report.kernels, key=lambda kernel: -kernel.registers):
             applies = arch in (None, kernel.arch, base_arch(kernel.arch)) and is_about(budget, kernel)
             if applies and (found := "; ".join(_excesses(budget, kernel, report))):
-                excesses.setdefault((kernel.path, kernel.line or kernel.signature), []).append(
-                    (kernel, found)
-                )
+                subject = kernel.path, kernel.line or kernel.signature, kernel.arch
+                excesses.setdefault(subject, []).append((kernel, found))
         for (kernel, found), *others in excesses.values():
             message = f"{kernel.name} on {kernel.arch} is over the budget for '{budget['kernel']}': {found}."
             message += f" So {'are' if others[1:] else 'is'} {len(others)} more of its instances." * bool(

@@ -9,6 +9,7 @@ from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.kernel_choice import first_analysis, instances_named, most_demanding
 from warpgauge.model import Kernel, WarpgaugeError
+from warpgauge.toolchain.binaries import is_built
 from warpgauge.toolchain.process import Job
 
 
@@ -23,6 +24,10 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_kernel(arguments: argparse.Namespace, with_launches: bool) -> tuple[Analysis, Kernel]:
+    if is_built(arguments.file):
+        raise WarpgaugeError(
+            f"{arguments.command} needs the source file, and {arguments.file} is already built"
+        )
     if len(arguments.arch or ()) > 1:
         raise WarpgaugeError(f"{arguments.command} takes one --arch at a time")
     analysis = first_analysis(

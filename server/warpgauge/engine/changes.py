@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from warpgauge.checks.matching import matched
@@ -11,9 +11,8 @@ from warpgauge.checks.regression import in_place_of_spills, new_spills
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.recompile import recompiled
 from warpgauge.model import Kernel, Report
-from warpgauge.project.history import Commit, committed_texts, last_commit, repository_of
+from warpgauge.project.history import Commit, History, repository_of
 from warpgauge.toolchain.includes import IncludeGraph
-from warpgauge.toolchain.process import Job
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,10 @@ class _Earlier:
     name: str
     when: str
     kernels: tuple[Kernel, ...]
+    # It holds for as long as these stay the same.
     compiled_with: object
+    commits: frozenset[Commit]
+    files: int
 
 
 def _compiled_with(report: Report) -> object:
@@ -33,7 +35,6 @@ class Changes:
 
     def __init__(self) -> None:
         self._first_seen: dict[str, str] = {}
-        self._committed: dict[Commit, dict[str, str | None]] = {}
         self._earlier: _Earlier | None = None
         self._watched: frozenset[str] = frozenset()
 
@@ -62,48 +63,40 @@ class Changes:
         return replace(report, kernels=kernels, diagnostics=findings, compared_with=earlier.name)
 
     def update(self, analysis: Analysis, opened_text: str) -> Report:
-        """The stage. The earlier version is compiled once, and comes from the cache after that."""
+        """The stage. After an ordinary edit it only asks git for the name of the last commit."""
         report, path, build = analysis.report, analysis.snapshot.path, analysis.builds[0]
         if not analysis.settings.changes:
             return report
         self._first_seen.setdefault(path, opened_text)
         for file in (build.files | {build.unit.path}) - self._first_seen.keys():
             self._first_seen[file] = analysis.text_of(file)
-        commits: dict[str, Commit] = {}
-        if self._texts_in_git([path], commits, analysis.builder.job):
-            texts = self._committed_version(analysis, commits)
-            name, when = "the last commit", "in the last commit"
-        else:
-            texts, name, when = dict(self._first_seen), "the file was opened", "when the file was opened"
+        first_seen, history = dict(self._first_seen), History(analysis.builder.job)
+        known_roots = (commit.root for commit in self._earlier.commits) if self._earlier else ()
+        for root in filter(None, (repository_of(os.path.realpath(path)), *known_roots)):
+            history.commit(root)
+        earlier, basis = self._earlier, (_compiled_with(report), history.commits, len(first_seen))
+        if not earlier or (earlier.compiled_with, earlier.commits, earlier.files) != basis:
+            self._earlier = _earlier(analysis, first_seen, history)
         first_commit = os.path.join(analysis.builder.project.root, ".git", "logs", "HEAD")
-        self._watched = frozenset({first_commit}).union(*(each.watched for each in commits.values()))
-        self._committed = {key: known for key, known in self._committed.items() if key in commits.values()}
-        if any(text != analysis.text_of(file) for file, text in texts.items()):
-            build = recompiled(analysis, build, [texts])[0]
-        self._earlier = _Earlier(name, when, build.kernels(), _compiled_with(report))
+        self._watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
         return report
 
-    def _committed_version(self, analysis: Analysis, commits: dict[str, Commit]) -> Mapping[str, str]:
-        """The commit may include headers that are now unused or gone. An untracked file is as first seen."""
-        build, texts, asked = analysis.builds[0], dict(self._first_seen), set[str]()
-        wanted = set(texts)
+
+def _earlier(analysis: Analysis, first_seen: Mapping[str, str], history: History) -> _Earlier:
+    """A file that git does not track is as it was first seen."""
+    build, texts = analysis.builds[0], dict(first_seen)
+    name, when = "the file was opened", "when the file was opened"
+    if history.texts([analysis.snapshot.path]):
+        name, when = "the last commit", "in the last commit"
+        asked, wanted = set[str](), set(texts)
+        # The commit may include headers that are now unused, or gone.
         while new := wanted - asked:
-            texts |= self._texts_in_git(new, commits, analysis.builder.job)
+            texts |= history.texts(new)
             asked |= new
             graph = IncludeGraph(build.unit.path, build.unit.options, texts)
             wanted = graph.edges.keys() | set(map(os.path.normpath, graph.absent))
-        return texts
-
-    def _texts_in_git(self, paths: Iterable[str], commits: dict[str, Commit], job: Job) -> dict[str, str]:
-        """A submodule's files are those of its own last commit."""
-        by_root: dict[str, list[str]] = {}
-        for path in paths:
-            if root := repository_of(os.path.realpath(path)):
-                by_root.setdefault(root, []).append(path)
-        texts: dict[str, str] = {}
-        for root, files in by_root.items():
-            commit = commits[root] = commits.get(root) or last_commit(root, job)
-            known = self._committed.setdefault(commit, {})
-            known.update(committed_texts(commit, (file for file in files if file not in known), job))
-            texts |= {file: text for file in files if (text := known[file]) is not None}
-        return texts
+    if any(text != analysis.text_of(file) for file, text in texts.items()):
+        build = recompiled(analysis, build, [texts])[0]
+    return _Earlier(
+        name, when, build.kernels(), _compiled_with(analysis.report), history.commits, len(first_seen)
+    )

@@ -41,7 +41,39 @@ def _git(root: str, job: Job, *arguments: str, stdin: bytes = b"") -> Finished:
     return run(argv, job, env=_NO_FETCHING, stdin=stdin)
 
 
-def last_commit(root: str, job: Job) -> Commit:
+class History:
+    """The last commits at one moment. A submodule's files are those of its own."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._by_root = job, dict[str, Commit]()
+
+    @property
+    def commits(self) -> frozenset[Commit]:
+        """Those that were asked about."""
+        return frozenset(self._by_root.values())
+
+    def commit(self, root: str) -> Commit:
+        if root not in self._by_root:
+            self._by_root[root] = _last_commit(root, self._job)
+        return self._by_root[root]
+
+    def texts(self, paths: Iterable[str]) -> dict[str, str]:
+        """Without those that their commit lacks, or holds as something other than text."""
+        names: dict[str, dict[str, str]] = {}
+        for path in paths:
+            real = os.path.realpath(path)
+            if (root := repository_of(real)) and (name := os.path.relpath(real, root)).isprintable():
+                names.setdefault(root, {})[path] = name.replace(os.sep, "/")
+        found: dict[str, str | None] = {}
+        for root, by_path in names.items():
+            if commit := self.commit(root).name:
+                questions = os.fsencode("".join(f"{commit}:{name}\n" for name in by_path.values()))
+                answer = _git(root, self._job, "cat-file", "--batch", stdin=questions).stdout
+                found.update(zip(by_path, batch_texts(answer), strict=False))
+        return {path: text for path, text in found.items() if text is not None}
+
+
+def _last_commit(root: str, job: Job) -> Commit:
     answer = _git(root, job, "rev-parse", "--git-dir", "--git-common-dir", "--verify", "--quiet", "HEAD")
     lines = os.fsdecode(answer.stdout).splitlines()
     own, common = (os.path.join(root, folder) for folder in (*lines, ".git", ".git")[:2])
@@ -49,18 +81,6 @@ def last_commit(root: str, job: Job) -> Commit:
     watched = [os.path.join(own, name) for name in ("HEAD", "logs/HEAD")]
     watched += [os.path.join(common, name) for name in (branch, "reftable/tables.list") if name]
     return Commit(root, lines[2] if len(lines) == 3 and not answer.status else None, frozenset(watched))
-
-
-def committed_texts(commit: Commit, paths: Iterable[str], job: Job) -> dict[str, str | None]:
-    """None for a path that the commit lacks, or holds as something other than text."""
-    texts: dict[str, str | None] = dict.fromkeys(paths)
-    names = {path: os.path.relpath(os.path.realpath(path), commit.root) for path in texts}
-    names = {path: name for path, name in names.items() if name.isprintable() and not name.startswith("../")}
-    if commit.name and names:
-        questions = os.fsencode("".join(f"{commit.name}:{name}\n" for name in names.values()))
-        answer = _git(commit.root, job, "cat-file", "--batch", stdin=questions).stdout
-        texts.update(zip(names, batch_texts(answer), strict=False))
-    return texts
 
 
 def batch_texts(answer: bytes) -> list[str | None]:
