@@ -1,6 +1,7 @@
 """Drives the real server over the protocol, as an editor does. It waits for "idle" and never sleeps."""
 
 import asyncio
+import json
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,11 @@ from lsprotocol import types
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
 PATIENCE_S = 240
+
+
+def message(**fields):
+    body = json.dumps({"jsonrpc": "2.0", **fields}).encode()
+    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
 
 
 class Editor:

@@ -86,7 +86,8 @@ def test_what_cannot_run_says_why(tmp_path, content, words, said):
 @pytest.mark.parametrize(
     "source",
     [
-        "template <int N> struct S { static const int v = S<N + 1>::v; };\n__global__ void k(int* p) { *p = S<0>::v; }",
+        "template <int N> struct S { static const int v = S<N + 1>::v; };\n"
+        "__global__ void k(int* p) { *p = S<0>::v; }",
         '#include "k.cu"\n' + SCALE,
     ],
     ids=["endless template", "include cycle"],

@@ -24,7 +24,7 @@ async def test_hint_and_hover(editor, tmp_path):
     for words in (
         "80 used, 80 allocated",
         "limited by registers",
-        "at most 768",
+        "up to 768",
         "16 fewer registers",
         "nvcc 1",
     ):
@@ -145,8 +145,10 @@ async def test_an_error_in_a_header_shows_in_the_file_too(editor, tmp_path):
     assert editor.codes((tmp_path / "bad.cuh").as_uri()) == [("compile-error", 1)]
 
 
-async def test_a_plain_header_is_left_alone(editor, tmp_path):
-    uri = editor.open(write(tmp_path, {"plain.h": "// no __global__ here\nnot even C++\n"}))
+@pytest.mark.parametrize("name", ["plain.h", "plain.cpp", "portable.h"])
+async def test_plain_cpp_is_left_alone(editor, tmp_path, name):
+    first = "#define KERNEL __global__" if name == "portable.h" else "// no __global__ here"
+    uri = editor.open(write(tmp_path, {name: f"{first}\nnot even C++\n"}))
     assert (await editor.idle(uri)).state == "ignored"
     assert editor.codes(uri) == []
 
@@ -158,3 +160,11 @@ async def test_the_workspaces_kernels(editor, tmp_path):
         ("ring", 80, 0),
         ("scale", 8, 0),
     ]
+
+
+async def test_a_reload_from_disk_counts_as_a_save(editor, tmp_path):
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": ring(attribute="__maxnreg__(24)")})))
+    assert editor.codes(uri) == [("register-spill", 1)]
+    editor.change(uri, write(tmp_path, {"k.cu": ring()}).read_text())
+    await editor.idle(uri)
+    assert editor.codes(uri) == []

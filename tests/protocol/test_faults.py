@@ -1,13 +1,14 @@
 import asyncio
+import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams
 
-from editor import PATIENCE_S
+from editor import PATIENCE_S, message
 from programs import SCALE, ring, write
 from warpgauge.toolchain.discovery import find_nvcc
 
@@ -93,7 +94,8 @@ async def test_malformed_messages(editor, tmp_path):
         b'{"jsonrpc": "2.0", "method": "textDocument/didOpen", "params": {"textDocument": 3}}',
         b'{"jsonrpc": "2.0", "method": "textDocument/didChange", "params": {"textDocument": '
         b'{"uri": "file:///never-opened.cu", "version": 2}, "contentChanges": [{"text": ""}]}}',
-        b'{"jsonrpc": "2.0", "method": "workspace/didChangeConfiguration", "params": {"settings": {"warpgauge": 7}}}',
+        b'{"jsonrpc": "2.0", "method": "workspace/didChangeConfiguration", '
+        b'"params": {"settings": {"warpgauge": 7}}}',
     ]
     for body in bodies:
         editor.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
@@ -101,12 +103,12 @@ async def test_malformed_messages(editor, tmp_path):
     assert (await editor.settled_hints(editor.open(write(tmp_path, {"k.cu": SCALE}))))[1].startswith("8 regs")
 
 
-async def test_a_request_that_cannot_be_read_is_answered(editor):
-    params = types.HoverParams(types.TextDocumentIdentifier("file:///k.cu"), types.Position(0, 0))
-    params.text_document = None
-    with pytest.raises(JsonRpcInvalidParams):
-        async with asyncio.timeout(PATIENCE_S):
-            await editor.client.text_document_hover_async(params)
+def test_a_request_that_cannot_be_read_is_answered():
+    talk = message(id=1, method="initialize", params={"capabilities": {}})
+    talk += message(id=2, method="textDocument/hover", params={"position": "here"})
+    answer = subprocess.run([sys.executable, "-m", "warpgauge", "server"], input=talk, capture_output=True)
+    last = json.loads(answer.stdout.rpartition(b"\r\n\r\n")[2])
+    assert (last["id"], last["error"]["code"]) == (2, -32602)
 
 
 async def test_a_cache_that_cannot_be_written(start, tmp_path):

@@ -39,11 +39,14 @@ In file included from /a/k.cu:1:
 /a/b.h:3:10: fatal error: x.h: No such file or directory
 """
 PTX = """.version 9.0\n.extern .func (.param .b32 r) g(.param .b64 a)\n;\n.const .align 4 .b8 t[400];
-.func f()\n{\n\tcall.uni g;\n}\n.visible .entry k(\n\t.param .u64 p\n)\n.maxntid 8, 2, 1\n{\n\t.loc\t1 3 0
+.func f()\n{\n\tcall.uni g;\n}
+.visible .entry k(\n\t.param .u64 p\n)\n.maxntid 8, 2, 1\n{\n\t.loc\t1 3 0
 \tcall.uni f;\n{\n}\n\tret;\n}\n\t.file\t1 "/a/k\\303\\251.cu"\n\t.section\t.debug_str\n\t{\n\t}\n"""
-SOURCE = """#ifndef G\n#define G\n#include "a.h" // c\n/* d */ namespace n { template <class T, int N = (1 > 2)>
+SOURCE = """#ifndef G\n#define G\n#include "a.h" // c
+/* d */ namespace n { template <class T, int N = (1 > 2)>
 __global__ void __launch_bounds__(N, 2) k(T* a, S<1, 2> b) { f("}", '{', R"x(")x", 1'0); } }\n#endif\n"""
-FLAGS = "-I a -DX=1,Y -Xcompiler '-O2 -fPIC' -gencode arch=compute_90,code=sm_90 -Xptxas=-v,-O1 -isystem=b -Werror x"
+FLAGS = "-I a -DX=1,Y -Xcompiler '-O2 -fPIC' -gencode arch=compute_90,code=sm_90"
+FLAGS += " -Xptxas=-v,-O1 -isystem=b -Werror x"
 
 
 def mutated(text):
@@ -191,6 +194,7 @@ def test_lines_move_with_their_kernels():
     ],
 )
 def test_pruning_keeps_what_can_matter(declaration, stays):
-    head = f'\n# 1 "/usr/include/a.h"\nnamespace n {{\n{declaration}\ninline int used() {{ return helper(); }}\n}}\n'
+    head = f'\n# 1 "/usr/include/a.h"\nnamespace n {{\n{declaration}\n'
+    head += "inline int used() { return helper(); }\n}\n"
     pruned = Pruner(head.encode(), lambda path: False).for_rest(b"int x = used();").head.decode()
     assert (declaration in pruned, pruned.count("\n"), "used()" in pruned) == (stays, head.count("\n"), True)

@@ -27,7 +27,7 @@ COMMANDS = {
 COULD_NOT_RUN = 2
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
+def parse(words: list[str]) -> argparse.Namespace:
     cut = words.index("--") if "--" in words else len(words)
     parser = argparse.ArgumentParser(
         prog="warpgauge",
@@ -48,7 +48,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+    arguments = parse(list(sys.argv[1:] if argv is None else argv))
     # Leaving through an exception stops the compilers and removes their folders.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):

@@ -56,7 +56,7 @@ def _explained(footprint: Footprint, block: int) -> str:
         facts.append(
             (
                 "Block size",
-                f"{best.block} recommended ({percent(best.occupancy)}); at most {now.max_block} launches",
+                f"{best.block} recommended ({percent(best.occupancy)}); up to {now.max_block} can launch",
             )
         )
     if cliffs := arithmetic.cliffs(footprint, block):

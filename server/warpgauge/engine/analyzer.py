@@ -23,12 +23,12 @@ from warpgauge.project.recipe import Project, Recipe
 from warpgauge.project.relatives import includers
 from warpgauge.project.tree import Listings
 from warpgauge.settings import Settings
-from warpgauge.source.signatures import may_hold_kernels
+from warpgauge.source.signatures import may_hold_kernels, signatures
 from warpgauge.source.text import normalized
 from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
-from warpgauge.toolchain.files import canonical, is_header, read_text, refuse_if_large
+from warpgauge.toolchain.files import canonical, is_cuda_source, is_header, read_text, refuse_if_large
 from warpgauge.toolchain.process import Cancelled, Job
 from warpgauge.toolchain.scratch import sweep_abandoned
 
@@ -98,13 +98,17 @@ class Analyzer:
         snapshot = _with_own_text(project.snapshot, project.settings)
         builder, path = Builder(project, self._compiler, self._listings, job), snapshot.path
         analysis = Analysis(snapshot, builder, (), Report(path))
-        if is_header(path) and not may_hold_kernels(snapshot.texts[path]):
+        is_cuda = is_cuda_source(path) or may_hold_kernels(snapshot.texts[path])
+        if not is_cuda and (is_header(path) or path not in project.commands(path)):
             yield analysis
             return
         if editing and not fresh and (early := self._provisional(analysis)):
             yield early
         with builder.host_pass.beside_the_compile_of(path if to_the_end else None):
             build = self._first_build(analysis, editing, fresh)
+            if build.failed and is_header(path) and not signatures(snapshot.texts[path]):
+                yield analysis  # it may only mention __global__, and then its errors are not ours to show
+                return
             targets, arch_from = builder.targets(build.recipe)
             yield (analysis := _with_build(analysis, build, arch_from))
             if build.failed:

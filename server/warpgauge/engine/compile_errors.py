@@ -9,6 +9,7 @@ from dataclasses import replace
 from warpgauge.engine.build import Build
 from warpgauge.model import Code, Finding, Location, Related, Severity
 from warpgauge.source.text import Lines
+from warpgauge.toolchain.files import is_header
 from warpgauge.toolchain.messages import Message
 
 _MOST_SHOWN = 20
@@ -21,7 +22,8 @@ def compile_errors(build: Build) -> list[Finding]:
     if missing:
         return [_missing_headers(build, missing, [error for error in errors if not error.missing_header])]
     findings = [_finding(error, build) for error in errors[:_MOST_SHOWN]]
-    if build.failed and findings and build.recipe.doubt and not build.recipe.is_the_builds:
+    is_guess = (build.recipe.doubt or is_header(build.unit.path)) and not build.recipe.is_the_builds
+    if build.failed and findings and is_guess:
         # These may come from our own guess, so they are one message.
         first, *others = findings
         related = (*first.related, *(Related(other.location, other.message) for other in others))

@@ -18,6 +18,7 @@ from warpgauge.model import Code, Finding, Location, Report, Severity, Snapshot,
 from warpgauge.project.config import SETTINGS_FILE
 from warpgauge.project.tree import folders_above
 from warpgauge.settings import Settings
+from warpgauge.toolchain.files import text_or_nothing
 from warpgauge.toolchain.process import Cancelled, Job
 
 log = logging.getLogger(__name__)
@@ -90,6 +91,8 @@ class Runs:
 
         def begin() -> None:
             run.started_ns = time.time_ns()
+            # An editor that reloads a file, as after a checkout, reports an edit and no save.
+            document.is_saved = document.is_saved or document.text == text_or_nothing(document.path)
             if not run.attempt:
                 run.progress = Progress(
                     self._server, f"Compiling {os.path.basename(document.path)}", _PROGRESS_AFTER_S

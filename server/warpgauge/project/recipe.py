@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from warpgauge.model import Finding, Snapshot, WarpgaugeError
+from warpgauge.model import Snapshot, WarpgaugeError
 from warpgauge.project import clang, config
 from warpgauge.project.database import DATABASE_FILE, Command, cuda_commands, databases_in
 from warpgauge.project.problem import BadFile
@@ -19,6 +19,7 @@ from warpgauge.toolchain.files import text_or_nothing
 from warpgauge.toolchain.options import Option, Options, is_debug, parse, values
 
 _BUILD_SCRIPTS = ("CMakeLists.txt", "Makefile", "makefile", "meson.build", "setup.py", "BUILD", "BUILD.bazel")
+_BUILDS_CUDA = re.compile(r"cuda|nvcc|\.cu\b", re.IGNORECASE)
 _MOST_OPTIMISED = "3"
 
 
@@ -40,7 +41,7 @@ class Project:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.root = project_root(snapshot.path, snapshot.roots)
-        self.problems: list[Finding] = []
+        self._commands: dict[str, dict[str, list[Command]]] = {}
         self.watched: set[str] = set()  # files that decide the flags, or would if they existed
         self._settings_file = self._nearest(config.SETTINGS_FILE, snapshot.path)
         own, self.problems = config.project_settings(self._settings_file) if self._settings_file else ({}, [])
@@ -62,6 +63,12 @@ class Project:
 
     def commands(self, path: str) -> dict[str, list[Command]]:
         """Every CUDA command of the databases that bear on a file, by source file."""
+        folder = os.path.dirname(path)
+        if folder not in self._commands:
+            self._commands[folder] = self._read_databases(path)
+        return self._commands[folder]
+
+    def _read_databases(self, path: str) -> dict[str, list[Command]]:
         if self.settings.compile_commands:
             chosen = os.path.expanduser(self.settings.compile_commands)
             chosen = os.path.join(self._folder_of_setting("compile_commands"), chosen)
@@ -109,7 +116,9 @@ class Project:
         for layer, is_typed in layers:
             kept, refused = (layer, ()) if is_typed or self.settings.trusted else allowed(layer, (self.root,))
             options, dropped = _overridden(options, kept), dropped + refused
-        doubt = recipe.doubt if sources else self._unread_build(path)
+        # A host compiler, set once for the machine, says nothing of how this project is built.
+        only_ccbin = sources == ["settings"] and all(option.name == "ccbin" for option in options)
+        doubt = recipe.doubt if sources and not only_ccbin else self._unread_build(path)
         if any(option.name != "ccbin" for option in dropped):
             doubt = "some of the build's flags were dropped, because the project is not trusted"
         if Option("dlto") in options or any("lto_" in v for v in values(options, *ARCH_OPTIONS)):
@@ -185,9 +194,11 @@ class Project:
     def _unread_build(self, path: str) -> str | None:
         """A script that may build the file with flags that we cannot know without running it."""
         stem = re.escape(os.path.splitext(os.path.basename(path))[0])
-        mention = re.compile(rf"(?<![\w-]){stem}\.(?:cu|o)\b|[*%@<)]\.cu\b|GLOB.*\.cu\b", re.IGNORECASE)
+        names_it = re.compile(rf"(?<![\w-]){stem}\.(?:cu|o)\b|[*%@<)]\.cu\b", re.IGNORECASE)
         for folder in folders_above(path, self.root):
             for script in (os.path.join(folder, name) for name in _BUILD_SCRIPTS):
+                # Makefiles do many jobs; the others list whole folders in too many ways to follow.
+                mention = names_it if script.lower().endswith("makefile") else _BUILDS_CUDA
                 if mention.search(text_or_nothing(script)):
                     return (
                         f"the flags in {os.path.relpath(script, self.root)} are not known; "

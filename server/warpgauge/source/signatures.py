@@ -16,7 +16,7 @@ _ATTRIBUTE = re.compile(r"\b(__(?:launch_bounds|maxnreg|cluster_dims|block_size)
 _NOT_A_NAME = re.compile(r"__\w+__|__declspec|alignas|decltype|noexcept|requires|throw|void")
 _TEMPLATE = re.compile(r"\btemplate\s*<\s*[^\s>]")
 _PARAMETER_NAME = re.compile(r"([^\W\d]\w*)\s*(?:\[[^=]*\]\s*)?(?:=.*)?\Z", re.DOTALL)
-_KERNEL_WORD = re.compile(r"__global__|__launch_bounds__")
+_KERNEL_WORD = re.compile(r"__global__|__launch_bounds__|(?:GLOBAL|KERNEL)_*\s+(?:static\s+)?void\b")
 _LONGEST_SIGNATURE = 20_000
 
 

@@ -40,7 +40,9 @@ _IDLE_WITH_VALUE = set(
 )
 _IDLE = _IDLE_WITH_VALUE | set(
     """c dw cubin ptx fatbin link lib run dlink shared E M MM MD MMD MP v w g pg keep save-temps dryrun
-    m64 res-usage lineinfo src-in-ptx objdir-as-tempdir objtemp no-compress jobserver pipe
+    m64
+    display-error-number no-display-error-number err-no no-err-no rdynamic static
+    res-usage lineinfo src-in-ptx objdir-as-tempdir objtemp no-compress jobserver pipe
     forward-unknown-to-host-compiler forward-unknown-to-host-linker forward-unknown-opts""".split()
 )
 _WITH_VALUE = (_LISTS | _PATHS | _IDLE_WITH_VALUE) | set(
@@ -48,7 +50,9 @@ _WITH_VALUE = (_LISTS | _PATHS | _IDLE_WITH_VALUE) | set(
     jtd ftemplate-depth diag-suppress split-compile split-compile-extended target-dir sanitize
     static-global-template-stub device-entity-has-hidden-visibility device-stack-protector""".split()
 )
-_IDLE_FOR_HOST = re.compile(r"-W(?![pal],).*|-Wl,.*|-pedantic.*|-fdiagnostics.*|-g\w*|-w|-pipe")
+_IDLE_FOR_HOST = re.compile(
+    r"-W(?![pal],).*|-Wl,.*|-pedantic.*|-fdiagnostics.*|-f\w+-prefix-map=.*|-g\w*|-w|-pipe"
+)
 _IDLE_FOR_PTXAS = {"-v", "--verbose", "-Werror", "--warning-as-error", "-w", "--disable-warnings"}
 _HOST_FLAG = re.compile(
     r"-(?:[fW].+|pthread|pedantic.*|m(?:arch|tune|cpu|avx|sse|fma|f16c|no-|cmodel).*|g\w+)"
@@ -131,7 +135,7 @@ def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
         if not words:
             raise WarpgaugeError(f"the flag {word} needs a value")
         value = words.popleft()
-    if name in _IDLE:
+    if name in _IDLE or word.startswith("--W"):
         return
     if name == "dc":
         yield Option("rdc", "true")

@@ -91,7 +91,7 @@ def _occupancy(kernel: Kernel, point: OperatingPoint) -> Iterator[tuple[str, str
     )
     yield (
         "Block size",
-        f"{best.block} recommended ({percent(best.occupancy)}); at most {kernel.max_block} launches",
+        f"{best.block} recommended ({percent(best.occupancy)}); up to {kernel.max_block} can launch",
     )
     if cliffs := arithmetic.cliffs(point.footprint, now.block):
         yield "Next cliff", " · ".join(cliffs)

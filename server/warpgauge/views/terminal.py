@@ -33,6 +33,8 @@ def shown_path(path: str) -> str:
 def file_report(report: Report) -> Iterator[RenderableType]:
     """The figures of one file, without its findings."""
     yield Text(shown_path(report.path), "bold")
+    if not report.compilations:
+        yield _indented(Text("no kernels"))
     for compilation in report.compilations:
         lines = list(provenance(compilation, report.path))
         for line in (
