@@ -52,9 +52,13 @@ def sites_in_code(code: str) -> tuple[LaunchSite, ...]:
 
 
 def sites_on(text: str, line: int) -> list[LaunchSite]:
-    """The launches that take in a line."""
-    whole = Lines(text).span(line)
-    return [site for site in launch_sites(text) if site.span.start <= whole.end and whole.start < site.end]
+    """The launches that take in a line, or else those in a macro's arguments that open on it."""
+    whole, code = Lines(text).span(line), code_only(text)
+    end, opening = whole.end, code.find("(", whole.start, whole.end)
+    sites = [site for site in launch_sites(text) if whole.start < site.end]
+    if opening >= 0 and not any(site.span.start <= end for site in sites):
+        end = closing(code, opening) or end
+    return [site for site in sites if site.span.start <= end]
 
 
 def site_at(text: str, location: Location) -> LaunchSite | None:

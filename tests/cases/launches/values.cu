@@ -4,6 +4,7 @@
 
 #define THREADS 96
 #define LAUNCH(kernel, threads) kernel<<<1, threads>>>(p)
+#define CHECKED(launch) do { launch; cudaGetLastError(); } while (0)
 enum { kWarp = 32 };
 constexpr int twice(int n) { return 2 * n; }
 const dim3 kTile(16, 4);
@@ -31,6 +32,8 @@ void constants(float* p, int n) {
     sim::step<float, 2>                                 //: 37
         <<<1,
            37>>>(p);
+    CHECKED(
+        fill<<<1, 47>>>(p));                            //: 47
     auto pointer = sim::step<float, 3>;
     pointer<<<1, 38>>>(p);                              //: 38
 }
