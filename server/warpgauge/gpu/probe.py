@@ -76,13 +76,15 @@ def probe_header(entry: Function, registers: int) -> str:
 
 def _ballast(registers: int) -> str:
     """Never run. Without its bounds ptxas may use fewer registers, and this makes it use all of the cap."""
+    if registers <= _FEWEST_REGISTERS:
+        return ""
     loads = (
         f"ld.volatile.global.u32 %wg{n}, [{STATE}+{4 * (_FIRST_COUNT_WORD + n)}];" for n in range(registers)
     )
     stores = (
         f"st.volatile.global.u32 [{STATE}+{4 * (_FIRST_COUNT_WORD + n)}], %wg{n};" for n in range(registers)
     )
-    return "\n\t".join(["\t{", f".reg .b32 %wg<{max(registers, 1)}>;", *loads, *stores, "}\n"])
+    return "\n\t".join(["\t{", f".reg .b32 %wg<{registers}>;", *loads, *stores, "}\n"])
 
 
 def probe_name(name: str, linked: bool) -> str:
