@@ -43,6 +43,14 @@ def test_the_flags_cap_is_released_by_an_attribute(run_json):
     assert result["options"][1]["spill_store_bytes"] == 0
 
 
+def test_a_cap_that_the_device_link_refuses_has_no_price(run_json, tmp_path):
+    callee = ring("work", cells=16).replace("__global__", "__device__ __noinline__")
+    kernel = "__device__ void work(float*, int);\n__global__ void k(float* p, int n) { work(p, n); }\n"
+    write(tmp_path, {"k.cu": kernel, "work.cu": callee})
+    current, first, *_ = run_json("tune", "k.cu", "--kernel=k", *ARCH, "--", "-rdc=true")["options"]
+    assert first["registers"] is None and f"needs {current['registers']} registers" in first["objection"]
+
+
 def test_a_templates_bound_stays_as_written(run_json, tmp_path):
     kernel = "template <int T>\n" + ring(attribute="__launch_bounds__(T * 2)")
     instances = "".join(f"template __global__ void ring<{n}>(float*, int);\n" for n in (64, 128))

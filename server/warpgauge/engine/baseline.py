@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from posixpath import basename
 
 from warpgauge.checks.matching import matched
 from warpgauge.engine.baseline_names import Names
@@ -97,9 +98,7 @@ def compared(
         lambda row: (row.file, row.arch, name_of(row.signature).short),  # its parameters changed
         lambda row: (row.arch, row.signature),  # it moved to another file
     )
-    # A header's kernel is not new because one more file includes it.
-    elsewhere = {row.definition: row for row in known}
-    earlier = [before[pairs[n]] if n in pairs else elsewhere.get(row.definition) for n, row in enumerate(now)]
+    earlier = _with_copies(now, {n: before[index] for n, index in pairs.items()}, known)
     differences = [
         _difference(row, old.record if old else None) for row, old in zip(now, earlier, strict=True)
     ]
@@ -116,6 +115,19 @@ def compared(
     changed = [each for each in differences if each.change]
     notes = _notes(baseline, compilers, unknown, any(earlier))
     return Comparison(path, (*changed, *removed), len(differences) - len(changed), tuple(notes)), regressed
+
+
+def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_Row]) -> list[_Row | None]:
+    """A kernel is not new because one more file includes its header, or its file was copied."""
+    by_definition, files = {row.definition: row for row in known}, {row.file for row in known}
+    earlier = [paired.get(n) or by_definition.get(row.definition) for n, row in enumerate(now)]
+    strays = [n for n, row in enumerate(now) if not earlier[n] and row.file not in files]
+    copies = matched(
+        [now[n] for n in strays], known, lambda row: (basename(row.file), row.arch, row.signature)
+    )
+    for stray, index in copies.items():
+        earlier[strays[stray]] = known[index]
+    return earlier
 
 
 def _difference(row: _Row, before: Record | None) -> Difference:

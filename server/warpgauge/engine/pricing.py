@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -56,6 +57,12 @@ def _price(proposal: Proposal, build: Build, own: Build, launches: Sequence[Laun
             proposal, objection=f"it does not compile: {next(iter(new_errors), 'the kernel is gone')}"
         )
     instances = tuple(after[key] for key in keys)
+    if build.link and own.link and own.link.cubin and not build.link.cubin:
+        callee = re.search(r"with regcount of (\d+)", instances[0].caveat or "")
+        cause = (
+            f"a callee that is compiled apart needs {callee[1]} registers" if callee else instances[0].caveat
+        )
+        return Price(proposal, objection=f"it does not link: {cause}")
     objection = _broken_launch(instances, launches)
     if not objection and proposal.kind != "mend" and _figures(instances) == _figures(proposal.instances):
         objection = "it changes nothing"
