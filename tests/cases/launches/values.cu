@@ -4,7 +4,7 @@
 
 #define THREADS 96
 #define LAUNCH(kernel, threads) kernel<<<1, threads>>>(p)
-#define CHECKED(launch) do { launch; cudaGetLastError(); } while (0)
+#define CHECKED(...) do { __VA_ARGS__; cudaGetLastError(); } while (0)
 enum { kWarp = 32 };
 constexpr int twice(int n) { return 2 * n; }
 const dim3 kTile(16, 4);
