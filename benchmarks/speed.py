@@ -178,9 +178,8 @@ def command_line(folder: Path) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         nvcc = timed(lambda: list(pool.map(lambda command: run_time(*command), plain)))
     cold, again = (run_time(*WARPGAUGE, "check", folder / "check", "--arch", "sm_90") for _ in range(2))
-    print(
-        f"check on {len(files)} files: nvcc {nvcc:.1f} s; cold {cold / nvcc:.2f} of that; again {nvcc / again:.0f}× sooner"
-    )
+    print(f"check on {len(files)} files: nvcc takes {nvcc:.1f} s")
+    print(f"cold: {cold / nvcc:.2f} of that; again: {nvcc / again:.0f}× sooner")
     for words in (["--help"], ["occupancy", "--arch", "sm_90", "--registers", "82"]):
         print(f"{words[0]}: {statistics.median(run_time(*WARPGAUGE, *words) for _ in range(ROUNDS)):.2f} s")
 

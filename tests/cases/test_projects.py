@@ -98,7 +98,8 @@ def test_flags_that_the_compiler_asks_for_are_guessed():
             "-c",
             "k.cu",
         ],
-        "nvcc --Wno-deprecated-gpu-targets -arch compute_86 -code sm_86 -Xcompiler '-DCELLS=72 -fPIC' -t0 -c k.cu",
+        "nvcc --Wno-deprecated-gpu-targets -arch compute_86 -code sm_86 "
+        "-Xcompiler '-DCELLS=72 -fPIC' -t0 -c k.cu",
     ],
 )
 def test_forms_of_a_command(tmp_path, command):

@@ -72,3 +72,10 @@ def test_what_could_change_a_figure_marks_it(tmp_path, source):
 def test_a_template_whose_launch_was_removed_is_not_called_unused(tmp_path):
     report, _ = analyze(tmp_path, TEMPLATE + 'void f() {\n ring<72><<<1, 1>>>("wrong");\n}')
     assert report.not_instantiated == ()
+
+
+def test_a_library_that_lacks_a_header_of_its_own(tmp_path):
+    library = "#include <absent_blas.h>\nHandle current_handle();\n"
+    path = write(tmp_path, {"k.cu": "#include <library.h>\n" + SCALE, "system/library.h": library})
+    report = warpgauge.analyze(path, "sm_90", flags=[f"-isystem={tmp_path}/system"])
+    assert [kernel.registers for kernel in report.kernels] == [8]

@@ -106,7 +106,7 @@ class Analyzer:
             yield early
         with builder.host_pass.beside_the_compile_of(path if to_the_end else None):
             build = self._first_build(analysis, editing, fresh)
-            if build.failed and is_header(path) and not signatures(snapshot.texts[path]):
+            if is_header(path) and not _has_kernels(build, path) and not signatures(snapshot.texts[path]):
                 yield analysis  # it may only mention __global__, and then its errors are not ours to show
                 return
             targets, arch_from = builder.targets(build.recipe)
@@ -139,7 +139,7 @@ class Analyzer:
         builds = []
         for recipe in self._recipes(analysis):
             build = builder.build(recipe, builder.targets(recipe)[0][0], texts, editing=editing, fresh=fresh)
-            has_kernels = any(entry.location.path == path for entry in build.entries)
+            has_kernels = _has_kernels(build, path)
             if has_kernels:
                 self._includer[path] = recipe.path
             if has_kernels or (
@@ -175,6 +175,10 @@ class Analyzer:
         kernels = tuple(k for k in build.kernels() if (k.path, k.line) == (path, shortcut[1].line))
         report = Report(path, (compilation_of(build, arch_from),), kernels, provisional=True)
         return replace(analysis, report=report) if kernels else None
+
+
+def _has_kernels(build: Build, path: str) -> bool:
+    return any(entry.location.path == path for entry in build.entries)
 
 
 def _with_own_text(snapshot: Snapshot, settings: Settings) -> Snapshot:

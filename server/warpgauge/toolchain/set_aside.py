@@ -59,8 +59,11 @@ def translate_setting_aside(
     """The output for `source`, which failed with `errors`; None where host code is not all that is wrong."""
     removed: list[Location] = []
     changed_names: set[bytes] = set()
+    libraries: set[str] = set()
     for _ in range(_MOST_ROUNDS):
-        code = _UserCode(source, is_users)
+        # A library's own header fails when a header that it needs is missing, as PyTorch's do.
+        libraries.update(error.location.path for error in errors if error.location and not error.through)
+        code = _UserCode(source, lambda path: is_users(path) or path in libraries)
         try:
             edits = code.repairs(errors, removed)
         except _InDeviceCode:
