@@ -142,7 +142,8 @@ def measure(path: Path, is_ours: bool, folder: Path) -> tuple[dict[str, float], 
 
 def editing_table(inputs: dict[str, Path], are_ours: bool, folder: Path) -> None:
     sooner = ("edit", "confirmed", "undo", "comment", "reopen")
-    rows, results, latencies = [("", "nvcc", "open", *sooner)], [], []
+    rows: list[tuple[str, ...]] = [("", "nvcc", "open", *sooner)]
+    results, latencies = [], []
     for name, path in inputs.items():
         times, requests = measure(path, are_ours, folder)
         results.append(times)

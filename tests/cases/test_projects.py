@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 
@@ -7,6 +8,7 @@ import pytest
 import warpgauge
 from programs import PROGRAMS, SCALE, figures, plain_nvcc, ring, write
 from warpgauge.toolchain.discovery import find_nvcc
+from warpgauge.toolchain.process import Job, run
 
 SIZED = ring(cells="CELLS")
 
@@ -249,3 +251,16 @@ def test_unsaved_text_finds_the_header_beside_it(tmp_path):
     files = {"src/k.cu": "", "src/size.h": "#define CELLS 72", "inc/size.h": "#define CELLS 8"}
     report = analyze(write(tmp_path, files), text='#include "size.h"\n' + SIZED, flags=[f"-I{tmp_path}/inc"])
     assert report.kernels[0].registers == 80
+
+
+def test_a_compiler_beside_an_unmarked_project_is_dropped(tmp_path):
+    write(tmp_path, {"tools/g++": "#!/bin/sh\nexit 1\n"}).chmod(0o755)
+    files = {"k.cu": SCALE, "warpgauge.toml": 'flags = ["-ccbin=../tools/g++"]'}
+    assert len(analyze(write(tmp_path / "src", files)).compilations[0].dropped_flags) == 1
+
+
+def test_libraries_in_the_current_folder_are_not_loaded(tmp_path, monkeypatch):
+    write(tmp_path, {"libc.so.6": "not a library, and fatal to any program that picks it up"})
+    monkeypatch.chdir(tmp_path)
+    answer = run([find_nvcc(), "--dryrun", "-E", "-x", "cu", os.devnull], Job())
+    assert (answer.status, "libc.so.6" in answer.stderr) == (0, False)

@@ -42,7 +42,8 @@ def test_agrees_with_the_toolkits_header(tmp_path):
             )
             questions.append((footprint, rng.choice([rng.randint(1, 1056), 32 * rng.randint(1, 12)])))
     lines = [
-        f"{a.number // 10} {a.number % 10} {a.warps_per_sm * 32} {a.registers_per_block} {a.registers_per_sm} "
+        f"{a.number // 10} {a.number % 10} {a.warps_per_sm * 32} {a.registers_per_block} "
+        f"{a.registers_per_sm} "
         f"{a.shared_bytes_per_sm} {a.shared_bytes_per_block} {a.reserved_shared_bytes} {f.registers} "
         f"{f.static_shared_bytes} {f.dynamic_shared_bytes} {f.barriers} {int(f.opt_in)} {block}"
         for f, block in questions

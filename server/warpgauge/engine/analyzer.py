@@ -15,12 +15,12 @@ from warpgauge.engine.build import Build
 from warpgauge.engine.builder import Builder
 from warpgauge.engine.compile_errors import compile_errors
 from warpgauge.engine.explain import explain
+from warpgauge.engine.includers import Includers
 from warpgauge.engine.shortcut import LastBuild, only_the_edited_kernel
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Gpu, Report, Snapshot
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
-from warpgauge.project.recipe import Project, Recipe
-from warpgauge.project.relatives import includers
+from warpgauge.project.recipe import Project
 from warpgauge.project.tree import Listings
 from warpgauge.settings import Settings
 from warpgauge.source.signatures import may_hold_kernels, signatures
@@ -34,7 +34,6 @@ from warpgauge.toolchain.scratch import sweep_abandoned
 
 log = logging.getLogger(__name__)
 Stage = Callable[[Analysis], Report]
-_MOST_INCLUDERS_TRIED = 3
 
 
 class Analyzer:
@@ -45,7 +44,7 @@ class Analyzer:
         self._compiler = Compiler(Cache())
         self._listings = Listings()
         self._last: dict[str, LastBuild] = {}
-        self._includer: dict[str, str] = {}
+        self._includers = Includers()
 
     def close(self) -> None:
         self._compiler.close()
@@ -55,7 +54,7 @@ class Analyzer:
 
     def forget(self, path: str) -> None:
         self._last.pop(path, None)
-        self._includer.pop(path, None)
+        self._includers.forget(path)
 
     def analyze(self, snapshot: Snapshot, job: Job | None = None, *, figures_only: bool = False) -> Analysis:
         """The last analysis; with `figures_only`, the first, which has the hints' architecture alone."""
@@ -105,8 +104,8 @@ class Analyzer:
         if editing and not fresh and (early := self._provisional(analysis)):
             yield early
         with builder.host_pass.beside_the_compile_of(path if to_the_end else None):
-            build = self._first_build(analysis, editing, fresh)
-            if is_header(path) and not _has_kernels(build, path) and not signatures(snapshot.texts[path]):
+            build = self._includers.first_build(analysis, editing, fresh)
+            if is_header(path) and not build.has_kernels_in(path) and not signatures(snapshot.texts[path]):
                 yield analysis  # it may only mention __global__, and then its errors are not ours to show
                 return
             targets, arch_from = builder.targets(build.recipe)
@@ -133,41 +132,12 @@ class Analyzer:
         self._compiler.warm_up(build.unit, build.compiled.ptx or "", analysis.builder.job, pruned=pruned)
         return analysis.report
 
-    def _first_build(self, analysis: Analysis, editing: bool, fresh: bool) -> Build:
-        """A header is compiled through the first includer that gives it kernels, or else by itself."""
-        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
-        builds = []
-        for recipe in self._recipes(analysis):
-            build = builder.build(recipe, builder.targets(recipe)[0][0], texts, editing=editing, fresh=fresh)
-            has_kernels = _has_kernels(build, path)
-            if has_kernels:
-                self._includer[path] = recipe.path
-            if has_kernels or (
-                build.failed and any(e.location and e.location.path == path for e in build.compiled.errors)
-            ):
-                return build
-            builds.append(build)
-        return min(builds, key=lambda build: (path not in build.files, build.failed))
-
-    def _recipes(self, analysis: Analysis) -> Iterator[Recipe]:
-        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
-        if is_header(path) and path not in builder.project.commands(path):
-            known = self._includer.get(path, path)
-            if known != path and analysis.text_of(known):
-                yield builder.project.recipe(known)
-            found = [each for each in includers(path, builder.sources(path), texts) if each != known]
-            yield from map(builder.project.recipe, found[:_MOST_INCLUDERS_TRIED])
-            alone = builder.project.recipe(path)
-            yield replace(alone, doubt="the header was compiled by itself") if found else alone
-        else:
-            yield builder.project.recipe(path)
-
     def _provisional(self, analysis: Analysis) -> Analysis | None:
         builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
         shortcut = only_the_edited_kernel(self._last[path], texts[path]) if path in self._last else None
         if not shortcut:
             return None
-        recipe = next(self._recipes(analysis))
+        recipe = next(self._includers.recipes(analysis))
         targets, arch_from = builder.targets(recipe)
         if builder.is_cached(recipe, targets[0], texts):
             return None
@@ -175,10 +145,6 @@ class Analyzer:
         kernels = tuple(k for k in build.kernels() if (k.path, k.line) == (path, shortcut[1].line))
         report = Report(path, (compilation_of(build, arch_from),), kernels, provisional=True)
         return replace(analysis, report=report) if kernels else None
-
-
-def _has_kernels(build: Build, path: str) -> bool:
-    return any(entry.location.path == path for entry in build.entries)
 
 
 def _with_own_text(snapshot: Snapshot, settings: Settings) -> Snapshot:

@@ -50,6 +50,9 @@ class Build:
         partners = self.link.partners if self.link else ()
         return self.compiled.files.union(*(partner.files for partner in partners))
 
+    def has_kernels_in(self, path: str) -> bool:
+        return any(entry.location.path == path for entry in self.entries)
+
     @cached_property
     def module(self) -> Module:
         return Module(self.compiled.ptx or "")

@@ -61,6 +61,8 @@ def cuda_commands(path: str) -> dict[str, list[Command]]:
 
 @lru_cache(maxsize=16)
 def _load(path: str, _: Stamp) -> dict[str, list[Command]] | BadFile:
+    if not os.path.isfile(path):
+        return BadFile(path, f"{path} is not a file, and is ignored")
     try:
         entries = json.loads(Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape"))
     except json.JSONDecodeError as error:

@@ -12,7 +12,7 @@ from warpgauge.project import clang, config
 from warpgauge.project.database import DATABASE_FILE, Command, cuda_commands, databases_in
 from warpgauge.project.problem import BadFile
 from warpgauge.project.targets import ARCH_OPTIONS
-from warpgauge.project.tree import distance, folders_above, project_root
+from warpgauge.project.tree import distance, folders_above, project_root, strangers_folders
 from warpgauge.project.trust import allowed, outside_project
 from warpgauge.settings import Settings
 from warpgauge.toolchain.files import text_or_nothing
@@ -41,6 +41,7 @@ class Project:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.root = project_root(snapshot.path, snapshot.roots)
+        self._untrusted = strangers_folders(snapshot.path, snapshot.roots)
         self._commands: dict[str, dict[str, list[Command]]] = {}
         self.watched: set[str] = set()  # files that decide the flags, or would if they existed
         self._settings_file = self._nearest(config.SETTINGS_FILE, snapshot.path)
@@ -114,7 +115,9 @@ class Project:
         options: Options = ()
         dropped: Options = ()
         for layer, is_typed in layers:
-            kept, refused = (layer, ()) if is_typed or self.settings.trusted else allowed(layer, (self.root,))
+            kept, refused = (
+                (layer, ()) if is_typed or self.settings.trusted else allowed(layer, self._untrusted)
+            )
             options, dropped = _overridden(options, kept), dropped + refused
         # A host compiler, set once for the machine, says nothing of how this project is built.
         only_ccbin = sources == ["settings"] and all(option.name == "ccbin" for option in options)
@@ -170,7 +173,7 @@ class Project:
         if start is None or any(word.startswith("--cuda-gpu-arch") for word in words):
             doubt = "the build uses clang, and nvcc made these figures"
             return replace(recipe, options=parse(clang.for_nvcc(words), command.directory), doubt=doubt)
-        nvcc = outside_project(words[start], (self.root,)) if os.path.isabs(words[start]) else None
+        nvcc = outside_project(words[start], self._untrusted) if os.path.isabs(words[start]) else None
         options = parse(words[start + 1 :], command.directory)
         return replace(recipe, options=options, nvcc=nvcc if names[start] == "nvcc" else None)
 

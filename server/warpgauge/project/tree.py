@@ -31,11 +31,15 @@ def _has(folder: str, names: tuple[str, ...]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
+def _own_folders(path: str) -> list[str]:
+    shared = {str(Path.home()), os.sep, "/tmp"}
+    return [folder for folder in folders_above(path) if folder not in shared]
+
+
 def project_root(path: str, workspace: tuple[str, ...]) -> str:
     """The outermost of the workspace folder and the repository; without either, of the build's folders."""
     folders = folders_above(path)
-    shared = {str(Path.home()), os.sep, "/tmp"}
-    own = [folder for folder in folders if folder not in shared]
+    own = _own_folders(path)
     claims = [
         *[folder for folder in folders if folder in workspace][:1],
         *[folder for folder in own if _has(folder, _ROOT_MARKS[:2])][:1],
@@ -45,6 +49,12 @@ def project_root(path: str, workspace: tuple[str, ...]) -> str:
     if not claims and os.path.basename(folders[0]) in ("src", "source", "include") and own[1:]:
         return folders[1]
     return min(claims, key=len, default=folders[0])
+
+
+def strangers_folders(path: str, workspace: tuple[str, ...]) -> tuple[str, ...]:
+    """Every folder that may have come with the project: an unpacked archive need not mark its top."""
+    marked = [folder for folder in _own_folders(path) if _has(folder, (*_ROOT_MARKS, *_BUILD_MARKS))]
+    return project_root(path, workspace), *workspace, *marked
 
 
 def walk(root: str, most_entries: float = _MOST_ENTRIES, seconds: float = _MOST_SECONDS) -> Iterator[str]:

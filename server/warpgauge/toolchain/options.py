@@ -192,5 +192,5 @@ def _with_absolute_path(name: str, value: str | None, directory: str) -> Option:
         path = os.path.join(directory, value if value[:1] != '"' else value.strip('"'))
         # A forced include that is not beside the build is sought on the include path.
         if name != "include" or os.path.exists(path):
-            value = os.path.abspath(path) if name == "ccbin" else os.path.realpath(path)
+            value = path if name == "ccbin" else os.path.realpath(path)
     return Option(name, value)
