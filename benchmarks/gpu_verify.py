@@ -1,7 +1,7 @@
 """Verifies hundreds of CUB and Thrust kernels on the GPU, and times that.
 
 python benchmarks/gpu_verify.py            the generated corpus, with times
-python benchmarks/gpu_verify.py PATH...    your own files or folders
+python benchmarks/gpu_verify.py PATH...    your own files or folders, without their launch sites
 """
 
 from __future__ import annotations
@@ -101,9 +101,9 @@ def compile_corpus(folder: Path, arch: str) -> list[Analysis]:
     return compile_all(snapshots)
 
 
-def compile_all(snapshots: list[Snapshot]) -> list[Analysis]:
+def compile_all(snapshots: list[Snapshot], figures_only: bool = False) -> list[Analysis]:
     analyzer = Analyzer()
-    results = in_parallel(snapshots, lambda snapshot, _: analyzer.analyze(snapshot), Job())
+    results = in_parallel(snapshots, lambda each, _: analyzer.analyze(each, figures_only=figures_only), Job())
     analyses = [each for each in results if not isinstance(each, WarpgaugeError) and not each.report.failed]
     print(f"{len(analyses)} of {len(snapshots)} files compile")
     return analyses
@@ -145,7 +145,9 @@ def main() -> None:
     options = {"arch": device.gpu.arch}
     print(f"{device.gpu.name}, {os.cpu_count()} cores")
     if paths := sys.argv[1:]:
-        tally(compile_all([Snapshot(file, options=options) for file in files_under(paths)]))
+        tally(
+            compile_all([Snapshot(file, options=options) for file in files_under(paths)], figures_only=True)
+        )
         return
     with tempfile.TemporaryDirectory() as folder:
         analyses = compile_corpus(Path(folder).resolve(), device.gpu.arch)

@@ -15,7 +15,8 @@ STATE = "__warpgauge_state"
 # Its words: the flag that is never set, nanoseconds to wait, the peak, then a count for each SM.
 HOLD_WORD, PEAK_WORD, _FIRST_COUNT_WORD = 1, 2, 3
 _MOST_SMS = 1024
-_FEWEST_REGISTERS = 24  # ptxas takes no lower cap
+# So few limit nothing on any architecture, and ptxas cannot fit some instructions under a lower cap.
+_FEWEST_REGISTERS = 32
 
 # The other threads wait at the barrier, so no part of a block leaves before it is counted out.
 # The wait also counts its turns, and so ends even if the timer stands still.
