@@ -262,5 +262,14 @@ def test_a_compiler_beside_an_unmarked_project_is_dropped(tmp_path):
 def test_libraries_in_the_current_folder_are_not_loaded(tmp_path, monkeypatch):
     write(tmp_path, {"libc.so.6": "not a library, and fatal to any program that picks it up"})
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/usr/local/cuda/lib64:")
     answer = run([find_nvcc(), "--dryrun", "-E", "-x", "cu", os.devnull], Job())
     assert (answer.status, "libc.so.6" in answer.stderr) == (0, False)
+
+
+def test_the_includer_that_instantiates_is_preferred(tmp_path):
+    macro = "#define INSTANCE(N) \\\n  template __global__ void ring<N>(float*, int)\n"
+    files = {"ring.cuh": "template <int N>\n" + ring(cells="N") + macro, ".git/HEAD": ""}
+    files |= {f"user{number}.cu": '#include "ring.cuh"\n' for number in range(4)}
+    files["instances/72.cu"] = '#include "../ring.cuh"\nINSTANCE(72);\n'
+    assert [kernel.name for kernel in analyze(write(tmp_path, files)).kernels] == ["ring<72>"]

@@ -14,6 +14,7 @@ from warpgauge.toolchain.files import canonical, is_header, text_or_nothing
 from warpgauge.toolchain.includes import includes_on_disk
 
 _MOST_SECONDS = 5
+_INSTANTIATING_MACRO = re.compile(r"#\s*define\s+(\w+)\([^)]*\)[\s\\]*template\b")
 
 
 def includers(header: str, sources: Iterable[str], texts: Mapping[str, str]) -> list[str]:
@@ -33,6 +34,7 @@ def includers(header: str, sources: Iterable[str], texts: Mapping[str, str]) -> 
                 steps[source] = steps[file] + 1
                 reached.append(source)
     kernels = {signature.name for signature in signatures(texts[header])}
+    kernels.update(_INSTANTIATING_MACRO.findall(texts[header]))
 
     def likelihood(source: str) -> tuple[object, ...]:
         named = kernels & set(re.findall(r"\w+", texts.get(source) or text_or_nothing(source)))

@@ -10,6 +10,7 @@ import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
 from warpgauge.model import Location
+from warpgauge.toolchain.declarations import declarations
 from warpgauge.toolchain.front_end import Preprocessed
 from warpgauge.toolchain.messages import Message
 from warpgauge.toolchain.preprocessed import stretches
@@ -27,6 +28,7 @@ STAND_INS = (
 _UNDEFINED = re.compile(r'identifier "(\w+)" is undefined$|has no member "(\w+)"$|^(\w+) is not a template')
 _DEVICE = re.compile(rb"__attribute__\(\((?:device|global|constant|shared)\)\)")
 _ATTRIBUTE = re.compile(rb"__attribute__\s*(?=\(\()")
+_BRACKET = re.compile(rb"[()]")
 _WORD = re.compile(rb"[A-Za-z_]\w*")
 _LISTS = {
     *("translation_unit", "declaration_list", "field_declaration_list", "compound_statement", "else_clause"),
@@ -56,10 +58,18 @@ class HostRepairs:
             offset = stretch.start + 1
             for number, line in enumerate(self._text[offset : stretch.end].split(b"\n"), stretch.line):
                 if line.strip() and not line.startswith(b"#"):
-                    visible[offset : offset + len(line)] = _without_attributes(line)
+                    visible[offset : offset + len(line)] = line
                     span = offset + len(line) - len(line.lstrip()), offset + len(line)
                     self._lines.setdefault((stretch.path, number), []).append(span)
                 offset += len(line) + 1
+        _hide_attributes(visible)
+        # The grammar stumbles over some device code, which is never edited anyway.
+        for start, end, _ in declarations(bytes(visible)):
+            opening = visible.find(b"{", start, end)
+            is_function = opening > 0 and visible[end - 1] == ord("}")
+            lead = max(start, *(self._text.rfind(sign, start, opening) for sign in (b";", b"}")))
+            if is_function and _DEVICE.search(self._text, lead, opening):
+                visible[opening + 1 : end - 1] = b" " * (end - opening - 2)
         self._root = Parser(Language(tree_sitter_cuda.language())).parse(bytes(visible)).root_node
 
     def _of(self, node: Node) -> bytes:
@@ -241,13 +251,14 @@ def _role(node: Node) -> str | None:
     return parent.field_name_for_child(parent.children.index(node)) if parent else None
 
 
-def _without_attributes(line: bytes) -> bytes:
+def _hide_attributes(text: bytearray) -> None:
     """The grammar knows attributes in only some of the places where CUDA's keywords put them."""
-    while match := _ATTRIBUTE.search(line):
-        depth, end = 0, match.end()
-        for end in range(match.end(), len(line)):
-            depth += (line[end] == ord("(")) - (line[end] == ord(")"))
+    end = 0
+    while attribute := _ATTRIBUTE.search(text, end):
+        depth, end = 0, attribute.end()
+        for bracket in _BRACKET.finditer(text, end):
+            depth += 1 if bracket[0] == b"(" else -1
             if depth == 0:
+                end = bracket.end()
                 break
-        line = line[: match.start()] + b" " * (end + 1 - match.start()) + line[end + 1 :]
-    return line
+        text[attribute.start() : end] = b" " * (end - attribute.start())

@@ -95,7 +95,7 @@ def spawn(
             '2>/dev/null; exec "$@"'
         )
         argv = ["/bin/sh", "-c", script, "warpgauge", *argv]
-        # nvcc puts the current folder on the library path, and ours is a stranger's project.
+        # An empty entry in a search path means the current folder, and ours is a stranger's project.
         cwd = cwd or Path(os.sep)
     process = subprocess.Popen(
         argv,
