@@ -34,7 +34,7 @@ def test_hints_hover_and_diagnostics_follow_the_text(machine, program):
 
         set_cells(editor, sources.SPILLING_CELLS)
         editor.command("write")
-        editor.wait_for("register-spill")
+        editor.wait_for("regression: .*spill")
 
         set_cells(editor, sources.BROKEN_CELLS)
         editor.command("write")
@@ -45,7 +45,7 @@ def test_hints_hover_and_diagnostics_follow_the_text(machine, program):
         set_cells(editor, sources.FEW_CELLS)
         editor.command("write")
         editor.wait_for(hint(sources.FEW_CELLS))
-        editor.wait_until_gone("compile-error|register-spill|stale")
+        editor.wait_until_gone("compile-error|regression|stale")
 
 
 @both_versions

@@ -36,7 +36,7 @@ def test_hints_hover_and_diagnostics_follow_the_text_beside_clangd(machine):
         editor.run("Focus Problems")
         set_cells(editor, sources.SPILLING_CELLS)
         editor.save()
-        expect(editor.problems.filter(has_text="register-spill")).to_have_count(1)
+        expect(editor.problems.filter(has_text="regression")).to_have_count(1)
 
         set_cells(editor, sources.BROKEN_CELLS)
         editor.save()
