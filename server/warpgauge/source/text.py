@@ -88,12 +88,17 @@ def split_at_commas(code: str, span: Span, angles: bool = False) -> list[Span]:
     return items
 
 
+@lru_cache(maxsize=16)
+def _line_starts(text: str) -> tuple[int, ...]:
+    return (0, *(match.end() for match in re.finditer("\n", text)))
+
+
 class Lines:
     """Between offsets and lines. Only a line feed ends a line, as in LSP and in the compiler."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._starts = _line_starts(text)
 
     def __len__(self) -> int:
         return len(self._starts)
