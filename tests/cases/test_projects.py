@@ -273,3 +273,8 @@ def test_the_includer_that_instantiates_is_preferred(tmp_path):
     files |= {f"user{number}.cu": '#include "ring.cuh"\n' for number in range(4)}
     files["instances/72.cu"] = '#include "../ring.cuh"\nINSTANCE(72);\n'
     assert [kernel.name for kernel in analyze(write(tmp_path, files)).kernels] == ["ring<72>"]
+
+
+def test_a_flag_that_breaks_the_system_headers_is_one_error(tmp_path):
+    report = analyze(write(tmp_path, {"k.cu": SCALE}), flags=["-Dint=)"])
+    assert len(messages(report, "compile-error")) == 1

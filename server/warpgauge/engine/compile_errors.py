@@ -12,7 +12,7 @@ from warpgauge.source.text import Lines
 from warpgauge.toolchain.files import is_header
 from warpgauge.toolchain.messages import Message
 
-_MOST_SHOWN = 20
+_MOST_READ, _MOST_SHOWN = 100, 20
 _MEND = "export compile_commands.json, or list the flags in warpgauge.toml"
 
 
@@ -21,7 +21,11 @@ def compile_errors(build: Build) -> list[Finding]:
     missing = [*build.missing, *(error for error in errors if error.missing_header)]
     if missing:
         return [_missing_headers(build, missing, [error for error in errors if not error.missing_header])]
-    findings = [_finding(error, build) for error in errors[:_MOST_SHOWN]]
+    # The first error in a place is the cause, and the rest follow from it.
+    by_place: dict[Location, Finding] = {}
+    for finding in (_finding(error, build) for error in errors[:_MOST_READ]):
+        by_place.setdefault(finding.location, finding)
+    findings = list(by_place.values())[:_MOST_SHOWN]
     is_guess = (build.recipe.doubt or is_header(build.unit.path)) and not build.recipe.is_the_builds
     if build.failed and findings and is_guess:
         # These may come from our own guess, so they are one message.
