@@ -67,6 +67,7 @@ BOMB = (
         (SCALE, ["--nvcc", "/nowhere/nvcc"], "the setting nvcc"),
         (SCALE, ["--nvcc", shutil.which("true")], "is not nvcc"),
         (SCALE, ["--", "-ccbin=/nowhere/g++"], "host compiler"),
+        (SCALE, ["--", "-D__GNUC__=99"], "rejects the host compiler"),
         (SCALE, ["--", "--no-such-flag"], "no-such-flag"),
         (SCALE, ["--set", "max_fil_mb=1"], "did you mean 'max_file_mb'"),
         (SCALE + " " * 2**21, ["--set", "max_file_mb=1"], "max_file_mb"),

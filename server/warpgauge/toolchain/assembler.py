@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -33,6 +34,11 @@ def failure(tool: str, output: str) -> Exception:
     errors = errors_in(output)
     if any("No space left" in error.text for error in errors) or not output.strip():
         return WarpgaugeError(f"{tool} failed to write its output; free space or set TMPDIR")
+    if rejection := re.search(r"unsupported \w+ version!.*? not supported!", output):
+        return WarpgaugeError(
+            f"nvcc rejects the host compiler ({rejection[0]}); "
+            "name an older one in the setting flags: -ccbin=g++-12"
+        )
     return CompileFailure(errors) if errors else WarpgaugeError(f"{tool} failed: {output.strip()[:600]}")
 
 
