@@ -150,3 +150,16 @@ def test_the_cache_keeps_to_its_size(tmp_path, monkeypatch):
         cache.put(key, rng.randbytes(50_000), {}, limit_mb=1)
     assert sum(entry.stat().st_size for entry in (tmp_path / "entries").iterdir()) <= 2**20
     assert (cache.get(0), len(cache.get(59))) == (None, 50_000)
+
+
+def test_many_files_share_their_start_and_nothing_else(tmp_path, started):
+    analyzer = Analyzer(file_count=6)
+    for cells in range(8, 56, 8):
+        source = f'#include "size.h"\n{ring(cells="SIZE")}void f() {{ ring<<<1, SIZE * 32>>>(0, 1); }}'
+        path = write(tmp_path / str(cells), {"k.cu": source, "size.h": f"#pragma once\n#define SIZE {cells}"})
+        started.clear()
+        report = analyzer.analyze(Snapshot(str(path), options={"arch": "sm_90"})).report
+        assert figures(report) == plain_nvcc(path)
+        assert [(each.block, each.location.line) for each in report.launches] == [(cells * 32, 14)]
+    analyzer.close()
+    assert "cicc" not in started

@@ -40,7 +40,7 @@ def check_files(
     files: Sequence[str], arguments: argparse.Namespace, usual_archs: Callable[[str], Sequence[str]]
 ) -> list[Checked]:
     """`usual_archs` are for a file whose build and settings name none. If no file can be tried, it raises."""
-    analyzer, snapshots = Analyzer(), [snapshot_of(file, arguments) for file in files]
+    analyzer, snapshots = Analyzer(len(files)), [snapshot_of(file, arguments) for file in files]
     with progress_bar("Compiling", len(files)) as advance:
 
         def work(snapshot: Snapshot, job: Job) -> Checked:

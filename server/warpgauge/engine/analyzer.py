@@ -34,14 +34,16 @@ from warpgauge.toolchain.scratch import sweep_abandoned
 
 log = logging.getLogger(__name__)
 Stage = Callable[[Analysis], Report]
+_MANY_FILES = 6
 
 
 class Analyzer:
     """Safe to use from several threads. What it remembers only makes it quicker."""
 
-    def __init__(self) -> None:
+    def __init__(self, file_count: int = 1) -> None:
+        """With many files to come, compilers share the work that each file starts with."""
         sweep_abandoned()
-        self._compiler = Compiler(Cache())
+        self._compiler = Compiler(Cache(), file_count >= _MANY_FILES)
         self._listings = Listings()
         self._last: dict[str, LastBuild] = {}
         self._includers = Includers()

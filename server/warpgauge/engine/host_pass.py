@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,8 +16,7 @@ from warpgauge.source.launches import may_launch
 from warpgauge.source.signatures import signatures
 from warpgauge.source.text import DIRECTIVE, blanked, without_comments
 from warpgauge.toolchain.assembler import CompileFailure
-from warpgauge.toolchain.compiler import Compiler
-from warpgauge.toolchain.files import stamps
+from warpgauge.toolchain.compiler import Compiler, cache_key, files_behind
 from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.relocation import Numbering, code_lines
 from warpgauge.toolchain.staging import stage
@@ -86,28 +84,12 @@ def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
     unit = replace(unit, texts={**unit.texts, **emptied})
     plan, staged = compiler.plan(unit, job, "host"), stage(unit, cut=False)
     code, numbering = code_lines(staged.originals)
-    key = (
-        "host calls",
-        plan.preprocess,
-        plan.translate,
-        plan.finish,
-        plan.programs,
-        plan.search_path,
-        unit.missing_headers,
-        code,
-    )
+    key = cache_key("host calls", unit, plan, code)
     if not (known := compiler.store.get(key)):
         started = time.time_ns()
         outcome, read = _run(unit, compiler, job)
-        hoped_for = {
-            os.path.join(each, name) for each in plan.system_folders for name in unit.missing_headers
-        }
-        made_from, known = (
-            stamps(read - staged.originals.keys() | staged.absent | hoped_for),
-            (outcome, numbering),
-        )
-        if all(each is None or each[0] < started for each in made_from.values()):
-            compiler.store.put(key, known, made_from, job.settings.cache_mb)
+        known, files = (outcome, numbering), files_behind(read, unit, plan, staged)
+        compiler.store.put_unless_changed(key, known, files, started, job.settings.cache_mb)
     if isinstance(known[0], str):
         raise WarpgaugeError(known[0])
     return _moved(known[0], known[1], numbering)

@@ -8,13 +8,13 @@ import os
 import pickle
 import tempfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from warpgauge.toolchain.files import Stamp, stamp, unchanged
+from warpgauge.toolchain.files import Stamp, stamp, stamps, unchanged
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +78,14 @@ class Cache:
             self._trim(len(data), limit_mb * 2**20)
         except OSError as error:
             log.info("the cache in %s cannot be written: %s", self._folder, error)
+
+    def put_unless_changed(
+        self, key: object, value: object, files: Iterable[str], started_ns: int, limit_mb: int
+    ) -> None:
+        """A file that was written while the work ran may have been read in either state."""
+        made_from = stamps(files)
+        if all(each is None or each[0] < started_ns for each in made_from.values()):
+            self.put(key, value, made_from, limit_mb)
 
     def _path(self, key: object) -> Path:
         return self._folder / digest(_code_version(), key)

@@ -14,7 +14,6 @@ from warpgauge.model import Location
 from warpgauge.toolchain.assembler import Assembler, CompileFailure
 from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.compiled import Compiled, Entry, SetAside
-from warpgauge.toolchain.files import stamps
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed
 from warpgauge.toolchain.head_start import HeadStart
 from warpgauge.toolchain.names import demangle
@@ -29,6 +28,7 @@ from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
 from warpgauge.toolchain.usage import Usage
 
+_QUICK_ENOUGH_TO_PROVE_NS = 3 * 10**9  # the proof compiles the file again
 _SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
 
 
@@ -44,8 +44,8 @@ class HostCode:
 
 
 class Compiler:
-    def __init__(self, store: Cache) -> None:
-        self.store = store
+    def __init__(self, store: Cache, many_files: bool = False) -> None:
+        self.store, self._many_files = store, many_files
         self._assembler = Assembler()
         self._head_start = HeadStart(store)
 
@@ -65,24 +65,33 @@ class Compiler:
             return known
         started = time.time_ns()
         reuse = editing and not fresh
-        front_end = (
-            self._head_start.front_end(plan, job, _users(unit, plan)) if reuse else FrontEnd(plan, job)
-        )
+        front_end = FrontEnd(plan, job)
+        if reuse:
+            front_end = self._head_start.front_end(plan, job, _users(unit, plan))
+        elif self._many_files:
+            front_end = self._head_start.shared(plan, job, plan)
         try:
             source = front_end.preprocess(staged)
         except CompileFailure as failed:
             return Compiled(None, errors=failed.errors, files=staged.absent | staged.reached)
         compiled = self._translate_and_assemble(unit, front_end, source, staged, reuse)
-        hoped_for = {os.path.join(f, header) for f in plan.system_folders for header in unit.missing_headers}
-        made_from = stamps(source.files - staged.originals.keys() | staged.absent | hoped_for)
-        if all(known is None or known[0] < started for known in made_from.values()):
-            code, numbering = code_lines(staged.originals)
-            self.store.put(_key(unit, plan, code), (compiled, numbering), made_from, job.settings.cache_mb)
+        code, numbering = code_lines(staged.originals)
+        read = files_behind(source.files, unit, plan, staged)
+        self.store.put_unless_changed(
+            cache_key("compiled", unit, plan, code),
+            (compiled, numbering),
+            read,
+            started,
+            job.settings.cache_mb,
+        )
+        if self._many_files and compiled.ptx and time.time_ns() - started < _QUICK_ENOUGH_TO_PROVE_NS:
+            with suppress(CompileFailure):
+                self._head_start.prove(plan, stage(unit, cut=True), compiled.ptx, job, _users(unit, plan))
         return compiled
 
     def _cached(self, unit: Unit, plan: Plan, staged: Staged) -> Compiled | None:
         code, numbering = code_lines(staged.originals)
-        known = self.store.get(_key(unit, plan, code))
+        known = self.store.get(cache_key("compiled", unit, plan, code))
         return relocated(*known, numbering) if known else None  # type: ignore[call-arg]
 
     def _translate_and_assemble(
@@ -126,16 +135,24 @@ class Compiler:
 
         plan = self.plan(unit, job, "host")
         front_end = HostFrontEnd(plan, job)
-        source = front_end.preprocess(stage(unit, cut=False))
+        reader = self._head_start.shared(plan, job, self.plan(unit, job)) if self._many_files else front_end
+        apart = reader.preprocess(stage(unit, cut=False))
+        source = replace(apart, head=b"", rest=apart.head + apart.rest)
         if not unit.missing_headers and (plain := plain_host_code(source.rest, _users(unit, plan))):
             yield HostCode(plain, plan, None, source.files, is_quick=True)
         text, _, set_aside = translate(front_end, source, _users(unit, plan))
         yield HostCode(text, plan, set_aside, source.files)
 
 
-def _key(unit: Unit, plan: Plan, code: dict[str, str]) -> object:
+def files_behind(read: frozenset[str], unit: Unit, plan: Plan, staged: Staged) -> set[str]:
+    """Beyond its key, a result depends on the files read from disk, and on those that may yet appear."""
+    hoped_for = {os.path.join(each, name) for each in plan.system_folders for name in unit.missing_headers}
+    return {*(read - staged.originals.keys()), *staged.absent, *hoped_for}
+
+
+def cache_key(kind: str, unit: Unit, plan: Plan, code: dict[str, str]) -> object:
     return (
-        "compiled",
+        kind,
         plan.preprocess,
         plan.translate,
         plan.finish,

@@ -73,9 +73,9 @@ class HostFrontEnd(FrontEnd):
 
 
 class WaitingFrontEnd(FrontEnd):
-    def __init__(self, plan: Plan, job: Job, room: WaitingRoom, library: bytes) -> None:
+    def __init__(self, plan: Plan, job: Job, room: WaitingRoom, library: bytes, lane: int = 0) -> None:
         super().__init__(plan, job)
-        self._room, self._library = room, library
+        self._room, self._library, self._lane = room, library, lane
         self.fell_back = False
 
     def preprocess(self, staged: Staged) -> Preprocessed:
@@ -98,9 +98,11 @@ class WaitingFrontEnd(FrontEnd):
             (waiter.folder / HOOK).unlink()
             waiter.start(argv, env, self._library, self.job.settings)
 
-        key = (self.plan.preprocess, self.plan.programs, tuple(staged.files.items()))
+        key = (self.plan.preprocess, self.plan.programs, tuple(staged.files.items()), self._lane)
         with scratch() as folder, self._room.borrow(key, start, self.job) as waiter:
             if waiter.made_from is None:
+                # Without the folder's name, the same headers give the same head and share a cicc.
+                waiter.head = waiter.head.replace(waiter.folder.name.encode(), b"warpgauge-0-0-0")
                 waiter.made_from = stamps(files_in(waiter.head) - staged.originals.keys() | staged.absent)
             edited_meanwhile = any(
                 each and each[0] >= waiter.started_ns for each in waiter.made_from.values()
@@ -139,7 +141,7 @@ class WaitingFrontEnd(FrontEnd):
 
         if not source.head:
             raise Unavailable
-        key = (self.plan.translate, self.plan.programs, source.head)
+        key = (self.plan.translate, self.plan.programs, source.head, self._lane)
         return self._room.borrow(key, start, self.job)
 
 

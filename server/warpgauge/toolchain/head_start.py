@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from warpgauge.toolchain.plan import Plan
 from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.pruning import Pruned, Pruner
 from warpgauge.toolchain.ptx import Module
+from warpgauge.toolchain.shared_start import Lanes, SharedFrontEnd
 from warpgauge.toolchain.staging import Staged
 from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.waiting import WaitingRoom, build_library
@@ -44,7 +46,8 @@ class _PruningFrontEnd(WaitingFrontEnd):
 class HeadStart:
     def __init__(self, store: Cache) -> None:
         self._store = store
-        self._room = WaitingRoom()
+        self._room, self._lanes = WaitingRoom(), Lanes()
+        self._proving, self._disproven = threading.Lock(), set[object]()
         self._pruners: dict[bytes, Pruner] = {}
         self._proven: dict[bytes, Pruned | None] = {}  # None: pruning this head changed the code
 
@@ -59,6 +62,11 @@ class HeadStart:
         front_end.pruned, front_end.is_users = self._serving, is_users
         return front_end
 
+    def shared(self, plan: Plan, job: Job, device_plan: Plan) -> FrontEnd:
+        """For one of many files. The proof is that of the device's compilers."""
+        library = self._store.get(("proven", device_plan.programs)) if _may_wait(job) else None
+        return SharedFrontEnd(plan, job, self._room, library, self._lanes) if library else FrontEnd(plan, job)
+
     def _serving(self, source: Preprocessed) -> Pruned | None:
         pruned = self._proven.get(source.head)
         return pruned if pruned and pruned.serves(source.rest) else None
@@ -70,12 +78,24 @@ class HeadStart:
         if isinstance(known := self.front_end(plan, job, is_users), WaitingFrontEnd):
             if not self._serving(source := known.preprocess(staged)):
                 known.prepare(source)
-        elif library := build_library(plan.preprocess[0], job):
+        else:
+            self.prove(plan, staged, ptx, job, is_users)
+
+    def prove(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        """Once for a toolchain: waiting leans on behaviour that nobody has documented."""
+        is_settled = plan.programs in self._disproven or self._store.get(("proven", plan.programs))
+        if is_settled or not _may_wait(job) or not self._proving.acquire(blocking=False):
+            return
+        try:
+            library = build_library(plan.preprocess[0], job)
             trial = WaitingFrontEnd(plan, job, self._room, library)
-            if _gives(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
+            if library and _gives(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
                 self._store.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
-            else:
-                log.info("a waiting compiler did not give the plain compile's PTX; compiling plainly")
+            elif not library or not trial.fell_back:
+                log.info("waiting compilers do not work with this toolchain; compiling plainly")
+                self._disproven.add(plan.programs)
+        finally:
+            self._proving.release()
 
     def prune(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
         """Have a compiler wait after a shorter head, if that gives the same code."""

@@ -11,7 +11,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from warpgauge.model import WarpgaugeError
@@ -76,6 +76,11 @@ def plan_for(unit: Unit, side: Side, job: Job, store: Cache) -> Plan:
         (*general.system_folders, *values(unit.options, "isystem")),
         general.programs,
     )
+
+
+def for_any_file(plan: Plan) -> Plan:
+    """This changes the mangled names of anonymous namespaces, and nothing else."""
+    return replace(plan, translate=_with_real_name(plan.translate, os.sep + _SOURCE))
 
 
 def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
