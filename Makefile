@@ -8,6 +8,7 @@ BIN := .venv/bin
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	$(BIN)/warpgauge doctor --has-nvcc || $(BIN)/pip install --quiet --editable '.[toolkit]'
+	$(BIN)/python -m compileall -q server
 	touch $@
 
 .venv/.dev: .venv/.product
@@ -28,6 +29,7 @@ test: lint
 	$(BIN)/pytest --numprocesses auto
 
 bench: .venv/.dev
+	$(BIN)/python -m compileall -q server
 	$(BIN)/python benchmarks/speed.py $(FILES)
 
 soak: .venv/.dev

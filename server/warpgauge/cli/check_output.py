@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from warpgauge.views.comparison import comparison_json, comparison_lines
 from warpgauge.views.sarif import sarif
 from warpgauge.views.text import one_line
 
+_WIDTH_IN_A_PIPE = 180
 FORMATS = ("text", "json", "sarif", "github", "markdown")
 
 
@@ -83,19 +85,21 @@ def _markdown(outcome: Outcome) -> str:
 
 
 def _print_text(outcome: Outcome) -> None:
-    from rich.console import Console
-
     from warpgauge.views import terminal
 
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 200)
-    printed: set[Finding] = set()
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
+    lines, printed = [], set[Finding]()
     for report in outcome.reports:
-        for part in terminal.file_report(report):
-            console.print(part)
-        console.print()
+        lines += [*terminal.file_report(report, width), terminal.BLANK]
         if new := [finding for finding in report.diagnostics if finding not in printed]:
-            console.print(*map(terminal.finding_text, new), sep="\n", end="\n\n", soft_wrap=True)
+            lines += [*map(terminal.finding_text, new), terminal.BLANK]
         printed.update(new)
-    console.print(terminal.summary(merged(outcome.reports), len(outcome.reports)))
+    lines.append(terminal.summary(merged(outcome.reports), len(outcome.reports)))
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(*lines, sep="\n", soft_wrap=True)
+    else:
+        print(*(line.plain for line in lines), sep="\n")
     for line in (*(comparison_lines(outcome.comparison) if outcome.comparison else ()), *outcome.notes):
         print(one_line(line))

@@ -6,9 +6,6 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from warpgauge.model import Accuracy, Finding, Kernel, Location, Report, Severity
@@ -16,12 +13,15 @@ from warpgauge.views.hover import provenance
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.text import counted, limits, one_line, printable, shortened, size
 
+BLANK = Text()
 _COLOURS = {
     Severity.ERROR: "red",
     Severity.WARNING: "yellow",
     Severity.INFORMATION: "cyan",
     Severity.HINT: "dim",
 }
+_HEADINGS = ("Line", "Kernel", "Regs", "Spills", "Stack", "Shared", "Occupancy", "Limit")
+_NARROWEST_NAME = 32
 _MARKS = {Accuracy.EXACT: "", Accuracy.APPROXIMATE: "≈", Accuracy.LOWER_BOUND: "≥"}
 
 
@@ -30,64 +30,64 @@ def shown_path(path: str) -> str:
     return one_line(path if relative.startswith(os.pardir) else relative)
 
 
-def file_report(report: Report) -> Iterator[RenderableType]:
-    """The figures of one file, without its findings."""
+def file_report(report: Report, width: int) -> Iterator[Text]:
+    """The figures of one file, without its findings. `width` is the room for its tables."""
     yield Text(shown_path(report.path), "bold")
     if not report.compilations:
-        yield _indented(Text("no kernels"))
+        yield Text("  no kernels")
+    said: set[str] = set()
     for compilation in report.compilations:
-        lines = list(provenance(compilation, report.path))
-        for line in (
-            lines
-            if compilation is report.compilations[0]
-            else [each for each in lines if each.startswith("nvcc")]
-        ):
-            yield _indented(Text(one_line(line), "dim"))
+        lines = [line for line in provenance(compilation, report.path) if line not in said]
+        said.update(lines)
+        yield from (Text(f"  {one_line(line)}", "dim") for line in lines)
         kernels = [kernel for kernel in report.kernels if kernel.arch == compilation.arch]
         if kernels:
-            yield _indented(_table(kernels, report))
+            yield from _table(kernels, report, width)
         else:
-            yield _indented(
-                Text("no figures: it does not compile", "red") if compilation.failed else Text("no kernels")
+            yield (
+                Text("  no figures: it does not compile", "red")
+                if compilation.failed
+                else Text("  no kernels")
             )
         for mark, caveat in dict.fromkeys((_MARKS[k.accuracy], k.caveat) for k in kernels if k.caveat):
-            yield _indented(Text(one_line(f"{mark} {caveat}"), "yellow"))
+            yield Text(one_line(f"  {mark} {caveat}"), "yellow")
     for template in report.not_instantiated:
-        yield _indented(Text(f"line {template.line}: {one_line(template.name)} is not instantiated", "dim"))
+        yield Text(f"  line {template.line}: {one_line(template.name)} is not instantiated", "dim")
 
 
 def marked_registers(kernel: Kernel) -> str:
     return f"{_MARKS[kernel.accuracy]}{kernel.registers}"
 
 
-def _indented(renderable: RenderableType) -> RenderableType:
-    return Padding.indent(renderable, 2)
-
-
-def _table(kernels: list[Kernel], report: Report) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="bold", collapse_padding=True, padding=(0, 2, 0, 0))
-    table.add_column("Line", justify="right", overflow="fold")
-    table.add_column("Kernel", overflow="fold")
-    for heading in ("Regs", "Spills", "Stack", "Shared", "Occupancy"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("Limit")
+def _table(kernels: list[Kernel], report: Report, width: int) -> Iterator[Text]:
+    """Laid out here, since rich's Table takes milliseconds for a row and a project has thousands."""
     overloaded = {name for name, count in Counter(kernel.name for kernel in kernels).items() if count > 1}
-    for kernel in kernels:
-        point = operating_point(kernel, report.launches)
-        file = "" if kernel.path == report.path else f"{os.path.basename(kernel.path)}:"
-        table.add_row(
-            Text(one_line(f"{file}{kernel.line or ''}"), "dim"),
-            Text(one_line(shortened(kernel.signature if kernel.name in overloaded else kernel.name, 120))),
-            Text(marked_registers(kernel)),
-            Text(size(kernel.spill_store_bytes), "yellow" if kernel.spill_store_bytes else "dim"),
-            *(
-                Text(size(count), "" if count else "dim")
-                for count in (kernel.stack_bytes, kernel.static_shared_bytes)
-            ),
-            Text(str(point)),
-            Text(limits(point.occupancy.limited_by[:1]).replace(" memory", ""), "dim"),
-        )
-    return table
+    rows = [[(heading, "bold") for heading in _HEADINGS]]
+    rows += [_row(kernel, kernel.name in overloaded, report) for kernel in kernels]
+    widths = [max(len(text) for text, _ in column) for column in zip(*rows, strict=True)]
+    widths[1] = min(widths[1], max(width - sum(each + 2 for each in widths) + widths[1], _NARROWEST_NAME))
+    for line, (name, name_style), *figures, limit in rows:
+        cells = [(text.rjust(room), style) for (text, style), room in zip(figures, widths[2:], strict=False)]
+        named = shortened(name, widths[1]).ljust(widths[1]), name_style
+        cells = [(line[0].rjust(widths[0]), line[1]), named, *cells, limit]
+        yield Text.assemble(*((f"  {text}", style) for text, style in cells))
+
+
+def _row(kernel: Kernel, is_overloaded: bool, report: Report) -> list[tuple[str, str]]:
+    point = operating_point(kernel, report.launches)
+    file = "" if kernel.path == report.path else f"{os.path.basename(kernel.path)}:"
+    return [
+        (one_line(f"{file}{kernel.line or ''}"), "dim"),
+        (one_line(kernel.signature if is_overloaded else kernel.name), ""),
+        (marked_registers(kernel), ""),
+        (size(kernel.spill_store_bytes), "yellow" if kernel.spill_store_bytes else "dim"),
+        *(
+            (size(count), "" if count else "dim")
+            for count in (kernel.stack_bytes, kernel.static_shared_bytes)
+        ),
+        (str(point), ""),
+        (limits(point.occupancy.limited_by[:1]).replace(" memory", ""), "dim"),
+    ]
 
 
 def _place(location: Location) -> str:
