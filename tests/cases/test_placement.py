@@ -1,5 +1,5 @@
 import warpgauge
-from programs import figures, plain_nvcc, write
+from programs import figures, plain_nvcc, ring, write
 
 SOURCE = """\
 #include <cub/device/device_reduce.cuh>
@@ -49,3 +49,29 @@ def test_each_kernel_lands_on_the_line_of_its_name(tmp_path):
     assert plain.constant_bytes == 400
     own = [value for name, value in plain_nvcc(path).items() if "cub" not in name]
     assert sorted(figures(report).values()) == sorted(own)
+
+
+def test_a_virtual_functions_spills_are_charged_only_to_its_callers(tmp_path):
+    virtual = ring("relax").replace("__global__", "__device__ __noinline__ virtual")
+    source = f"""struct Ring {{\n{virtual}}};
+__global__ void make(Ring** out) {{ *out = new Ring; }}
+__global__ void use(Ring** ring, float* p) {{ (*ring)->relax(p, 8); }}"""
+    report = warpgauge.analyze(write(tmp_path, {"k.cu": source}), "sm_90", flags=["-maxrregcount=24"])
+    assert [(kernel.name, bool(kernel.callee_spills)) for kernel in report.kernels] == [
+        ("make", False),
+        ("use", True),
+    ]
+
+
+def test_clusters_given_at_the_launch_limit_its_occupancy(tmp_path):
+    source = """__global__ void k() {}
+void run() {
+    cudaLaunchAttribute attribute;
+    attribute.id = cudaLaunchAttributeClusterDimension;
+    attribute.val.clusterDim = {2, 1, 1};
+    cudaLaunchConfig_t config = {dim3(8), dim3(32), 0, 0, &attribute, 1};
+    cudaLaunchKernelEx(&config, k);
+    k<<<8, 32>>>();
+}"""
+    report = warpgauge.analyze(write(tmp_path, {"k.cu": source}), "sm_90")
+    assert [launch.blocks_per_sm for launch in report.launches] == [8, 32]

@@ -204,7 +204,10 @@ def _launch(
         )
         failure = f"may fail: {refusal.brief}" if doubted else refusal.brief
         return replace(launch, failure=failure, cause=refusal.cause, limit=limit)
-    occupancy = Footprint.of(kernel, call.shared_bytes or 0).at(launch.block) if launch.block else None
+    footprint = Footprint.of(kernel, call.shared_bytes or 0)
+    if call.cluster and None not in call.cluster and call.cluster != (1, 1, 1):
+        footprint = replace(footprint, bounds=replace(footprint.bounds, needs_cluster=True))
+    occupancy = footprint.at(launch.block) if launch.block else None
     return replace(launch, occupancy=occupancy if occupancy and occupancy.blocks_per_sm else None)
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from warpgauge.model import Location
+from warpgauge.model import CalleeSpill, Location
 from warpgauge.toolchain.assembler import Assembler, CompileFailure
 from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.compiled import Compiled, Entry, SetAside
@@ -178,7 +178,7 @@ def entries_of(
 ) -> tuple[Entry, ...]:
     origins = {name: module.origin(module.functions[name]) for name in usages if "__warpgauge_" not in name}
     shown = {name: origin for name, origin in origins.items() if origin and is_users(origin[0])}
-    spills = {name: usages[name].callee_spills() for name in shown}
+    spills = {name: _spills_of_callees(module, name, usages[name]) for name in shown}
     names = demangle([*shown, *(spill.name for each in spills.values() for spill in each)], job)
     entries = [
         Entry(
@@ -195,6 +195,16 @@ def entries_of(
         for name, origin in shown.items()
     ]
     return tuple(sorted(entries, key=_reading_order))
+
+
+def _spills_of_callees(module: Module, name: str, usage: Usage) -> list[CalleeSpill]:
+    """ptxas also prints the virtual functions of an object that the kernel makes and never calls."""
+    kernel, spills = module.functions[name], usage.callee_spills()
+    if not spills or module.calls_indirectly(kernel):
+        return spills
+    return [
+        each for each in spills if each.name in module.reached(kernel) or each.name not in module.functions
+    ]
 
 
 def _reading_order(entry: Entry) -> tuple[str, int, str]:
