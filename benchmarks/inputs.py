@@ -55,7 +55,7 @@ def templates(count: int, instances_each: int) -> str:
     return text
 
 
-def _with_cub() -> str:
+def with_cub() -> str:
     return "#include <cub/cub.cuh>\n" + "".join(
         f"__global__ void block_{name}(float* p) {{\n    using Block = cub::{collective};\n"
         "    __shared__ Block::TempStorage storage;\n    float v[4];\n"
@@ -82,7 +82,7 @@ def standard_inputs(folder: Path) -> dict[str, Path]:
     subprocess.run(configure, check=True, capture_output=True)
     return {
         "ten lines": write(folder / "small/small.cu", kernel("relax", 24) + launch("relax")),
-        "six kernels with CUB": write(folder / "cub/cub.cu", _with_cub()),
+        "six kernels with CUB": write(folder / "cub/cub.cu", with_cub()),
         "200 instances of 10 templates": write(folder / "templates/templates.cu", templates(10, 20)),
         "header in a CMake project": header,
     }

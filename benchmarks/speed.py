@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from client import Client, megabytes
-from inputs import kernel, launch, standard_inputs, templates, write
+from inputs import kernel, launch, standard_inputs, templates, with_cub, write
 from warpgauge.source.signatures import signatures
 from warpgauge.toolchain.discovery import find_nvcc
 from warpgauge.views.text import aligned
@@ -38,7 +38,7 @@ def run_time(*command: str | Path) -> float:
 
 
 @dataclass
-class Session:
+class OpenFile:
     """One file open in one server."""
 
     path: Path
@@ -101,26 +101,26 @@ def measure(path: Path, is_ours: bool, folder: Path) -> tuple[dict[str, float], 
     """Medians in seconds, and the time of each request made during a compile."""
     text = path.read_text()
     # What is learnt about the toolchain once in a cache's life is learnt before the clock starts.
-    primer = Session(
+    primer = OpenFile(
         write(folder / "primer/primer.cu", kernel("primer", 4)), True, Path(tempfile.mkdtemp(dir=folder))
     )
     primer.open()
     primer.client.stop()
-    session = Session(path, is_ours, primer.cache)
-    times = {"open": [session.open()]}
-    hinted = {line for line, label in session.client.hints(path).items() if "regs" in label}
+    opened = OpenFile(path, is_ours, primer.cache)
+    times = {"open": [opened.open()]}
+    hinted = {line for line, label in opened.client.hints(path).items() if "regs" in label}
     edited = next(each for each in signatures(text) if each.line in hinted)
 
     def version(number: int) -> str:
         cut = edited.body.start + 1
         return f"{text[:cut]} __nanosleep({number + 1});{text[cut:]}"
 
-    command = session.plain_command()
+    command = opened.plain_command()
     for number in range(ROUNDS):
-        first, confirmed = session.edit(version(number), edited.line)
-        undo = session.edit(text, edited.line)[1]
-        comment = session.edit(f"// {number}\n{text}", edited.line + 1)[1]
-        session.edit(version(number), edited.line)
+        first, confirmed = opened.edit(version(number), edited.line)
+        undo = opened.edit(text, edited.line)[1]
+        comment = opened.edit(f"// {number}\n{text}", edited.line + 1)[1]
+        opened.edit(version(number), edited.line)
         found = {
             "edit": first,
             "confirmed": confirmed,
@@ -131,12 +131,12 @@ def measure(path: Path, is_ours: bool, folder: Path) -> tuple[dict[str, float], 
         for name, seconds in found.items():
             times.setdefault(name, []).append(seconds)
     latencies = [
-        each for number in range(3) for each in session.latencies(version(ROUNDS + number), edited.line)
+        each for number in range(3) for each in opened.latencies(version(ROUNDS + number), edited.line)
     ]
-    session.edit(text, edited.line)
-    session.client.stop()
-    times["reopen"] = [session.open()]
-    session.client.stop()
+    opened.edit(text, edited.line)
+    opened.client.stop()
+    times["reopen"] = [opened.open()]
+    opened.client.stop()
     return {name: statistics.median(seconds) for name, seconds in times.items()}, latencies
 
 
@@ -167,20 +167,24 @@ def editing_table(inputs: dict[str, Path], are_ours: bool, folder: Path) -> None
     )
 
 
-def command_line(folder: Path) -> None:
-    os.environ["WARPGAUGE_CACHE_DIR"] = str(folder / "check-cache")
-    files = [
-        write(folder / f"check/{n}.cu", templates(2, 4 + n % 5) + kernel(f"k{n}", 8 + n) + launch(f"k{n}"))
-        for n in range(24)
-    ]
+def check_folder(folder: Path, texts: list[str]) -> None:
+    os.environ["WARPGAUGE_CACHE_DIR"] = str(folder / ".cache")
+    files = [write(folder / f"{number}.cu", text) for number, text in enumerate(texts)]
     plain = [
         (find_nvcc(), "-cubin", "-arch=sm_90", "-Xptxas", "-v", file, "-o", os.devnull) for file in files
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         nvcc = timed(lambda: list(pool.map(lambda command: run_time(*command), plain)))
-    cold, again = (run_time(*WARPGAUGE, "check", folder / "check", "--arch", "sm_90") for _ in range(2))
-    print(f"check on {len(files)} files: nvcc takes {nvcc:.1f} s")
-    print(f"cold: {cold / nvcc:.2f} of that; again: {nvcc / again:.0f}× sooner")
+    cold, again = (run_time(*WARPGAUGE, "check", folder, "--arch", "sm_90") for _ in range(2))
+    print(f"check on {len(files)} {folder.name} files: nvcc takes {nvcc:.1f} s")
+    print(f"  cold: {cold / nvcc:.2f} of that; again: {again:.2f} s, {nvcc / again:.0f}× sooner")
+
+
+def command_line(folder: Path) -> None:
+    small = [kernel(f"k{n}", 8 + n) + launch(f"k{n}") for n in range(24)]
+    check_folder(folder / "small", small)
+    others = ["", with_cub(), templates(10, 20)]
+    check_folder(folder / "mixed", [others[n % 3] + text for n, text in enumerate(small[:12])])
     for words in (["--help"], ["occupancy", "--arch", "sm_90", "--registers", "82"]):
         print(f"{words[0]}: {statistics.median(run_time(*WARPGAUGE, *words) for _ in range(ROUNDS)):.2f} s")
 
@@ -213,7 +217,7 @@ def main() -> None:
         folder, given = Path(name).resolve(), {Path(each).name: Path(each).resolve() for each in sys.argv[1:]}
         editing_table(given or standard_inputs(folder), not given, folder)
         if not given:
-            command_line(folder)
+            command_line(folder / "check")
             growth(folder)
 
 
