@@ -114,3 +114,9 @@ def test_a_request_that_cannot_be_read_is_answered():
 async def test_a_cache_that_cannot_be_written(start, tmp_path):
     editor = await start(env={"WARPGAUGE_CACHE_DIR": str(write(tmp_path, {"a file": ""}) / "cache")})
     assert (await editor.settled_hints(editor.open(write(tmp_path, {"k.cu": SCALE}))))[1].startswith("8 regs")
+
+
+async def test_a_file_past_the_limit_is_refused_by_name(start, tmp_path):
+    editor = await start(options={"max_file_mb": 1})
+    await editor.idle(uri := editor.open(tmp_path / "k.cu", SCALE + "\n" * 2**21))
+    assert ["max_file_mb" in each.message for each in editor.diagnostics(uri)] == [True]

@@ -20,7 +20,7 @@ class Positions:
 
     def at(self, line: int, column: int | None = None) -> types.Position:
         """Without a column, the end of the line."""
-        line = min(max(line, 1), len(self.lines))
+        line = min(line, len(self.lines)) if line > 1 else 1
         before = (self._mark if line == 1 else "") + self.lines[line][
             : None if column is None else column - 1
         ]

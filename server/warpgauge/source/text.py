@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from warpgauge.model import Location
 
@@ -98,7 +98,11 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._starts = _line_starts(text)
+
+    @cached_property
+    def _starts(self) -> tuple[int, ...]:
+        """Not needed for the first line, which is where a file too large to index is refused."""
+        return _line_starts(self.text)
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -108,7 +112,9 @@ class Lines:
 
     def span(self, line: int) -> Span:
         """A line without its end; the nearest one, for a line that the text does not have."""
-        index = min(max(line, 1), len(self)) - 1
+        if line <= 1:
+            return Span(0, self.text.index("\n") if "\n" in self.text else len(self.text))
+        index = min(line, len(self)) - 1
         end = self._starts[index + 1] - 1 if index + 1 < len(self) else len(self.text)
         return Span(self._starts[index], end)
 
