@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 from lsprotocol import types
@@ -33,6 +34,12 @@ class _Protocol(LanguageServerProtocol):
             if "method" in data and isinstance(data.get("id"), int | str):
                 self._send_response(data["id"], error=error.to_response_error())
             raise
+
+    def _check_handler_result(self, future: Future[Any]) -> None:
+        """pygls keeps the future of every notification, which over a day of typing adds up."""
+        for key in [key for key, known in self._request_futures.items() if known is future]:
+            del self._request_futures[key]
+        super()._check_handler_result(future)
 
 
 class Server(LanguageServer):
