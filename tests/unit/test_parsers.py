@@ -198,3 +198,7 @@ def test_pruning_keeps_what_can_matter(declaration, stays):
     head += "inline int used() { return helper(); }\n}\n"
     pruned = Pruner(head.encode(), lambda path: False).for_rest(b"int x = used();").head.decode()
     assert (declaration in pruned, pruned.count("\n"), "used()" in pruned) == (stays, head.count("\n"), True)
+
+
+def test_a_long_tail_without_punctuation():
+    assert list(declarations(b"int f();" + b" " * 3_000_000 + b"not even C++")) == [(0, 8, b"f")]

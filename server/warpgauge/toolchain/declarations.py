@@ -8,7 +8,7 @@ from collections.abc import Iterator
 _DIRECTIVE = re.compile(rb"\n#[^\n]*")
 _PUNCTUATION = re.compile(
     rb"""[^{};()"'#]*+(?:([{};()])|(?<=R)"([^(\s]*)\((?s:.*?)\)\2"|"(?:[^"\\\n]|\\.)*+\""""
-    rb"""|(?<!\d)'(?:[^'\\\n]|\\.)++'|#[^\n]*+|.)"""
+    rb"""|(?<!\d)'(?:[^'\\\n]|\\.)++'|#[^\n]*+|.|\Z)"""
 )
 _SCOPE = re.compile(rb'\s*(?:(?:inline\s+)?namespace\b[^{=;]*|extern\s*"C(?:\+\+)?"\s*)\Z')
 # After a closing brace: more of the same declaration, such as the body after an initialiser.
