@@ -26,6 +26,9 @@ def analyze(tmp_path, source):
         'void f(float* p) {\n int n = "text";\n for (int i = 0; i < n; ++i) {\n p.x = 1;\n'
         " ring<72><<<1, 1>>>(p, n);\n }\n}",
         "void f(float* p) {\n ring<72><<<1, 1>>>(p, 1);\n g(1, ;\n}",
+        "static __device__ int twice(int);\n__device__ int use(int x) { return twice(x); }\n"
+        "void g(Desc* a, int n) {\n if (n) {\n }\n}\nstatic __device__ int twice(int x) { return 2 * x; }\n"
+        "void f(float* p) {\n ring<72><<<1, 1>>>(p, 1);\n}",
         "using namespace cv;\nvoid f(float* p) {\n ring<72><<<1, 1>>>(p, 1);\n}",
     ],
 )

@@ -43,7 +43,7 @@ _NAME_PARTS = {"qualified_identifier", "template_type", "template_function"}
 Edits = dict[tuple[int, int], bytes]
 
 
-class InDeviceCode(Exception):
+class _InDeviceCode(Exception):
     pass
 
 
@@ -84,17 +84,27 @@ class HostRepairs:
         return bool(_DEVICE.search(self._text, start, body.start_byte if body else node.end_byte))
 
     def repairs(self, errors: tuple[Message, ...], removed: list[Location]) -> Edits:
+        """Empty where only the user can help.
+
+        An undefined name can derail the compiler far beyond its line, so while there are names to stand
+        in for, errors in device code are not yet believed.
+        """
         culprits: list[tuple[Node, Location, Message]] = []
+        all_in_host_code = True
         for error in errors:
             places = [place for place in (error.location, *error.through) if place]
             place = next((each for each in places if (each.path, each.line) in self._lines), None)
-            if place is None:
-                return {}
-            for start, end in self._lines[place.path, place.line]:
-                culprits += [(node, place, error) for node in self._culprits(self._root, start, end)]
+            try:
+                for start, end in self._lines[place.path, place.line] if place else ():
+                    culprits += [
+                        (node, place, error) for node in self._culprits(self._root, start, end) if place
+                    ]
+            except _InDeviceCode:
+                place = None
+            all_in_host_code = all_in_host_code and place is not None
         names = {name for node, _, error in culprits for name in self._undefined_in(node, error)}
         edits = dict(self._stand_ins(names)) if names else {}
-        if not edits:
+        if not edits and all_in_host_code:
             for node, place, _ in culprits:
                 edits.update(self._removal(node))
                 removed.append(place)
@@ -106,7 +116,7 @@ class HostRepairs:
             return
         body = node.child_by_field_name("body") if node.type in _WITH_BODY else None
         if node.type not in _LISTS and node.type not in _CONDITIONAL and self._is_device(node):
-            raise InDeviceCode
+            raise _InDeviceCode
         if node.type in _LISTS or node.type in _CONDITIONAL:
             inside = [each for child in node.children for each in self._culprits(child, start, end)]
         else:

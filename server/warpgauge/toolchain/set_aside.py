@@ -14,7 +14,7 @@ from warpgauge.model import Location
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiled import SetAside
 from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
-from warpgauge.toolchain.host_repairs import STAND_INS, HostRepairs, InDeviceCode
+from warpgauge.toolchain.host_repairs import STAND_INS, HostRepairs
 from warpgauge.toolchain.messages import Message
 
 _MOST_ROUNDS = 8
@@ -31,10 +31,7 @@ def translate_setting_aside(
         # A library's own header fails when a header that it needs is missing, as PyTorch's do.
         libraries.update(error.location.path for error in errors if error.location and not error.through)
         code = HostRepairs(source, lambda path: is_users(path) or path in libraries)
-        try:
-            edits = code.repairs(errors, removed)
-        except InDeviceCode:
-            return None
+        edits = code.repairs(errors, removed)
         if not edits:
             return None
         changed_names |= code.names_declared_around(edits)
