@@ -62,7 +62,6 @@ class Soak:
         self.states = {self.project / f"{number}.cu": self.random_state() for number in range(files)}
         env = {"WARPGAUGE_CACHE_DIR": str(self.cache), "TMPDIR": str(self.temporary)}
         self.client = Client(self.project, {"arch": "sm_90", "verify": False}, env)
-        self.seen: set[int] = set()
         self.counts = Counter[str]()
         for path, state in self.states.items():
             self.client.open(write(path, program(*state)))
@@ -75,7 +74,6 @@ class Soak:
         self.rng.choice([self.client.save, self.client.change])(path, program(*self.states[path]))
         self.client.hover(path, 2)
         time.sleep(self.rng.choice([0, 0, 0, 0.01, 0.05, 0.2]))
-        self.seen.update(self.client.descendants())
 
     def fault(self) -> None:
         kind = self.rng.choice(
@@ -100,6 +98,15 @@ class Soak:
                 self.shared = self.rng.choice([8, 32, 56])
                 write(self.project / "shared.h", header(self.shared))
                 time.sleep(2.5)  # the server looks at the disk once a second
+
+    def processes(self) -> list[str]:
+        """Told by their environment, since process ids are used again during a long run."""
+        found = []
+        for environment in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                if bytes(self.cache) in environment.read_bytes():
+                    found.append(environment.parent.name)
+        return found
 
     def check(self, path: Path) -> None:
         size, padding, factor, broken = self.states[path]
@@ -141,7 +148,7 @@ def main(edits: int = 10_000, files: int = 50, seed: int = 0) -> None:
             soak.check(path)
         soak.client.stop()
         time.sleep(1)
-        orphans, left = [pid for pid in soak.seen if megabytes(pid)], os.listdir(soak.temporary)
+        orphans, left = soak.processes(), os.listdir(soak.temporary)
         print(f"{dict(soak.counts)}; processes left: {orphans}; temporary files left: {left}")
         if orphans or left or memory[-1] - memory[len(memory) // 3] > MOST_GROWTH_MB:
             raise SystemExit("the soak failed")

@@ -120,3 +120,9 @@ async def test_a_file_past_the_limit_is_refused_by_name(start, tmp_path):
     editor = await start(options={"max_file_mb": 1})
     await editor.idle(uri := editor.open(tmp_path / "k.cu", SCALE + "\n" * 2**21))
     assert ["max_file_mb" in each.message for each in editor.diagnostics(uri)] == [True]
+
+
+async def test_compilers_keep_their_temporary_files_in_our_folders(editor, tmp_path):
+    await editor.idle(editor.open(write(tmp_path, {"k.cu": SCALE})))
+    environments = [Path(f"/proc/{pid}/environ").read_bytes() for pid in descendants(editor.process.pid)]
+    assert {b"TMPDIR=." in each.split(b"\0") for each in environments} == {True}

@@ -15,6 +15,7 @@ from warpgauge.occupancy.architectures import arch_number, base_arch
 from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.files import Stamp, stamps
 from warpgauge.toolchain.process import Job, run
+from warpgauge.toolchain.scratch import scratch
 
 _USUAL_FOLDERS = ("/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "/usr/lib/nvidia-cuda-toolkit")
 
@@ -92,7 +93,9 @@ def find_toolchain(setting: str, job: Job, store: Cache) -> Toolchain:
             f"{nvcc} is not nvcc 11 or later: {(answer.text + answer.stderr)[:200].strip()!r}"
         )
     # The nvcc on PATH is often a script; the real one says where it lives.
-    home = re.search(r"_HERE_=(.*)", run([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], job).stderr)
+    with scratch() as folder:
+        stages = run([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull], job, cwd=folder).stderr
+    home = re.search(r"_HERE_=(.*)", stages)
     binaries = stamps([nvcc, *([os.path.join(home[1], "nvcc")] if home else [])])
     toolchain = Toolchain(nvcc, version[1], tuple(sorted(archs, key=arch_number)), tuple(binaries.items()))
     store.put(("toolchain", nvcc), toolchain, binaries, job.settings.cache_mb)

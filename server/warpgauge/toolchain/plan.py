@@ -87,7 +87,7 @@ def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
     with scratch() as folder:
         (folder / _SOURCE).touch()
         argv = [nvcc, "--dryrun", "--keep", "--keep-dir", ".", *flags, _SOURCE]
-        answer = run(argv, job, cwd=folder, env={"TMPDIR": "."})
+        answer = run(argv, job, cwd=folder)
     lines = answer.stderr.splitlines()
     if answer.status:
         raise WarpgaugeError(_refusal(" ".join(line.strip() for line in lines if not line.startswith("#$"))))

@@ -87,6 +87,9 @@ def spawn(
     """Start a program in a group of its own. Whoever calls this calls `end`."""
     job.check()
     limits = job.settings
+    if cwd:
+        # A compiler that is killed leaves its temporary files, and this folder is removed.
+        env = {"TMPDIR": os.curdir, **(env or {})}
     if compiler_limits and os.name == "posix":
         # Set before exec, so that no grandchild escapes. The CPU limit outlasts a SIGKILL of us.
         script = (
