@@ -12,7 +12,7 @@ from warpgauge.engine.builder import Builder
 from warpgauge.facts import LocalObject, LocalUse
 from warpgauge.model import Location
 from warpgauge.occupancy.architectures import arch_number
-from warpgauge.toolchain.assembler import assemble
+from warpgauge.toolchain.assembler import LONGEST_ARGUMENT, assemble
 from warpgauge.toolchain.cache import digest
 from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.disassembly import Instruction, disassemble
@@ -108,5 +108,5 @@ def _cubin(build: Build, kernels: list[str], job: Job) -> bytes:
     if compiled.spilling_cubin:
         return compiled.spilling_cubin
     listed = ",".join(kernels)
-    whole = ".callprototype" in build.module.text or len(listed) > 100_000  # the most that an argument holds
+    whole = ".callprototype" in build.module.text or len(listed) > LONGEST_ARGUMENT
     return assemble(build.module.text, build.plan, job, *(() if whole else ("-e", listed))).cubin

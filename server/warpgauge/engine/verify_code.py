@@ -11,14 +11,18 @@ from warpgauge.engine.build import Build
 from warpgauge.gpu.probe import probe_name, probe_ptx
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.toolchain.assembler import Assembled, CompileFailure, assemble, assembles_by_entry
+from warpgauge.toolchain.assembler import (
+    LONGEST_ARGUMENT,
+    PTX_BYTES_WORTH_A_PROCESS,
+    Assembled,
+    CompileFailure,
+    assemble,
+    assembles_by_entry,
+)
 from warpgauge.toolchain.linker import empty_definitions, link, reserved_in_link
 from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.ptx import Module
 from warpgauge.toolchain.usage import Usage, linked_usage, ptxas_usage
-
-_PTX_BYTES_WORTH_A_PROCESS = 100_000
-_LONGEST_ARGUMENT = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ def loadables(build: Build, kernels: Sequence[Kernel], job: Job) -> list[Loadabl
     """In as many parts as are worth assembling side by side."""
     module, cores = build.module, 1 if job.background else os.cpu_count() or 1
     size = sum(len(module.functions[kernel.mangled_name].body) for kernel in kernels)
-    count = min(len(kernels), max(cores // 2, 1), 1 + size // _PTX_BYTES_WORTH_A_PROCESS)
+    count = min(len(kernels), max(cores // 2, 1), 1 + size // PTX_BYTES_WORTH_A_PROCESS)
     count = count if assembles_by_entry(module, build.plan) else min(count, 1)
     parts = [tuple(kernels[first::count]) for first in range(count)]
     with ThreadPoolExecutor(cores) as pool:
@@ -63,7 +67,7 @@ def real_cubin(build: Build, kernels: Sequence[Kernel], job: Job) -> bytes:
 
 def _assembled(ptx: str, build: Build, kernels: Sequence[Kernel], job: Job, *flags: str) -> Assembled:
     listed = ",".join(kernel.mangled_name for kernel in kernels)
-    if assembles_by_entry(build.module, build.plan) and len(listed) < _LONGEST_ARGUMENT:
+    if assembles_by_entry(build.module, build.plan) and len(listed) < LONGEST_ARGUMENT:
         flags = (*flags, "-e", listed)
     return assemble(ptx, build.plan, job, *flags)
 

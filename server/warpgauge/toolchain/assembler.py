@@ -17,8 +17,8 @@ from warpgauge.toolchain.usage import Usage, frames_in, ptxas_usage
 
 # With these, functions are compiled apart from the entries that call them.
 _SEPARATE_FUNCTIONS = {"--compile-only", "-c", "-g", "--device-debug", "--extensible-whole-program"}
-_PTX_BYTES_WORTH_A_PROCESS = 100_000
-_LONGEST_ARGUMENT = 100_000
+PTX_BYTES_WORTH_A_PROCESS = 100_000
+LONGEST_ARGUMENT = 100_000
 _MOST_REMEMBERED = 20_000
 
 
@@ -94,11 +94,11 @@ class Assembler:
         new = [name for name in keys if name not in usages]
         size = sum(len(module.functions[name].body) for name in new)
         cores = 1 if job.background else os.cpu_count() or 1
-        count = min(len(new), cores, 1 + size // _PTX_BYTES_WORTH_A_PROCESS)
+        count = min(len(new), cores, 1 + size // PTX_BYTES_WORTH_A_PROCESS)
 
         def measure(names: list[str]) -> dict[str, Usage]:
             listed = ",".join(names)
-            flags = ("-e", listed) if len(names) < len(keys) and len(listed) < _LONGEST_ARGUMENT else ()
+            flags = ("-e", listed) if len(names) < len(keys) and len(listed) < LONGEST_ARGUMENT else ()
             return ptxas_usage(assemble(module.text, plan, job, *flags).log, names)
 
         with ThreadPoolExecutor(max(count, 1)) as pool:

@@ -22,7 +22,7 @@ from warpgauge.toolchain.plan import Plan, Side, plan_for
 from warpgauge.toolchain.preprocessed import lines_in, user_file_test
 from warpgauge.toolchain.process import Job
 from warpgauge.toolchain.ptx import Module
-from warpgauge.toolchain.relocation import code_lines, line_dependent, relocated
+from warpgauge.toolchain.relocation import Numbering, code_lines, line_dependent, relocated
 from warpgauge.toolchain.staging import Staged, stage
 from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
@@ -56,12 +56,15 @@ class Compiler:
         return plan_for(unit, side, job, self.store)
 
     def cached(self, unit: Unit, job: Job, editing: bool = False) -> Compiled | None:
-        return self._cached(unit, self.plan(unit, job), stage(unit, editing))
+        code, numbering = code_lines(stage(unit, editing).originals)
+        return self._cached(cache_key("compiled", unit, self.plan(unit, job), code), numbering)
 
     def compile(self, unit: Unit, job: Job, *, editing: bool = False, fresh: bool = False) -> Compiled:
         """With `editing`, more edits of the focus will follow. With `fresh`, nothing known is reused."""
         plan, staged = self.plan(unit, job), stage(unit, editing)
-        if not fresh and (known := self._cached(unit, plan, staged)):
+        code, numbering = code_lines(staged.originals)
+        key = cache_key("compiled", unit, plan, code)
+        if not fresh and (known := self._cached(key, numbering)):
             return known
         started = time.time_ns()
         reuse = editing and not fresh
@@ -75,23 +78,15 @@ class Compiler:
         except CompileFailure as failed:
             return Compiled(None, errors=failed.errors, files=staged.absent | staged.reached)
         compiled = self._translate_and_assemble(unit, front_end, source, staged, reuse)
-        code, numbering = code_lines(staged.originals)
         read = files_behind(source.files, unit, plan, staged)
-        self.store.put_unless_changed(
-            cache_key("compiled", unit, plan, code),
-            (compiled, numbering),
-            read,
-            started,
-            job.settings.cache_mb,
-        )
+        self.store.put_unless_changed(key, (compiled, numbering), read, started, job.settings.cache_mb)
         if self._many_files and compiled.ptx and time.time_ns() - started < _QUICK_ENOUGH_TO_PROVE_NS:
             with suppress(CompileFailure):
                 self._head_start.prove(plan, stage(unit, cut=True), compiled.ptx, job, _users(unit, plan))
         return compiled
 
-    def _cached(self, unit: Unit, plan: Plan, staged: Staged) -> Compiled | None:
-        code, numbering = code_lines(staged.originals)
-        known = self.store.get(cache_key("compiled", unit, plan, code))
+    def _cached(self, key: object, numbering: Numbering) -> Compiled | None:
+        known = self.store.get(key)
         return relocated(*known, numbering) if known else None  # type: ignore[call-arg]
 
     def _translate_and_assemble(

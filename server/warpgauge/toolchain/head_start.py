@@ -54,8 +54,12 @@ class HeadStart:
     def close(self) -> None:
         self._room.close()
 
+    def _library(self, plan: Plan, job: Job) -> bytes | None:
+        """The proven library, where this job may use waiting compilers."""
+        return self._store.get(("proven", plan.programs)) if _may_wait(job) else None
+
     def front_end(self, plan: Plan, job: Job, is_users: IsUsers) -> FrontEnd:
-        library = self._store.get(("proven", plan.programs)) if _may_wait(job) else None
+        library = self._library(plan, job)
         if not library:
             return FrontEnd(plan, job)
         front_end = _PruningFrontEnd(plan, job, self._room, library)
@@ -64,7 +68,7 @@ class HeadStart:
 
     def shared(self, plan: Plan, job: Job, device_plan: Plan) -> FrontEnd:
         """For one of many files. The proof is that of the device's compilers."""
-        library = self._store.get(("proven", device_plan.programs)) if _may_wait(job) else None
+        library = self._library(device_plan, job)
         return SharedFrontEnd(plan, job, self._room, library, self._lanes) if library else FrontEnd(plan, job)
 
     def _serving(self, source: Preprocessed) -> Pruned | None:
