@@ -28,17 +28,18 @@ def cache_folder() -> Path:
 
 
 @cache
-def _code_version() -> str:
+def _own_version() -> str:
     """Entries are pickles of our own classes, so they hold only for the code that wrote them."""
-    here = Path(__file__).parent
-    sources = sorted(
-        [
-            *here.glob("*.*"),
-            *here.with_name("source").glob("*.py"),
-            *map(here.with_name, ("model.py", "facts.py")),
-        ]
-    )
-    return repr([stamp(str(path)) for path in sources])
+    return code_version(Path(__file__).parents[1])
+
+
+def code_version(package: Path) -> str:
+    """Changes with any file of the package, in any of its folders."""
+    stamped: list[tuple[str, Stamp]] = []
+    for folder, subfolders, names in os.walk(package):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        stamped += stamps(os.path.join(folder, name) for name in names).items()
+    return digest(sorted(stamped))
 
 
 def digest(*parts: object) -> str:
@@ -88,7 +89,7 @@ class Cache:
             self.put(key, value, made_from, limit_mb)
 
     def _path(self, key: object) -> Path:
-        return self._folder / digest(_code_version(), key)
+        return self._folder / digest(_own_version(), key)
 
     def _trim(self, written: int, limit: int) -> None:
         """Drop the entries unused for longest, after each tenth of the limit that is written."""
