@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.bench import benchmark
+from warpgauge.features.bench.benchmark import benchmark
+from warpgauge.features.bench.language.comment import BenchSpec
 from warpgauge.gpu.readiness import usable_device
 from warpgauge.model import Kernel, Snapshot
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.source.bench_comment import BenchSpec
 from warpgauge.views.text import aligned
 
 KERNELS = Path(__file__).resolve().with_suffix(".cu")

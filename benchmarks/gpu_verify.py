@@ -17,17 +17,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from warpgauge.base.jobs import Job
+from warpgauge.base.parallel import in_parallel
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.batch import files_under, in_parallel
-from warpgauge.engine.verify import measure, verify
-from warpgauge.engine.verify_code import loadables
-from warpgauge.engine.verify_trials import trials_for
+from warpgauge.engine.batch import files_under
+from warpgauge.features.verify.probes import loadables
+from warpgauge.features.verify.trials import trials_for
+from warpgauge.features.verify.verification import measure, verify
+from warpgauge.gpu.client import WORKER
 from warpgauge.gpu.devices import Device
 from warpgauge.gpu.readiness import usable_device
-from warpgauge.gpu.worker import WORKER
 from warpgauge.model import Snapshot, WarpgaugeError
-from warpgauge.toolchain.process import Job
 
 # A file for each group of types.
 TYPES = (("float", "double", "char"), ("short", "long long"), ("int", "unsigned char"), ("unsigned",))

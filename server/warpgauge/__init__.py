@@ -53,11 +53,11 @@ def analyze(
     Code that does not compile gives a report with `compile-error` diagnostics. What keeps the
     compiler from running at all raises WarpgaugeError. PTX and binaries are read as they are.
     """
+    from warpgauge.base.jobs import Job
+    from warpgauge.binary.containers import is_built
     from warpgauge.engine.analyzer import Analyzer
-    from warpgauge.engine.built import read_built
+    from warpgauge.engine.backends.prebuilt.backend import read_built
     from warpgauge.settings import validate
-    from warpgauge.toolchain.binaries import is_built
-    from warpgauge.toolchain.process import Job
 
     options, problems = validate({**settings, "arch": arch})
     if problems:

@@ -1,5 +1,5 @@
 from programs import write
-from warpgauge.toolchain.cache import code_version
+from warpgauge.base.cache import code_version
 
 
 def test_the_code_version_covers_every_folder_but_not_bytecode(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import warpgauge
-from warpgauge.toolchain import plain_host
+from warpgauge.toolchain.launches import plain_host
 
 HERE = Path(__file__).parent
 

@@ -7,8 +7,9 @@ import pytest
 
 import warpgauge
 from programs import PROGRAMS, SCALE, figures, plain_nvcc, ring, write
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import run
 from warpgauge.toolchain.discovery import find_nvcc
-from warpgauge.toolchain.process import Job, run
 
 SIZED = ring(cells="CELLS")
 

@@ -5,10 +5,10 @@ import random
 import pytest
 
 from programs import SCALE, figures, plain_nvcc, ring, write
+from warpgauge.base import process
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.model import Snapshot
-from warpgauge.toolchain import process
-from warpgauge.toolchain.process import Job
 
 EXPRESSIONS = [
     "x",
@@ -142,7 +142,7 @@ def test_damaged_cache_entries_are_ignored(tmp_path, monkeypatch):
 
 
 def test_the_cache_keeps_to_its_size(tmp_path, monkeypatch):
-    from warpgauge.toolchain.cache import Cache
+    from warpgauge.base.cache import Cache
 
     monkeypatch.setenv("WARPGAUGE_CACHE_DIR", str(tmp_path))
     cache, rng = Cache(), random.Random(0)

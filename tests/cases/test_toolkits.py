@@ -7,11 +7,11 @@ import pytest
 
 import warpgauge
 from programs import PROGRAMS, figures, plain_nvcc
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.model import Snapshot
+from warpgauge.ptx.module import Module
 from warpgauge.toolchain.discovery import find_nvcc
-from warpgauge.toolchain.process import Job
-from warpgauge.toolchain.ptx import Module
 from warpgauge.toolchain.usage import linked_usage, ptxas_usage
 
 RECORDED = Path(__file__).parents[1] / "data" / "toolkits"

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from editor import Editor
+from warpgauge.gpu.client import WORKER
 from warpgauge.gpu.devices import NoGpu
 from warpgauge.gpu.readiness import usable_device
-from warpgauge.gpu.worker import WORKER
 
 
 @pytest.fixture

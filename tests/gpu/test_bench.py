@@ -4,11 +4,11 @@ import pytest
 from pygls.exceptions import JsonRpcException
 
 from programs import PROGRAMS, write
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.bench import benchmark, time_kernel
+from warpgauge.features.bench.benchmark import benchmark, time_kernel
 from warpgauge.model import Snapshot, WarpgaugeError
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.toolchain.process import Job
 
 SAXPY = """\
 // warpgauge: bench(n = 1 << 20, a = 2.5, x = float[n] random, y = float[n] random) threads(n)

@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 
 from programs import write
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.bench_choice import kernel_at, kernel_named
-from warpgauge.engine.bench_plan import BenchPlan, build_of
-from warpgauge.gpu.buffers import difference, filled, scalar_bytes
+from warpgauge.features.bench.choice import kernel_at, kernel_named
+from warpgauge.features.bench.language.arguments import Arguments, Declared, declared_parameters
+from warpgauge.features.bench.language.arithmetic import evaluate
+from warpgauge.features.bench.language.comment import BenchSpec, bench_comment, parse
+from warpgauge.features.bench.language.starter import starting_comment
+from warpgauge.features.bench.plan import BenchPlan, build_of
+from warpgauge.gpu.arguments import Buffer, ValueType
+from warpgauge.gpu.worker.buffers import difference, filled, scalar_bytes
 from warpgauge.model import Snapshot, WarpgaugeError
-from warpgauge.source.arithmetic import evaluate
-from warpgauge.source.bench_arguments import Arguments, Buffer, Declared, declared_parameters
-from warpgauge.source.bench_comment import BenchSpec, bench_comment, parse
-from warpgauge.source.bench_starter import starting_comment
 from warpgauge.source.signatures import signatures
-from warpgauge.source.value_types import ValueType
 
 KERNELS = """\
 #include <cuda_fp16.h>

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from programs import EXPECTED, PROGRAMS, ring, write
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.verify_code import footprint_change, loadables, unloadable
-from warpgauge.engine.verify_trials import trials_for
-from warpgauge.gpu.parameters import parameter_slots
+from warpgauge.features.verify.probes import footprint_change, loadables, unloadable
+from warpgauge.features.verify.trials import trials_for
 from warpgauge.gpu.probe import STATE, probe_name, probe_ptx
 from warpgauge.model import Launch, Location, Snapshot
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.toolchain.process import Job
-from warpgauge.toolchain.ptx import Module
+from warpgauge.ptx.module import Module
+from warpgauge.ptx.parameters import parameter_slots
 
 HERE = Path(__file__).parent
 CASES = [(PROGRAMS / case["file"], case["arch"], case["flags"]) for case in EXPECTED if case["kernels"]] + [

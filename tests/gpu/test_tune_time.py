@@ -3,7 +3,7 @@ from dataclasses import replace
 import warpgauge
 from programs import ring, write
 from warpgauge.model import Price, Proposal, Timing
-from warpgauge.views.tuning import tuning_text
+from warpgauge.views.pages.tuning import tuning_text
 
 SOURCE = "// warpgauge: bench(cells = float[1024 * 40] random, steps = 200) grid(256)\n" + ring()
 

@@ -10,12 +10,12 @@ import pytest
 from lsprotocol import types
 
 from programs import EXPECTED, PROGRAMS, SCALE, ring, write
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.verify import verified, verify
+from warpgauge.features.verify.verification import verified, verify
 from warpgauge.model import Snapshot
 from warpgauge.occupancy.architectures import architecture, architectures
-from warpgauge.toolchain.process import Job
-from warpgauge.views.verification import verification_text
+from warpgauge.views.pages.verification import verification_text
 
 HERE = Path(__file__).parent
 CASES = [(PROGRAMS / case["file"], case["flags"]) for case in EXPECTED if case["arch"] == "sm_90"] + [
@@ -49,7 +49,7 @@ def workers_of(editor):
     stats = {}
     for folder in Path("/proc").glob("[0-9]*"):
         try:
-            if b"warpgauge.gpu.serve" in (folder / "cmdline").read_bytes():
+            if b"warpgauge.gpu.worker.serve" in (folder / "cmdline").read_bytes():
                 stats[int(folder.name)] = (folder / "stat").read_text().rpartition(")")[2].split()
         except OSError:
             continue

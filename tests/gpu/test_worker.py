@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from warpgauge.gpu.worker import Worker, WorkerLost
+from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.gpu.client import Worker, WorkerLost
 from warpgauge.model import WarpgaugeError
 from warpgauge.occupancy.architectures import arch_name
 from warpgauge.settings import Settings
-from warpgauge.toolchain.process import Cancelled, Job
 
 PATIENCE_S = 60
 
@@ -128,7 +128,7 @@ def test_it_does_not_outlive_a_killed_parent_even_while_working(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     script = (
         "import os, pathlib, sys\n"
-        "from warpgauge.gpu.worker import WORKER, Job\n"
+        "from warpgauge.gpu.client import WORKER, Job\n"
         "print(WORKER.call(Job(), os.getpid), flush=True)\n"
         "WORKER.call(Job(), pathlib.Path(sys.argv[1]).read_text)\n"
     )

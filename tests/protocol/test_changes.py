@@ -4,11 +4,11 @@ import subprocess
 import pytest
 
 from programs import SCALE, ring, write
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.changes import Changes
+from warpgauge.features.changes import Changes
 from warpgauge.model import Snapshot
 from warpgauge.toolchain.compiler import Compiler
-from warpgauge.toolchain.process import Job
 
 CAP = "__launch_bounds__(1024, 2)"
 

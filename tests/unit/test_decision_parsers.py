@@ -7,19 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from programs import PROGRAMS
-from warpgauge.engine.baseline_file import baseline_text, parsed
+from warpgauge.base.files import normalized
+from warpgauge.binary.containers import resources_in
+from warpgauge.binary.cubin import read_cubin
+from warpgauge.features.baseline.file import baseline_text, parsed
 from warpgauge.model import WarpgaugeError
+from warpgauge.model.baselines import Record, Section
 from warpgauge.project.history import batch_texts
-from warpgauge.records import Record, Section
-from warpgauge.source.cap_slot import cap_slot
-from warpgauge.source.edits import applied
-from warpgauge.source.launch_edits import statement_before
+from warpgauge.source.edits.cap_slot import cap_slot
+from warpgauge.source.edits.changes import applied
+from warpgauge.source.edits.launches import statement_before
 from warpgauge.source.launches import launch_sites
 from warpgauge.source.signatures import signatures
 from warpgauge.source.statements import statement_lines
-from warpgauge.source.text import normalized
-from warpgauge.toolchain.binaries import resources_in
-from warpgauge.toolchain.cubin import read_cubin
 from warpgauge.toolchain.discovery import find_nvcc
 
 COUNTS = st.integers(0, 10**6)

@@ -4,18 +4,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warpgauge.facts import Guard
+from warpgauge.base.jobs import Job
+from warpgauge.binary.disassembly import disassemble, instructions_in
 from warpgauge.model import Location, WarpgaugeError
+from warpgauge.model.facts import Guard
+from warpgauge.ptx.device_calls import device_calls
+from warpgauge.ptx.local_memory import LocalMemory
+from warpgauge.ptx.module import Module
 from warpgauge.source.arrays import indexed_arrays
 from warpgauge.source.scopes import functions, is_constant_in
-from warpgauge.toolchain.device_calls import device_calls
-from warpgauge.toolchain.disassembly import disassemble, instructions_in
-from warpgauge.toolchain.gimple import Program
-from warpgauge.toolchain.guards import Guards
-from warpgauge.toolchain.host_markers import mark
-from warpgauge.toolchain.local_memory import LocalMemory
-from warpgauge.toolchain.process import Job
-from warpgauge.toolchain.ptx import Module
+from warpgauge.toolchain.launches.gimple import Program
+from warpgauge.toolchain.launches.guards import Guards
+from warpgauge.toolchain.launches.host_markers import mark
 
 
 def shuffled(*pieces, joint=""):

@@ -12,21 +12,22 @@ from markdown_it import MarkdownIt
 from warpgauge import WarpgaugeError
 from warpgauge.occupancy.architectures import architecture
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.project import clang, trust
+from warpgauge.project import trust
+from warpgauge.project.flags import clang
+from warpgauge.ptx.module import Module
 from warpgauge.settings import Settings, schema, validate
 from warpgauge.source.directives import includes, preamble
-from warpgauge.source.moves import moved_lines
+from warpgauge.source.line_markers import quoted, unquoted
+from warpgauge.source.line_shifts import moved_lines
 from warpgauge.source.signatures import signatures
 from warpgauge.source.text import code_only, without_comments
 from warpgauge.toolchain import options
-from warpgauge.toolchain.declarations import declarations
-from warpgauge.toolchain.files import quoted, unquoted
+from warpgauge.toolchain.fast.declarations import declarations
+from warpgauge.toolchain.fast.pruning import Pruner
 from warpgauge.toolchain.messages import errors_in
-from warpgauge.toolchain.pruning import Pruner
-from warpgauge.toolchain.ptx import Module
 from warpgauge.toolchain.usage import ptxas_usage
-from warpgauge.views.blocks import Facts, Table, Title, render
-from warpgauge.views.chart import svg_chart
+from warpgauge.views.editor.blocks import Facts, Table, Title, render
+from warpgauge.views.editor.chart import svg_chart
 
 LOG = """ptxas info    : 0 bytes gmem, 400 bytes cmem[3]
 ptxas info    : Compiling entry function 'k' for 'sm_86'

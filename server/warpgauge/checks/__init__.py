@@ -1,1 +1,1 @@
-"""One module per finding: facts in, findings out."""
+"""Facts in, findings and their fixes out."""

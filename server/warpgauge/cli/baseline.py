@@ -7,12 +7,12 @@ import os
 
 from warpgauge.cli.compiling import print_json
 from warpgauge.cli.many_files import add_paths, check_files
-from warpgauge.engine.baseline import recorded, usual_archs
-from warpgauge.engine.baseline_file import read_baseline, write_baseline
-from warpgauge.engine.baseline_names import Names
 from warpgauge.engine.batch import files_under
+from warpgauge.features.baseline.compare import recorded, usual_archs
+from warpgauge.features.baseline.file import read_baseline, write_baseline
+from warpgauge.features.baseline.names import Names
 from warpgauge.model import Accuracy, Code, Report, WarpgaugeError
-from warpgauge.views.as_json import SCHEMA
+from warpgauge.views.formats.as_json import SCHEMA
 from warpgauge.views.text import counted, one_line
 
 

@@ -6,10 +6,10 @@ import argparse
 
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.bench import benchmark
-from warpgauge.engine.bench_choice import kernel_named
-from warpgauge.source.bench_comment import BenchSpec, items, named_arguments
-from warpgauge.views.benchmark import benchmark_json, benchmark_text
+from warpgauge.features.bench.benchmark import benchmark
+from warpgauge.features.bench.choice import kernel_named
+from warpgauge.features.bench.language.comment import BenchSpec, items, named_arguments
+from warpgauge.views.pages.benchmark import benchmark_json, benchmark_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

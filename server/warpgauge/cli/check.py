@@ -9,19 +9,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from warpgauge.checks.over_budget import is_about
-from warpgauge.checks.regression import in_place_of_spills, regression
+from warpgauge.base.files import text_or_nothing
+from warpgauge.checks.findings.over_budget import is_about
+from warpgauge.checks.findings.regression import in_place_of_spills, regression
 from warpgauge.cli.check_output import FORMATS, Outcome, add_to_summary, print_outcome
 from warpgauge.cli.main import COULD_NOT_RUN
 from warpgauge.cli.many_files import Checked, add_paths, check_files
-from warpgauge.engine.baseline import compared, usual_archs
-from warpgauge.engine.baseline_file import read_baseline
-from warpgauge.engine.baseline_names import Names
 from warpgauge.engine.batch import files_under
+from warpgauge.features.baseline.compare import compared, usual_archs
+from warpgauge.features.baseline.file import read_baseline
+from warpgauge.features.baseline.names import Names
 from warpgauge.model import Code, Kernel, Severity
-from warpgauge.records import Difference
-from warpgauge.toolchain.files import text_or_nothing
-from warpgauge.views.comparison import regression_message
+from warpgauge.model.baselines import Difference
+from warpgauge.views.formats.comparison import regression_message
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -14,12 +14,12 @@ from warpgauge.cli.compiling import print_json
 from warpgauge.cli.many_files import Checked
 from warpgauge.engine.batch import merged
 from warpgauge.model import Finding, Report, WarpgaugeError
+from warpgauge.model.baselines import Comparison
 from warpgauge.project.history import repository_of
-from warpgauge.records import Comparison
-from warpgauge.views import github
-from warpgauge.views.as_json import report_json
-from warpgauge.views.comparison import comparison_json, comparison_lines
-from warpgauge.views.sarif import sarif
+from warpgauge.views.formats import github
+from warpgauge.views.formats.as_json import report_json
+from warpgauge.views.formats.comparison import comparison_json, comparison_lines
+from warpgauge.views.formats.sarif import sarif
 from warpgauge.views.text import one_line
 
 _WIDTH_IN_A_PIPE = 180
@@ -79,13 +79,13 @@ def add_to_summary(outcome: Outcome, path: str) -> None:
 
 
 def _markdown(outcome: Outcome) -> str:
-    from warpgauge.views.summary import markdown_summary
+    from warpgauge.views.formats.markdown import markdown_summary
 
     return markdown_summary(outcome.whole, len(outcome.reports), _root(), outcome.comparison, outcome.notes)
 
 
 def _print_text(outcome: Outcome) -> None:
-    from warpgauge.views import terminal
+    from warpgauge.views.formats import terminal
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
     lines, printed = [], set[Finding]()

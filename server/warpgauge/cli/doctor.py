@@ -7,7 +7,7 @@ import platform
 
 from warpgauge import __version__
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
-from warpgauge.engine.health import Part, examine, has_nvcc
+from warpgauge.features.doctor import Requirement, examine, has_nvcc
 from warpgauge.views.text import aligned
 
 _SIGNS = {"ok": "✓", "missing": "–", "broken": "✗"}
@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.has_nvcc:
         return 0 if has_nvcc() else 1
     snapshot = snapshot_of("", arguments)
-    ourselves = Part("warpgauge", "ok", f"{__version__} on Python {platform.python_version()}")
+    ourselves = Requirement("warpgauge", "ok", f"{__version__} on Python {platform.python_version()}")
     parts = [ourselves, *examine(snapshot.options, snapshot.flags)]
     if arguments.format == "json":
         print_json({"parts": [vars(part) for part in parts]})

@@ -7,17 +7,17 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from warpgauge.base.jobs import Job
+from warpgauge.base.parallel import in_parallel
+from warpgauge.binary.containers import is_built
 from warpgauge.cli.compiling import add_options, positive, progress_bar, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.batch import in_parallel
-from warpgauge.engine.built import read_built
+from warpgauge.engine.backends.prebuilt.backend import read_built
 from warpgauge.model import Code, Finding, Location, Report, Severity, Snapshot, WarpgaugeError
-from warpgauge.project.recipe import Project
+from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.settings import Settings
-from warpgauge.toolchain.binaries import is_built
 from warpgauge.toolchain.options import values
-from warpgauge.toolchain.process import Job
 from warpgauge.views.text import printable
 
 

@@ -8,7 +8,7 @@ import json
 from warpgauge.occupancy.architectures import architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
-from warpgauge.views.chart import text_chart
+from warpgauge.views.editor.chart import text_chart
 from warpgauge.views.text import aligned, limits, percent, residency
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 
+from warpgauge.base.jobs import Job
+from warpgauge.binary.containers import is_built
 from warpgauge.cli.compiling import snapshot_of
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.kernel_choice import first_analysis, instances_named, most_demanding
+from warpgauge.features.kernel_choice import first_analysis, instances_named, most_demanding
 from warpgauge.model import Kernel, WarpgaugeError
-from warpgauge.toolchain.binaries import is_built
-from warpgauge.toolchain.process import Job
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ import argparse
 
 from warpgauge.cli.compiling import add_options, print_json
 from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
-from warpgauge.engine.listing import listing
-from warpgauge.views.listing import listing_json, listing_text
+from warpgauge.features.sass import listing
+from warpgauge.views.pages.sass import listing_json, listing_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 
+from warpgauge.checks.caps import cap_proposals
 from warpgauge.cli.compiling import add_options, positive, print_json, progress_bar
 from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
-from warpgauge.engine.caps import cap_proposals
-from warpgauge.engine.pricing import prices
-from warpgauge.views.tuning import tuning_json, tuning_text
+from warpgauge.features.tune.measuring import prices
+from warpgauge.views.pages.tuning import tuning_json, tuning_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

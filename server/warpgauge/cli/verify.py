@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 
+from warpgauge.base.jobs import Job
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.verify import verified
-from warpgauge.toolchain.process import Job
-from warpgauge.views.verification import verification_json, verification_text
+from warpgauge.features.verify.verification import verified
+from warpgauge.views.pages.verification import verification_json, verification_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,1 +1,1 @@
-"""The pipeline from a snapshot to its reports, and what is built on it."""
+"""The pipeline from a snapshot to its reports."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from warpgauge.engine.build import Build
-from warpgauge.engine.builder import Builder
+from warpgauge.base.files import text_or_nothing
+from warpgauge.engine.artifact import Build
+from warpgauge.engine.backends.nvcc.backend import Builder
 from warpgauge.model import Compilation, Report, Snapshot, Template
 from warpgauge.settings import Settings
 from warpgauge.source.signatures import signatures
-from warpgauge.toolchain.files import text_or_nothing
 from warpgauge.toolchain.options import is_debug, register_cap
 
 

@@ -8,29 +8,30 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from warpgauge.checks.over_budget import over_budget
+from warpgauge.base.cache import Cache
+from warpgauge.base.files import normalized, read_text, refuse_if_large
+from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.base.paths import canonical
+from warpgauge.base.scratch import sweep_abandoned
+from warpgauge.checks.findings.compile_error import compile_errors
+from warpgauge.checks.findings.over_budget import over_budget
 from warpgauge.checks.policy import shown
 from warpgauge.engine.analysis import Analysis, compilation_of, not_instantiated
-from warpgauge.engine.build import Build
-from warpgauge.engine.builder import Builder
-from warpgauge.engine.compile_errors import compile_errors
+from warpgauge.engine.artifact import Build
+from warpgauge.engine.backends.nvcc.backend import Builder
+from warpgauge.engine.backends.nvcc.edited_kernel import LastBuild, only_the_edited_kernel
+from warpgauge.engine.backends.nvcc.includers import Includers
 from warpgauge.engine.explain import explain
-from warpgauge.engine.includers import Includers
-from warpgauge.engine.shortcut import LastBuild, only_the_edited_kernel
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Gpu, Report, Snapshot
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
-from warpgauge.project.recipe import Project
+from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings
 from warpgauge.settings import Settings
 from warpgauge.source.signatures import may_hold_kernels, signatures
-from warpgauge.source.text import normalized
-from warpgauge.toolchain.cache import Cache
+from warpgauge.source.units import is_cuda_source, is_header
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
-from warpgauge.toolchain.files import canonical, is_cuda_source, is_header, read_text, refuse_if_large
-from warpgauge.toolchain.process import Cancelled, Job
-from warpgauge.toolchain.scratch import sweep_abandoned
 
 log = logging.getLogger(__name__)
 Stage = Callable[[Analysis], Report]

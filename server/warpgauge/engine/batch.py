@@ -4,18 +4,12 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
+from warpgauge.base.paths import canonical
 from warpgauge.model import Report, WarpgaugeError
 from warpgauge.project.tree import walk
-from warpgauge.toolchain.files import canonical, is_cuda_source
-from warpgauge.toolchain.process import Job
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from warpgauge.source.units import is_cuda_source
 
 
 def files_under(paths: Iterable[str]) -> list[str]:
@@ -31,29 +25,6 @@ def files_under(paths: Iterable[str]) -> list[str]:
         else:
             raise WarpgaugeError(f"{path} holds no .cu file")
     return list(dict.fromkeys(files))
-
-
-def in_parallel(
-    items: Sequence[Item], work: Callable[[Item, Job], Result], parent: Job, jobs: int | None = None
-) -> Iterator[Result | WarpgaugeError]:
-    """The results in order. Cancelling `parent`, or leaving early, stops all the work."""
-
-    def guarded(item: Item, job: Job) -> Result | WarpgaugeError:
-        job.check()
-        try:
-            return work(item, job)
-        except WarpgaugeError as error:
-            return error
-
-    children = [Job(parent.settings, parent.background) for _ in items]
-
-    def stop() -> None:
-        for child in children:
-            child.cancel()
-
-    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool, parent.stopped_by(stop), ExitStack() as leaving:
-        leaving.callback(stop)
-        yield from pool.map(guarded, items, children)
 
 
 def merged(reports: Sequence[Report]) -> Report:

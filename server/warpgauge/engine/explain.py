@@ -8,18 +8,18 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
-from warpgauge.checks.argument_copy import argument_copy
-from warpgauge.checks.bounds_ignored import bounds_ignored
-from warpgauge.checks.launch_will_fail import Surroundings, judged_launches
-from warpgauge.checks.local_array import local_array
-from warpgauge.checks.register_spill import register_spills, worst_spills
+from warpgauge.base.jobs import Cancelled
+from warpgauge.checks.findings.argument_copy import argument_copy
+from warpgauge.checks.findings.bounds_ignored import bounds_ignored
+from warpgauge.checks.findings.launch_will_fail import Surroundings, judged_launches
+from warpgauge.checks.findings.local_array import local_array
+from warpgauge.checks.findings.register_spill import register_spills, worst_spills
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.build import Build
-from warpgauge.engine.launch_facts import configured_in, launch_calls, without_debug
-from warpgauge.engine.memory_facts import local_use
-from warpgauge.facts import HostCalls, LocalUse
+from warpgauge.engine.artifact import Build
+from warpgauge.engine.facts.launches import configured_in, launch_calls, without_debug
+from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.model import Finding, Kernel, Report
-from warpgauge.toolchain.process import Cancelled
+from warpgauge.model.facts import HostCalls, LocalUse
 
 log = logging.getLogger(__name__)
 Facts = TypeVar("Facts")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from warpgauge.checks.caps import TextOf, cap_proposals, launch_bounds, slot_of
 from warpgauge.checks.places import signature_of
-from warpgauge.engine.caps import TextOf, cap_proposals, launch_bounds, slot_of
-from warpgauge.engine.kernel_choice import with_siblings
+from warpgauge.features.kernel_choice import with_siblings
 from warpgauge.model import Code, Edit, Finding, Kernel, Launch, LaunchCause, Proposal, Report
 from warpgauge.occupancy.architectures import WARP_SIZE, arch_number, architecture
 from warpgauge.occupancy.working_size import launches_of
-from warpgauge.source.launch_edits import launched_name, statement_before
+from warpgauge.source.edits.launches import launched_name, statement_before
 from warpgauge.source.launches import LaunchSite, site_at
 from warpgauge.source.text import Lines, code_only
 

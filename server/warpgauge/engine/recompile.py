@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from warpgauge.base.jobs import Job
+from warpgauge.base.parallel import in_parallel
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.batch import in_parallel
-from warpgauge.engine.build import Build
+from warpgauge.engine.artifact import Build
 from warpgauge.model import WarpgaugeError
-from warpgauge.toolchain.process import Job
 
 
 def recompiled(

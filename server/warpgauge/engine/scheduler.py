@@ -9,7 +9,7 @@ import threading
 from collections.abc import Generator
 from dataclasses import dataclass
 
-from warpgauge.toolchain.process import Cancelled, Job
+from warpgauge.base.jobs import Cancelled, Job
 
 log = logging.getLogger(__name__)
 # Each step says whether the file has its figures now. What follows those can wait.

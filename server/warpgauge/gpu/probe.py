@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from warpgauge.toolchain.ptx import Function, Module
+from warpgauge.ptx.module import Function, Module
 
 STATE = "__warpgauge_state"
 # Its words: the flag that is never set, nanoseconds to wait, the peak, then a count for each SM.

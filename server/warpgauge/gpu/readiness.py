@@ -6,8 +6,8 @@ import importlib.util
 import time
 from contextlib import suppress
 
+from warpgauge.base.jobs import Job
 from warpgauge.gpu.devices import Device, NoGpu, chosen_device
-from warpgauge.toolchain.process import Job
 
 _BUSY_PERCENT = 10
 # Drawing a desktop is load too, and a container may hide the process that computes.

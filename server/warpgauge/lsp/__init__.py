@@ -1,1 +1,1 @@
-"""The language server: one module per protocol feature."""
+"""The language server. Protocol types stop here."""

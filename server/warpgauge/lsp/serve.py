@@ -12,23 +12,20 @@ from typing import NoReturn
 
 from lsprotocol import types
 
-from warpgauge.lsp import (
-    build_commands,
+from warpgauge.lsp.commands import build_commands, gpu_commands, kernel_commands, kernel_list
+from warpgauge.lsp.handlers import (
     code_actions,
     code_lenses,
     configuration,
-    gpu_commands,
+    fix_actions,
     hover,
     inlay_hints,
-    kernel_commands,
-    kernel_list,
-    priced_actions,
     synchronization,
 )
-from warpgauge.lsp.bench_action import add_bench_comment
-from warpgauge.lsp.runs import Runs
-from warpgauge.lsp.server import Server
-from warpgauge.lsp.watching import watch
+from warpgauge.lsp.handlers.bench_action import add_bench_comment
+from warpgauge.lsp.session.runs import Runs
+from warpgauge.lsp.session.server import Server
+from warpgauge.lsp.session.watching import watch
 
 
 def _register_features(server: Server, runs: Runs) -> None:
@@ -36,8 +33,8 @@ def _register_features(server: Server, runs: Runs) -> None:
     inlay_hints.register(server)
     hover.register(server)
     code_lenses.register(server)
-    code_actions.register(server, providers=(priced_actions.priced_actions, add_bench_comment))
-    priced_actions.register(server)
+    code_actions.register(server, providers=(fix_actions.priced_actions, add_bench_comment))
+    fix_actions.register(server)
     kernel_commands.register(server)
     build_commands.register(server, runs)
     kernel_list.register(server)

@@ -11,11 +11,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from warpgauge.base.files import normalized, text_or_nothing
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import Finished, run
 from warpgauge.project.tree import folders_above
 from warpgauge.project.trust import outside_project
-from warpgauge.source.text import normalized
-from warpgauge.toolchain.files import text_or_nothing
-from warpgauge.toolchain.process import Finished, Job, run
 
 # A partial clone would fetch a missing object, with the transport that its settings name.
 _NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0"}

@@ -7,10 +7,12 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.paths import canonical
 from warpgauge.project.tree import distance
 from warpgauge.source.directives import includes
 from warpgauge.source.signatures import signatures
-from warpgauge.toolchain.files import canonical, is_header, text_or_nothing
+from warpgauge.source.units import is_header
 from warpgauge.toolchain.includes import includes_on_disk
 
 _MOST_SECONDS = 5

@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from warpgauge.toolchain.files import is_cuda_source, is_header, is_inside
+from warpgauge.base.paths import is_inside
+from warpgauge.source.units import is_cuda_source, is_header
 
 _ROOT_MARKS = (".git", ".hg", "warpgauge.toml")
 _BUILD_MARKS = (

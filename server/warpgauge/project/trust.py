@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 
-from warpgauge.toolchain.files import is_inside
+from warpgauge.base.paths import is_inside
 from warpgauge.toolchain.options import Option, Options
 
 # These never reach a shell: they go straight into the preprocessor's arguments.

@@ -34,11 +34,6 @@ class Span:
         return self.start <= offset < self.end
 
 
-def normalized(text: str) -> str:
-    """Without a byte-order mark, and with one kind of line end. All text is in this form."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def blanked(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 

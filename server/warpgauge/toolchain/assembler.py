@@ -7,12 +7,13 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import run
+from warpgauge.base.scratch import scratch
 from warpgauge.model import Location, WarpgaugeError
+from warpgauge.ptx.module import Module
 from warpgauge.toolchain.messages import Message, errors_in
 from warpgauge.toolchain.plan import Plan
-from warpgauge.toolchain.process import Job, run
-from warpgauge.toolchain.ptx import Module
-from warpgauge.toolchain.scratch import scratch
 from warpgauge.toolchain.usage import Usage, frames_in, ptxas_usage
 
 # With these, functions are compiled apart from the entries that call them.

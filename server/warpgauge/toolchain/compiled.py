@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from warpgauge.binary.names import Name
 from warpgauge.model import Bounds, CalleeSpill, Location
 from warpgauge.toolchain.assembler import Assembled
 from warpgauge.toolchain.messages import Message
-from warpgauge.toolchain.names import Name
 from warpgauge.toolchain.usage import Usage
 
 

@@ -10,19 +10,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from warpgauge.base.cache import Cache
+from warpgauge.base.jobs import Job
+from warpgauge.binary.names import demangle
 from warpgauge.model import CalleeSpill, Location
+from warpgauge.ptx.module import Module
+from warpgauge.source.line_markers import lines_in, user_file_test
 from warpgauge.toolchain.assembler import Assembler, CompileFailure
-from warpgauge.toolchain.cache import Cache
 from warpgauge.toolchain.compiled import Compiled, Entry, SetAside
+from warpgauge.toolchain.fast.head_start import HeadStart
+from warpgauge.toolchain.fast.line_shift import Numbering, code_lines, line_dependent, relocated
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed
-from warpgauge.toolchain.head_start import HeadStart
-from warpgauge.toolchain.names import demangle
 from warpgauge.toolchain.options import is_relocatable
 from warpgauge.toolchain.plan import Plan, Side, plan_for
-from warpgauge.toolchain.preprocessed import lines_in, user_file_test
-from warpgauge.toolchain.process import Job
-from warpgauge.toolchain.ptx import Module
-from warpgauge.toolchain.relocation import Numbering, code_lines, line_dependent, relocated
 from warpgauge.toolchain.staging import Staged, stage
 from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
@@ -126,7 +126,7 @@ class Compiler:
 
     def host_codes(self, unit: Unit, job: Job) -> Iterator[HostCode]:
         """A quick one that GCC may refuse, then cudafe++'s. Raises CompileFailure where there is none."""
-        from warpgauge.toolchain.plain_host import plain_host_code
+        from warpgauge.toolchain.launches.plain_host import plain_host_code
 
         plan = self.plan(unit, job, "host")
         front_end = HostFrontEnd(plan, job)

@@ -8,14 +8,15 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
+from warpgauge.base.cache import Cache
+from warpgauge.base.files import Stamp, stamps
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import run
+from warpgauge.base.scratch import scratch
+from warpgauge.binary.tools import wheel_program
 from warpgauge.model import WarpgaugeError
 from warpgauge.occupancy.architectures import arch_number, base_arch
-from warpgauge.toolchain.cache import Cache
-from warpgauge.toolchain.files import Stamp, stamps
-from warpgauge.toolchain.process import Job, run
-from warpgauge.toolchain.scratch import scratch
 
 _USUAL_FOLDERS = ("/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "/usr/lib/nvidia-cuda-toolkit")
 
@@ -53,15 +54,6 @@ def _candidates() -> Iterator[str | None]:
         found = glob.glob(f"{pattern}/bin/nvcc")
         yield from sorted(found, key=lambda path: [*map(int, re.findall(r"\d+", path))], reverse=True)
     yield wheel_program("nvcc")
-
-
-@cache
-def wheel_program(name: str) -> str | None:
-    """A program from NVIDIA's wheels, or else from wherever cuda-pathfinder sees one."""
-    from cuda.pathfinder import find_nvidia_binary_utility
-
-    found: str | None = find_nvidia_binary_utility(name)
-    return found
 
 
 def find_nvcc(setting: str = "") -> str:

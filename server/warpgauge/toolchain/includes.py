@@ -6,8 +6,9 @@ import os
 from collections.abc import Mapping
 from functools import lru_cache
 
+from warpgauge.base.files import Stamp, stamp, text_or_nothing
+from warpgauge.base.paths import canonical
 from warpgauge.source.directives import Include, includes
-from warpgauge.toolchain.files import Stamp, canonical, stamp, text_or_nothing
 from warpgauge.toolchain.options import Options, values
 
 _MOST_FILES = 2000

@@ -6,13 +6,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import run
+from warpgauge.base.scratch import scratch
 from warpgauge.model import WarpgaugeError
 from warpgauge.occupancy.architectures import architecture, base_arch
+from warpgauge.ptx.module import Module
 from warpgauge.toolchain.assembler import assemble
 from warpgauge.toolchain.plan import Plan
-from warpgauge.toolchain.process import Job, run
-from warpgauge.toolchain.ptx import Module
-from warpgauge.toolchain.scratch import scratch
 
 
 @dataclass(frozen=True)

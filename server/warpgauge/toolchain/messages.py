@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from warpgauge.base.paths import canonical
 from warpgauge.model import Location
-from warpgauge.toolchain.files import canonical
 
 _MOST_ERRORS = 500
 _EDG = re.compile(

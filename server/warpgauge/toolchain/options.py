@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from warpgauge.base.files import read_text
 from warpgauge.model import WarpgaugeError
-from warpgauge.toolchain.files import read_text
 
 _SHORT_NAMES = dict(
     pair.split(":")

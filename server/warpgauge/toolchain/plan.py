@@ -14,12 +14,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from warpgauge.base.cache import Cache, digest
+from warpgauge.base.files import Stamp, stamps
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import run
+from warpgauge.base.scratch import scratch
 from warpgauge.model import WarpgaugeError
-from warpgauge.toolchain.cache import Cache, digest
-from warpgauge.toolchain.files import Stamp, stamps
 from warpgauge.toolchain.options import is_debug, values
-from warpgauge.toolchain.process import Job, run
-from warpgauge.toolchain.scratch import scratch
 from warpgauge.toolchain.unit import Unit
 
 Argv = tuple[str, ...]

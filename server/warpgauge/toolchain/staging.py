@@ -11,9 +11,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from warpgauge.base.files import text_or_nothing
 from warpgauge.source.directives import includes, preamble, without_line_directives
+from warpgauge.source.line_markers import quoted
 from warpgauge.source.text import without_comments
-from warpgauge.toolchain.files import quoted, text_or_nothing
 from warpgauge.toolchain.includes import IncludeGraph
 from warpgauge.toolchain.unit import Unit
 

@@ -18,7 +18,7 @@ def translate(
         return front_end.translate(source), (), None
     except CompileFailure as failed:
         # The parser takes a while to import, and code that compiles never needs it.
-        from warpgauge.toolchain.set_aside import translate_setting_aside
+        from warpgauge.toolchain.recovery.set_aside import translate_setting_aside
 
         if recovered := translate_setting_aside(front_end, source, failed.errors, is_users):
             return recovered[0], failed.errors, recovered[1]

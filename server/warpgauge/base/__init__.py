@@ -1,0 +1,1 @@
+"""Processes, temporary folders, files and the cache. Nothing here knows CUDA."""

@@ -1,0 +1,61 @@
+"""Files on disk: their text, and whether they have changed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Mapping
+
+from warpgauge.model import WarpgaugeError
+from warpgauge.settings import Settings
+
+Stamp = tuple[int, int, int] | None  # None: there is no such file
+
+
+def stamp(path: str) -> Stamp:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return found.st_ctime_ns, found.st_mtime_ns, found.st_size
+
+
+def stamps(paths: Iterable[str]) -> dict[str, Stamp]:
+    return {path: stamp(path) for path in paths}
+
+
+def unchanged(known: Mapping[str, Stamp]) -> bool:
+    return all(stamp(path) == value for path, value in known.items())
+
+
+def normalized(text: str) -> str:
+    """Without a byte-order mark, and with one kind of line end. All text is in this form."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: str, max_mb: int = Settings().max_file_mb) -> str:
+    try:
+        found = os.stat(path)
+        if not stat.S_ISREG(found.st_mode):
+            raise WarpgaugeError(f"{path} is not a regular file")
+        refuse_if_large(path, found.st_size, max_mb)
+        with open(path, encoding="utf-8", errors="replace") as file:
+            text = normalized(file.read())
+    except OSError as error:
+        raise WarpgaugeError(f"cannot read {path}: {error.strerror}") from error
+    if "\0" in text:
+        raise WarpgaugeError(f"{path} is a binary file, or text saved as UTF-16; save it as UTF-8")
+    return text
+
+
+def text_or_nothing(path: str) -> str:
+    """For searches, where a file that cannot be read is simply not a match."""
+    try:
+        return read_text(path)
+    except WarpgaugeError:
+        return ""
+
+
+def refuse_if_large(path: str, size: int, max_mb: int) -> None:
+    if size > max_mb * 2**20:
+        raise WarpgaugeError(f"{path} is larger than {max_mb} MB; raise the setting max_file_mb to read it")

@@ -1,0 +1,164 @@
+"""The one owner of child processes: their limits, their process groups and their end."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from warpgauge.base.jobs import Job
+from warpgauge.model import WarpgaugeError
+
+_LOW_PRIORITY = 15
+_OUT_OF_MEMORY = ("out of memory", "bad_alloc", "memory exhausted", "memory allocation failure")
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+
+def spawn(
+    argv: Sequence[str],
+    job: Job,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: int | IO[bytes] = subprocess.DEVNULL,
+    stdout: int | IO[bytes],
+    stderr: IO[bytes],
+    compiler_limits: bool = True,
+) -> subprocess.Popen[bytes]:
+    """Start a program in a group of its own. Whoever calls this calls `end`."""
+    job.check()
+    limits = job.settings
+    if cwd:
+        # A compiler that is killed leaves its temporary files, and this folder is removed.
+        env = {"TMPDIR": os.curdir, **(env or {})}
+    if compiler_limits and os.name == "posix":
+        # Set before exec, so that no grandchild escapes. The CPU limit outlasts a SIGKILL of us.
+        script = (
+            f"{{ ulimit -c 0; ulimit -v {limits.compiler_memory_mb * 1024}; "
+            f"ulimit -f {limits.max_output_mb * 2048}; ulimit -t {limits.compile_timeout_s + 5}; }} "
+            '2>/dev/null; exec "$@"'
+        )
+        argv = ["/bin/sh", "-c", script, "warpgauge", *argv]
+        # An empty entry in a search path means the current folder, and ours is a stranger's project.
+        cwd = cwd or Path(os.sep)
+    process = subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env={**os.environ, "LC_ALL": "C", **(env or {})},
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
+    )
+    _running.add(process)
+    if job.background and os.name == "posix":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, process.pid, _LOW_PRIORITY)
+    return process
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        if os.name == "posix":
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+
+
+def end(process: subprocess.Popen[bytes]) -> None:
+    kill(process)
+    process.wait()
+    _running.discard(process)
+
+
+@atexit.register
+def kill_all() -> None:
+    for process in list(_running):
+        kill(process)
+
+
+def run(
+    argv: Sequence[str],
+    job: Job,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+) -> Finished:
+    """Run a program to its end. A death or a passed limit raises; an ordinary failure is a status."""
+    name = Path(argv[0]).name
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin)
+        given.seek(0)
+        process = spawn(argv, job, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
+        try:
+            with job.stopped_by(lambda: kill(process)), time_limit(name, job, lambda: kill(process)):
+                status = process.wait()
+        finally:
+            end(process)
+        out.seek(0)
+        err.seek(0)
+        return checked(name, Finished(status, out.read(), os.fsdecode(err.read())), job)
+
+
+@contextmanager
+def time_limit(name: str, job: Job, stop: Callable[[], None]) -> Iterator[None]:
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        stop()
+
+    timer = threading.Timer(job.settings.compile_timeout_s, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+    if expired.is_set():
+        raise WarpgaugeError(
+            f"{name} was stopped after {job.settings.compile_timeout_s} s; "
+            "raise the setting compile_timeout_s if this file needs longer"
+        )
+
+
+def checked(name: str, finished: Finished, job: Job) -> Finished:
+    """Tells the end of a program that passed a limit or died from its verdict on the code."""
+    if finished.status == 0:
+        return finished
+    limits, last_words = job.settings, finished.stderr[-400:].lower()
+    death = signal.strsignal(-finished.status) if finished.status < 0 else None
+    if "file size limit" in f"{death} {last_words}".lower() or "file too large" in last_words:
+        raise WarpgaugeError(f"{name} wrote more than {limits.max_output_mb} MB (the setting max_output_mb)")
+    if any(words in last_words for words in _OUT_OF_MEMORY):
+        raise WarpgaugeError(
+            f"{name} ran out of memory; it may use {limits.compiler_memory_mb} MB "
+            "(the setting compiler_memory_mb)"
+        )
+    if death:
+        raise WarpgaugeError(
+            f"{name} died ({death}), perhaps for want of memory (the setting compiler_memory_mb)"
+        )
+    if finished.status in (126, 127):
+        raise WarpgaugeError(f"{name} could not be run: {finished.stderr.strip()[-300:]}")
+    return finished

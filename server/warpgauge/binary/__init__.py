@@ -1,0 +1,1 @@
+"""The one reader of cubins and their machine code."""

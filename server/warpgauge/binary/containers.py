@@ -1,0 +1,100 @@
+"""Takes GPU code out of what is already built, with cuobjdump."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import Finished, run
+from warpgauge.binary.disassembly import Instruction
+from warpgauge.binary.tools import wheel_program
+from warpgauge.model import WarpgaugeError
+
+_STARTS = (b"\x7fELF", b"!<arch>\n", b"\x50\xed\x55\xba", b"MZ\x90\x00")  # the third is a fatbin's
+_SUFFIXES = (".cubin", ".fatbin", ".o", ".obj", ".a", ".lib", ".so", ".dll", ".exe")
+_EXTRACTED = re.compile(r"(?:\.(\d+))?\.(sm_\d+[af]?)\.(cubin|ptx)\Z")
+_FUNCTION = re.compile(
+    r"^ Function (\S+):\n +REG:(\d{1,3}) STACK:(\d{1,12}|UNKNOWN) SHARED:(\d{1,12})", re.MULTILINE
+)
+_WIDTH = re.compile(r"\b(STL|LDL)\b(?:\.[A-Z]+\b)*(?:\.[US]?(8|16|32|64|128)\b)?")
+
+
+@dataclass(frozen=True)
+class Part:
+    path: Path
+    arch: str
+    is_ptx: bool
+
+
+@dataclass(frozen=True)
+class Resources:
+    registers: int
+    stack_bytes: int | None  # None where a kernel recurses
+    shared_bytes: int  # from sm_90 on, with what the system reserves
+    constant_bytes: int
+
+
+def is_ptx(path: str) -> bool:
+    return path.lower().endswith(".ptx")
+
+
+def is_built(path: str) -> bool:
+    if is_ptx(path) or path.lower().endswith(_SUFFIXES):
+        return True
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return file.read(8).startswith(_STARTS)
+
+
+def _cuobjdump(job: Job, folder: Path, *arguments: str) -> Finished:
+    if not (program := wheel_program("cuobjdump")):
+        raise WarpgaugeError("cuobjdump was not found: install the package nvidia-cuda-cuobjdump")
+    return run([program, *arguments], job, cwd=folder)
+
+
+def extracted(path: str, folder: Path, job: Job) -> list[Part]:
+    """Writes each cubin and PTX module into `folder`."""
+    if not os.path.isfile(path):
+        raise WarpgaugeError(f"{path} is not a regular file")
+    finished = _cuobjdump(job, folder, "--extract-elf", "all", "--extract-ptx", "all", path)
+    found = [(each, match) for each in folder.iterdir() if (match := _EXTRACTED.search(each.name))]
+    if not found:
+        said = " ".join(finished.stderr.partition(":")[2].split())[:200]
+        cause = "" if not said or "does not contain device code" in said else f" ({said})"
+        raise WarpgaugeError(f"{path} holds no GPU code that cuobjdump can read{cause}")
+    found.sort(key=lambda pair: (int(pair[1][1] or 0), pair[0].name))
+    return [Part(each, match[2], match[3] == "ptx") for each, match in found]
+
+
+def resources(part: Part, job: Job) -> dict[str, Resources]:
+    finished = _cuobjdump(job, part.path.parent, "--dump-resource-usage", str(part.path))
+    if finished.status:
+        raise WarpgaugeError(f"cuobjdump cannot read its GPU code: {finished.stderr.strip()[:200]}")
+    return resources_in(os.fsdecode(finished.stdout))
+
+
+def resources_in(listing: str) -> dict[str, Resources]:
+    constant = re.search(r"Common:\n.*CONSTANT\[3\]:(\d{1,12})", listing)
+    return {
+        name: Resources(
+            int(registers),
+            int(stack) if stack.isdecimal() else None,
+            int(shared),
+            int(constant[1]) if constant else 0,
+        )
+        for name, registers, stack, shared in _FUNCTION.findall(listing)
+    }
+
+
+def spill_bytes(instructions: Iterable[Instruction]) -> tuple[int, int]:
+    """Stored and loaded. Like ptxas's own count, it is the sum of the widths of the tagged instructions."""
+    totals = {"STL": 0, "LDL": 0}
+    for instruction in instructions:
+        if instruction.is_spill and (match := _WIDTH.search(instruction.text)):
+            totals[match[1]] += int(match[2] or 32) // 8
+    return totals["STL"], totals["LDL"]

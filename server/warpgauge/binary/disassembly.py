@@ -1,0 +1,114 @@
+"""Machine code from nvdisasm: each instruction with its source line, and whether it is a spill."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from warpgauge.base.jobs import Job
+from warpgauge.base.paths import canonical
+from warpgauge.base.process import run
+from warpgauge.base.scratch import scratch
+from warpgauge.binary.tools import wheel_program
+from warpgauge.model import Location, WarpgaugeError
+
+_LINE = re.compile(
+    r"""^\s*\.section\s+\.text\.(?P<section>[^,\s]+)
+      | ^\s*\.type\s+(?P<function>[^,\s]+),@function
+      | ^\s*//\#\#\ File\ "(?P<path>.*?)",\ line\ (?P<line>\d{1,9})(?P<inlined>\ inlined\ at)?
+      | ^(?P<label>\.L[\w$.]+):
+      | ^\s*/\*(?P<offset>[0-9a-f]{4,16})\*/(?P<text>[^;\n]*)(?P<after>.*)""",
+    re.VERBOSE | re.MULTILINE,
+)
+_ANNOTATION = re.compile(r'\(\*".*?"\*\)')
+_LIVE_REGISTERS = re.compile(r"// \|\s*(\d{1,3})\s*\|")
+_SYMBOL_TABLE, _FUNCTION = 2, 2
+
+
+@dataclass(frozen=True)
+class Instruction:
+    offset: int
+    text: str  # with its predicate, without the semicolon
+    function: str  # mangled: the listed function, or a callee that was compiled into it
+    places: tuple[Location, ...] = ()  # its own line, then each call that it was inlined at
+    is_spill: bool = False  # a store of a spilled register, or its refill
+    label: str | None = None  # by which branches name it
+
+
+def disassemble(cubin: bytes, functions: Iterable[str], job: Job) -> dict[str, tuple[Instruction, ...]]:
+    """By mangled name. Relocatable and debug code keep callees apart, so name those too if they matter."""
+    return instructions_in(_listing(cubin, functions, job, "--print-line-info-inline"))
+
+
+def live_registers(cubin: bytes, functions: Iterable[str], job: Job) -> dict[str, dict[int, int]]:
+    """By mangled name and instruction offset. nvdisasm prints no lines with these, hence a second run."""
+    counts: dict[str, dict[int, int]] = {}
+    current: dict[int, int] = {}
+    for match in _LINE.finditer(_listing(cubin, functions, job, "--life-range-mode", "count")):
+        if match["section"]:
+            current = counts.setdefault(match["section"], {})
+        elif match["offset"] and (count := _LIVE_REGISTERS.search(match["text"] + match["after"])):
+            current[int(match["offset"], 16)] = int(count[1])
+    return counts
+
+
+def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:
+    sections: dict[str, list[Instruction]] = {}
+    current: list[Instruction] = []
+    places: tuple[Location, ...] = ()
+    section, function, label, continues = "", "", None, False
+    for match in _LINE.finditer(listing):
+        if match["section"]:
+            section = function = match["section"]
+            current, places, label = sections.setdefault(section, []), (), None
+        elif match["function"]:
+            # A library routine has no lines, and must not inherit the kernel's last.
+            function, places = match["function"].removeprefix(f"${section}$"), ()
+        elif match["line"]:
+            place = Location(canonical(match["path"].replace("\0", "")), int(match["line"]))
+            places, continues = (*places, place) if continues else (place,), bool(match["inlined"])
+        elif match["label"]:
+            label = match["label"]
+        else:
+            text = " ".join(_ANNOTATION.sub("", match["text"]).split())
+            is_spill = "SpillRefill" in match["text"]
+            current.append(Instruction(int(match["offset"], 16), text, function, places, is_spill, label))
+            label, continues = None, False
+    return {name: tuple(instructions) for name, instructions in sections.items()}
+
+
+def _listing(cubin: bytes, functions: Iterable[str], job: Job, *flags: str) -> str:
+    wanted = set(functions)
+    try:
+        indices = [str(index) for index, name in _function_symbols(cubin) if name in wanted]
+    except (struct.error, IndexError, ValueError) as error:
+        raise WarpgaugeError("the compiled code is not a 64-bit cubin, and cannot be disassembled") from error
+    if not indices:
+        return ""
+    program = wheel_program("nvdisasm")
+    if not program:
+        raise WarpgaugeError("nvdisasm was not found: install the package nvidia-cuda-nvdisasm")
+    with scratch() as folder:
+        (folder / "unit.cubin").write_bytes(cubin)
+        (folder / "chosen").write_text(f"--cuda-function-index {','.join(indices)}\n")
+        argv = [program, "--print-code", *flags, "--options-file", "chosen", "unit.cubin"]
+        finished = run(argv, job, cwd=folder)
+    if finished.status:
+        raise WarpgaugeError(f"nvdisasm failed: {finished.stderr.strip()[:300]}")
+    return os.fsdecode(finished.stdout)
+
+
+def _function_symbols(elf: bytes) -> Iterator[tuple[int, str]]:
+    """nvdisasm chooses functions only by their index in the ELF symbol table."""
+    start, size, count = struct.unpack_from("<Q10xHH", elf, 0x28)
+    headers = [struct.unpack_from("<4xI16xQQI", elf, start + size * index) for index in range(count)]
+    for kind, offset, length, names_section in headers:
+        if kind == _SYMBOL_TABLE:
+            names = headers[names_section][1]
+            symbols = struct.iter_unpack("<IBxH16x", elf[offset : offset + length])
+            for index, (name, info, section) in enumerate(symbols):
+                if info & 0xF == _FUNCTION and section:
+                    yield index, os.fsdecode(elf[names + name : elf.index(0, names + name)])

@@ -1,0 +1,62 @@
+"""Readable names for mangled ones, from the c++filt that comes with the host compiler."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from warpgauge.base.jobs import Job
+from warpgauge.base.process import run
+from warpgauge.model import WarpgaugeError
+
+_STATIC_PREFIX = re.compile(r"__nv_static_(\d+)_")
+_INTERNAL_SCOPE = re.compile(r"_INTERNAL_\w+::")
+_MOST_REMEMBERED = 20_000
+_known: dict[str, Name] = {}
+
+
+@dataclass(frozen=True)
+class Name:
+    short: str  # without return type or parameters
+    signature: str
+
+
+def without_static_prefix(mangled: str) -> str:
+    """Under -rdc, a static kernel's name starts with the identity of its file."""
+    match = _STATIC_PREFIX.match(mangled)
+    return mangled[match.end() + int(match[1]) + 1 :] if match else mangled
+
+
+def demangle(mangled: Iterable[str], job: Job) -> dict[str, Name]:
+    names = {name: _known.get(name) for name in mangled}
+    if new := [name for name, known in names.items() if known is None]:
+        given = "\n".join(map(without_static_prefix, new)).encode()
+        answer = run(["c++filt", "--no-recurse-limit"], job, stdin=given).text.splitlines()
+        if len(answer) != len(new):
+            raise WarpgaugeError("c++filt could not demangle the kernels' names; install binutils")
+        if len(_known) > _MOST_REMEMBERED:
+            _known.clear()
+        for name, readable in zip(new, answer, strict=True):
+            names[name] = _known[name] = name_of(readable)
+    return {name: known for name, known in names.items() if known}
+
+
+def name_of(readable: str) -> Name:
+    signature = _INTERNAL_SCOPE.sub("", readable).removeprefix("void ")
+    depth = 0
+    for offset in range(len(signature) - 1, -1, -1) if signature.endswith(")") else ():
+        depth += (signature[offset] == ")") - (signature[offset] == "(")
+        if depth == 0:
+            return Name(_without_return_type(signature[:offset]), signature)
+    return Name(signature, signature)
+
+
+def _without_return_type(name: str) -> str:
+    """A template's name starts with its return type, which may be an enable_if."""
+    depth, start = 0, 0
+    for offset, character in enumerate(name):
+        depth += (character in "<(") - (character in ">)")
+        if character == " " and depth == 0:
+            start = offset + 1
+    return name[start:]

@@ -1,0 +1,1 @@
+"""Whether CUDA accepts a launch."""

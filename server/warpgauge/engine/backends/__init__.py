@@ -1,0 +1,1 @@
+"""What turns a source unit into artifacts. A new backend is listed in `registry.BACKENDS`."""

@@ -1,0 +1,1 @@
+"""Compiles CUDA source with nvcc."""

@@ -1,0 +1,114 @@
+"""Takes relocatable code through the device link, with the project's files that define its callees."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from warpgauge.base.jobs import Job
+from warpgauge.binary.names import demangle
+from warpgauge.engine.artifact import Build, Link
+from warpgauge.model import CalleeSpill, WarpgaugeError
+from warpgauge.project.relatives import definers
+from warpgauge.ptx.module import Module
+from warpgauge.toolchain.compiled import Compiled, Entry
+from warpgauge.toolchain.linker import Linked, empty_definitions, link, reserved_in_link
+from warpgauge.toolchain.usage import frames_in, linked_usage
+
+_MOST_FILES_TRIED = 16
+
+
+def link_build(
+    build: Build, sources: Callable[[str], list[str]], compile_file: Callable[[str], Compiled], job: Job
+) -> Build:
+    parts, modules, tried = [build.compiled], [build.module], {build.unit.path}
+
+    def linked(*extra: bytes) -> Linked:
+        cubins = [part.relocatable.cubin for part in parts if part.relocatable]
+        with_runtime = any("cuda" in name for module in modules for name in module.externals)
+        return link([*cubins, *extra], build.unit.target.arch, build.plan, job, with_runtime)
+
+    result = linked()
+    while result.undefined and len(tried) <= _MOST_FILES_TRIED:
+        names = [name.short for name in demangle(result.undefined, job).values()]
+        candidates = definers(names, build.unit.path, sources(build.unit.path), build.unit.texts)
+        path = next((each for each in candidates if each not in tried), None)
+        if path is None:
+            break
+        tried.add(path)
+        try:
+            partner = compile_file(path)
+        except WarpgaugeError:
+            continue
+        if partner.relocatable and _defines_any(module := Module(partner.ptx or ""), result.undefined):
+            parts, modules = [*parts, partner], [*modules, module]
+            before, result = result, linked()
+            if result.cubin is None and "Multiple definition" in result.log:
+                parts, modules, result = parts[:-1], modules[:-1], before
+    undefined, cubin = result.undefined, result.cubin
+    if undefined:
+        result = linked(empty_definitions(undefined, modules, build.plan, job))
+    if result.cubin is None:
+        reason = f"the device link failed ({' '.join(result.log.split())[:200]})"
+        return replace(
+            build, link=Link(build.entries, None, (), {e.mangled_name: reason for e in build.entries})
+        )
+    return replace(build, link=_link_of(build, result, parts, modules, undefined, cubin, job))
+
+
+def _defines_any(module: Module, symbols: list[str]) -> bool:
+    return any(
+        symbol in module.functions
+        or re.search(rf"\.visible[^;(]*\s{re.escape(symbol)}\b", module.declarations)
+        for symbol in symbols
+    )
+
+
+def _reached(name: str, modules: list[Module]) -> tuple[set[str], bool]:
+    """The functions that a kernel can get to in any file, and whether it calls through pointers."""
+    found, waiting, indirect = set[str](), [name], False
+    while waiting:
+        current = waiting.pop()
+        if module := next((each for each in modules if current in each.functions), None):
+            new = module.reached(module.functions[current]) - found
+            indirect = indirect or module.calls_indirectly(module.functions[current])
+            found |= new
+            waiting += new
+    return found, indirect
+
+
+def _link_of(
+    build: Build,
+    result: Linked,
+    parts: list[Compiled],
+    modules: list[Module],
+    undefined: list[str],
+    cubin: bytes | None,
+    job: Job,
+) -> Link:
+    unlinked = {entry.mangled_name: entry.usage for entry in build.entries}
+    usages = linked_usage(result.log, unlinked, reserved_in_link(build.unit.target.arch))
+    frames = frames_in("\n".join(part.relocatable.log for part in reversed(parts) if part.relocatable))
+    entries: list[Entry] = []
+    lower_bounds = {}
+    for entry in build.entries:
+        reached, indirect = _reached(entry.mangled_name, modules)
+        usage = replace(
+            usages[entry.mangled_name], callees={n: frames[n] for n in sorted(reached) if n in frames}
+        )
+        missing = sorted(reached.intersection(undefined))
+        names = demangle([*missing, *(spill.name for spill in usage.callee_spills())], job)
+        spills = (
+            CalleeSpill(names[s.name].short, s.store_bytes, s.load_bytes) for s in usage.callee_spills()
+        )
+        entries.append(replace(entry, usage=usage, callee_spills=tuple(spills)))
+        if missing:
+            lower_bounds[entry.mangled_name] = (
+                f"it calls {names[missing[0]].short}, which no file of the project was found to define"
+            )
+        elif indirect:
+            lower_bounds[entry.mangled_name] = (
+                "it calls through a pointer, which may lead into any linked file"
+            )
+    return Link(tuple(entries), cubin, tuple(parts[1:]), lower_bounds)

@@ -1,0 +1,1 @@
+"""Reads what is already built: PTX, cubins, fatbins, objects, libraries and executables."""

@@ -1,0 +1,79 @@
+"""The figures of a PTX module's kernels, from this machine's ptxas."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from warpgauge.base.cache import Cache
+from warpgauge.base.files import read_text
+from warpgauge.base.jobs import Job
+from warpgauge.binary.names import demangle
+from warpgauge.engine.backends.prebuilt.cubins import UNLINKED
+from warpgauge.engine.figures import kernel_of
+from warpgauge.model import Accuracy, Compilation, Kernel, Location, Snapshot, WarpgaugeError
+from warpgauge.occupancy.architectures import arch_name, arch_number
+from warpgauge.project.targets import ARCH_OPTIONS
+from warpgauge.ptx.module import Module
+from warpgauge.source.text import Lines
+from warpgauge.toolchain.assembler import CompileFailure, assemble
+from warpgauge.toolchain.compiled import Entry
+from warpgauge.toolchain.discovery import find_toolchain
+from warpgauge.toolchain.options import parse, register_cap
+from warpgauge.toolchain.plan import plan_for
+from warpgauge.toolchain.unit import Target, Unit
+from warpgauge.toolchain.usage import ptxas_usage
+
+_TARGET = re.compile(r"^\s*\.target\s+(sm_\d{2,3}[af]?)\b", re.MULTILINE)
+# PTX that is written by hand or by another compiler need not start its functions in the first column.
+_INDENTED = re.compile(r"^[ \t]+(?=\.(?:visible|weak|extern|entry|func)\b)", re.MULTILINE)
+
+
+def ptx_figures(snapshot: Snapshot, file: Path, arch: str, job: Job) -> tuple[Compilation, list[Kernel]]:
+    """`file` is the snapshot's own, or was taken out of it. Without `arch`, the module's target is used."""
+    path, store = snapshot.path, Cache()
+    text = _INDENTED.sub("", read_text(str(file), job.settings.max_output_mb))
+    if not (written := _TARGET.search(text)):
+        raise WarpgaugeError(f"{path} is not PTX: it has no .target")
+    toolchain, module = find_toolchain(job.settings.nvcc, job, store), Module(text)
+    target = Target(arch or max(arch_name(written[1]), toolchain.archs[0], key=arch_number))
+    toolchain.require(target.arch)
+    options = tuple(each for each in parse(snapshot.flags, os.getcwd()) if each.name not in ARCH_OPTIONS)
+    plan = plan_for(Unit(toolchain, path, path, {path: ""}, options, target), "device", job, store)
+    try:
+        try:
+            log, is_whole = assemble(text, plan, job).log, "--compile-only" not in plan.finish
+        except CompileFailure as failed:
+            if not any("nresolved extern" in error.text for error in failed.errors):
+                raise
+            log, is_whole = assemble(text, plan, job, "--compile-only").log, False
+    except CompileFailure as failed:
+        line = f", line {failed.errors[0].ptx_line}" if failed.errors[0].ptx_line else ""
+        raise WarpgaugeError(f"ptxas {toolchain.version} refuses {path}{line}: {failed}") from failed
+    usages, lines = ptxas_usage(log, [entry.name for entry in module.entries]), Lines(text)
+    names = demangle([*usages, *(callee for usage in usages.values() for callee in usage.callees)], job)
+    kernels = []
+    for function in module.entries:
+        usage, origin = usages[function.name], module.origin(function)
+        has_source = origin is not None and os.path.isfile(origin[0])
+        place = Location(*origin) if origin and has_source else Location(path, lines.line_of(function.start))
+        spills = tuple(replace(spill, name=names[spill.name].short) for spill in usage.callee_spills())
+        traits = module.uses_dynamic_shared(function), module.launches_kernels(function)
+        entry = Entry(function.name, names[function.name], place, usage, function.bounds, spills, *traits)
+        kernel = kernel_of(entry, target.arch)
+        kernel = kernel if has_source or str(file) == path else replace(kernel, line=None)
+        kernels.append(
+            kernel if is_whole else replace(kernel, accuracy=Accuracy.LOWER_BOUND, caveat=UNLINKED)
+        )
+    compilation = Compilation(
+        path,
+        target.arch,
+        toolchain.version,
+        flags=tuple(map(str, options)),
+        flags_from="command line" if options else "defaults",
+        arch_from="chosen" if job.settings.arch else "from its .target",
+        register_cap=register_cap(options),
+    )
+    return compilation, kernels

@@ -1,0 +1,40 @@
+"""The instructions of chosen kernels, each with the registers that are live at it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from warpgauge.base.jobs import Job
+from warpgauge.binary.disassembly import Instruction, disassemble, live_registers
+from warpgauge.engine.artifact import Build
+from warpgauge.features.verify.probes import real_cubin
+from warpgauge.model import Kernel, WarpgaugeError
+
+Counted = list[tuple[Instruction, int | None]]
+
+
+def machine_code(build: Build, kernels: Sequence[Kernel], job: Job) -> dict[str, Counted]:
+    """By mangled name. Callees that were compiled apart follow their kernel."""
+    relocatable = build.compiled.relocatable
+    cubin = relocatable.cubin if relocatable and build.link and not build.link.cubin else None
+    reached = {
+        name: [name, *sorted(build.module.reached(build.module.functions[name]))]
+        for name in (kernel.mangled_name for kernel in kernels)
+    }
+    listed = counted(
+        cubin or real_cubin(build, kernels, job), {n for each in reached.values() for n in each}, job
+    )
+    return {
+        name: [line for each in names for line in listed.get(each, ())] for name, names in reached.items()
+    }
+
+
+def counted(cubin: bytes, functions: set[str], job: Job) -> dict[str, Counted]:
+    try:
+        live = live_registers(cubin, functions, job)
+    except WarpgaugeError:  # nvdisasm cannot follow every jump
+        live = {}
+    return {
+        name: [(each, live.get(name, {}).get(each.offset)) for each in instructions]
+        for name, instructions in disassemble(cubin, functions, job).items()
+    }

@@ -1,0 +1,1 @@
+"""What a user asks for by name, built on the engine."""

@@ -1,0 +1,1 @@
+"""Records figures, and compares a run with them."""

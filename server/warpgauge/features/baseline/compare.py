@@ -1,0 +1,171 @@
+"""Records reports in a baseline, and compares them with one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from posixpath import basename
+
+from warpgauge.binary.names import name_of
+from warpgauge.features.baseline.matching import matched
+from warpgauge.features.baseline.names import Names
+from warpgauge.model import Kernel, Report, WarpgaugeError
+from warpgauge.model.baselines import Baseline, Comparison, Difference, Record, Section
+from warpgauge.occupancy.working_size import working_size
+
+
+@dataclass(frozen=True)
+class _Row:
+    file: str
+    arch: str
+    signature: str
+    record: Record
+    kernel: Kernel | None = None
+
+    @property
+    def definition(self) -> tuple[str, str, str]:
+        return self.record.defined_in or self.file, self.arch, self.signature
+
+
+def _rows(report: Report, names: Names) -> Iterator[_Row]:
+    file, taken = names.of(report.path), set[tuple[str, str]]()
+    for kernel in report.kernels:
+        now = working_size(kernel, report.launches).occupancy
+        record = Record(
+            kernel.registers,
+            kernel.spill_store_bytes,
+            kernel.stack_bytes,
+            kernel.static_shared_bytes,
+            now.block,
+            round(now.occupancy, 4),
+            None if kernel.path == report.path else names.of(kernel.path),
+        )
+        signature, count = kernel.signature, 1
+        while (kernel.arch, signature) in taken:  # static kernels of several files, in one binary
+            signature = f"{kernel.signature} #{(count := count + 1)}"
+        taken.add((kernel.arch, signature))
+        yield _Row(file, kernel.arch, signature, record, kernel)
+
+
+def usual_archs(baseline: Baseline, file: str) -> list[str]:
+    """Those that the baseline has for a file; for a new file, all that it has."""
+    return sorted(baseline.get(file) or {arch for sections in baseline.values() for arch in sections})
+
+
+def recorded(reports: Sequence[Report], names: Names) -> Baseline:
+    baseline = {}
+    for report in reports:
+        rows = list(_rows(report, names))
+        baseline[names.of(report.path)] = {
+            each.arch: Section(
+                each.compiler, {row.signature: row.record for row in rows if row.arch == each.arch}
+            )
+            for each in report.compilations
+        }
+    return baseline
+
+
+def compared(
+    reports: Sequence[Report], baseline: Baseline, names: Names, path: str, lists_gone_files: bool
+) -> tuple[Comparison, list[tuple[Kernel, Difference]]]:
+    """With the kernels that regressed. Only what was compiled is compared, so a shard or one file may be."""
+    compilers = {
+        (names.of(each.path), each.arch): each.compiler
+        for r in reports
+        for each in r.compilations
+        if not each.failed
+    }
+    unknown = {(file, arch) for file, arch in compilers if baseline.get(file) and arch not in baseline[file]}
+    if unknown and unknown == compilers.keys():
+        held = ", ".join(sorted({arch for file, _ in unknown for arch in baseline[file]}))
+        raise WarpgaugeError(
+            f"nothing can be compared: {path} is for {held}, and this run for {_archs(unknown)}; "
+            "give the same --arch"
+        )
+    now = [row for report in reports for row in _rows(report, names) if (row.file, row.arch) not in unknown]
+    known = [
+        _Row(file, arch, signature, record)
+        for file, sections in baseline.items()
+        for arch, section in sections.items()
+        for signature, record in section.kernels.items()
+    ]
+    gone = names.gone(baseline)
+    before = [row for row in known if (row.file, row.arch) in compilers or row.file in gone]
+    pairs = matched(
+        now,
+        before,
+        lambda row: (row.file, row.arch, row.signature),
+        lambda row: (row.file, row.arch, name_of(row.signature).short),  # its parameters changed
+        lambda row: (row.arch, row.signature),  # it moved to another file
+    )
+    earlier = _with_copies(now, {n: before[index] for n, index in pairs.items()}, known)
+    differences = [
+        _difference(row, old.record if old else None) for row, old in zip(now, earlier, strict=True)
+    ]
+    regressed = [
+        (r.kernel, d) for r, d in zip(now, differences, strict=True) if r.kernel and d.change == "regressed"
+    ]
+    taken = set(pairs.values())
+    removed = [
+        Difference("removed", row.file, row.arch, row.signature, row.record, None)
+        for index, row in enumerate(before)
+        if index not in taken
+        and (row.file not in gone or (lists_gone_files and names.is_in_a_given_folder(row.file)))
+    ]
+    changed = [each for each in differences if each.change]
+    notes = _notes(baseline, compilers, unknown, any(earlier))
+    return Comparison(path, (*changed, *removed), len(differences) - len(changed), tuple(notes)), regressed
+
+
+def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_Row]) -> list[_Row | None]:
+    """A kernel is not new because one more file includes its header, or its file was copied."""
+    by_definition, files = {row.definition: row for row in known}, {row.file for row in known}
+    earlier = [paired.get(n) or by_definition.get(row.definition) for n, row in enumerate(now)]
+    strays = [n for n, row in enumerate(now) if not earlier[n] and row.file not in files]
+    copies = matched(
+        [now[n] for n in strays], known, lambda row: (basename(row.file), row.arch, row.signature)
+    )
+    for stray, index in copies.items():
+        earlier[strays[stray]] = known[index]
+    return earlier
+
+
+def _difference(row: _Row, before: Record | None) -> Difference:
+    """A new kernel that spills is a new spill."""
+    now, spill = row.record, row.record.spill_store_bytes
+    if before is None:
+        change = "regressed" if spill else "added"
+    else:
+        more_spill = (
+            0 if spill is None or before.spill_store_bytes is None else spill - before.spill_store_bytes
+        )
+        if more_spill > 0 or now.occupancy < before.occupancy:
+            change = "regressed"
+        elif more_spill < 0 or now.occupancy > before.occupancy:
+            change = "improved"
+        else:
+            change = "changed" if vars(now) | {"defined_in": 0} != vars(before) | {"defined_in": 0} else ""
+    return Difference(change, row.file, row.arch, row.signature, before, now)
+
+
+def _archs(units: set[tuple[str, str]]) -> str:
+    return ", ".join(sorted({arch for _, arch in units}))
+
+
+def _notes(
+    baseline: Baseline,
+    compilers: dict[tuple[str, str], str],
+    unknown: set[tuple[str, str]],
+    any_matched: bool,
+) -> Iterator[str]:
+    pairs = {(baseline[f][a].compiler, now) for (f, a), now in compilers.items() if a in baseline.get(f, ())}
+    for then, now in sorted(pairs):
+        if then != now:
+            yield f"The baseline is from nvcc {then}, and this is {now}: that alone can change the figures."
+    if unknown:
+        yield f"Not compared, as the baseline has no figures for it: {_archs(unknown)}."
+    files = {file for file, _ in compilers}
+    if skipped := {(file, arch) for file in files for arch in baseline.get(file, ())} - compilers.keys():
+        yield f"Not compared, as this run has no figures for it: {_archs(skipped)}."
+    if files and baseline and files.isdisjoint(baseline) and not any_matched:
+        yield f"The baseline knows none of these files; it has names such as {min(baseline)}."

@@ -1,0 +1,149 @@
+"""Reads and writes a baseline. Its format is a promise, described in docs/ci.md."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from warpgauge.model import WarpgaugeError
+from warpgauge.model.baselines import Baseline, Record, Section
+from warpgauge.occupancy.architectures import arch_name
+
+VERSION = 1
+_MARK = "warpgauge_baseline"
+_MOST_MB = 256
+
+
+class _Damage(Exception):
+    pass
+
+
+def read_baseline(path: str) -> Baseline:
+    if not os.path.exists(path):
+        raise WarpgaugeError(f"the baseline {path} does not exist; write it with warpgauge baseline")
+    if not os.path.isfile(path) or os.path.getsize(path) > _MOST_MB * 2**20:
+        raise WarpgaugeError(f"{path} is not a baseline: that is a regular file of at most {_MOST_MB} MB")
+    return parsed(Path(path).read_bytes(), path)
+
+
+def parsed(content: bytes, path: str) -> Baseline:
+    """Given bytes, `json` sees to a byte-order mark and to UTF-16."""
+    try:
+        whole = json.loads(content, object_pairs_hook=_without_repeats)
+        version = whole.get(_MARK) if isinstance(whole, dict) else None
+        if type(version) is not int or version < 1:
+            raise WarpgaugeError(f'{path} is not a baseline: it has no "{_MARK}" with a version')
+        if version > VERSION:
+            raise WarpgaugeError(
+                f"the baseline {path} is of version {version}, and this warpgauge reads up to {VERSION}; "
+                "upgrade warpgauge"
+            )
+        return {
+            file: {
+                _arch(arch): _section(value, f"{file}, {arch}") for arch, value in _table(archs, file).items()
+            }
+            for file, archs in _table(whole.get("files"), '"files"').items()
+        }
+    except (_Damage, ValueError, RecursionError) as error:
+        cause = "it holds a merge conflict" if b"\n<<<<<<< " in b"\n" + content else str(error)[:300]
+        raise WarpgaugeError(
+            f"the baseline {path} is damaged ({cause if content.strip() else 'it is empty'}); "
+            "restore it, or delete it and write a new one"
+        ) from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(table := dict(pairs)) < len(pairs):
+        raise _Damage(f"{Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is there twice")
+    return table
+
+
+def _table(value: object, where: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise _Damage(f"{where} must be an object")
+    return value
+
+
+def _arch(name: str) -> str:
+    try:
+        return arch_name(name)
+    except WarpgaugeError as error:
+        raise _Damage(f"{name!r} is no architecture that this warpgauge knows") from error
+
+
+def _section(value: object, where: str) -> Section:
+    table = _table(value, where)
+    if not isinstance(table.get("compiler"), str):
+        raise _Damage(f'{where}: "compiler" must be a string')
+    kernels = _table(table.get("kernels"), f'{where}: "kernels"')
+    return Section(
+        table["compiler"], {name: _record(each, f"{where}, {name}") for name, each in kernels.items()}
+    )
+
+
+def _record(value: object, where: str) -> Record:
+    table = _table(value, where)
+    for name in (field.name for field in fields(Record)):
+        given = table.get(name)
+        if name == "defined_in":
+            is_valid = given is None or isinstance(given, str)
+        elif name == "occupancy":
+            is_valid = type(given) in (int, float) and 0 <= table[name] <= 1
+        elif given is None:
+            is_valid = name == "spill_store_bytes" and name in table
+        else:
+            is_valid = type(given) is int and 0 <= given < 2**63
+        if not is_valid:
+            raise _Damage(
+                f'{where}: "{name}" ' + (f"cannot be {given!r:.40}" if name in table else "is missing")
+            )
+    return Record(**{field.name: table.get(field.name) for field in fields(Record)})  # type: ignore[arg-type]
+
+
+def _object(members: Iterable[tuple[str, str]]) -> str:
+    lines = ",\n".join(f"{json.dumps(key)}: {value}" for key, value in members).replace("\n", "\n  ")
+    return f"{{\n  {lines}\n}}" if lines else "{}"
+
+
+def baseline_text(baseline: Baseline) -> str:
+    """Sorted, with a line for each kernel, so that a diff shows the kernels that changed."""
+
+    def record(value: Record) -> str:
+        return json.dumps({k: v for k, v in vars(value).items() if k != "defined_in" or v is not None})
+
+    def section(value: Section) -> str:
+        kernels = _object((name, record(value.kernels[name])) for name in sorted(value.kernels))
+        return _object([("compiler", json.dumps(value.compiler)), ("kernels", kernels)])
+
+    files = _object(
+        (file, _object((arch, section(baseline[file][arch])) for arch in sorted(baseline[file])))
+        for file in sorted(baseline)
+    )
+    return _object([(_MARK, str(VERSION)), ("files", files)]) + "\n"
+
+
+def write_baseline(path: str, baseline: Baseline) -> None:
+    """All or nothing. An existing file keeps its mode and its line ends, and a link stays a link."""
+    target, text = Path(os.path.realpath(path)), baseline_text(baseline)
+    unfinished = target.with_name(f".warpgauge-{os.urandom(6).hex()}.tmp")
+    try:
+        has_crlf = target.exists() and b"\r\n" in target.read_bytes()
+        with unfinished.open("x", encoding="utf-8", newline="\r\n" if has_crlf else "\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, unfinished)
+        unfinished.replace(target)
+    except OSError as error:
+        raise WarpgaugeError(f"cannot write {path}: {error.strerror}; nothing was changed") from error
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()

@@ -1,0 +1,1 @@
+"""Times a real kernel on the GPU."""

@@ -1,0 +1,116 @@
+"""Runs the user's real kernel across block sizes. This happens only on request."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from warpgauge.base.jobs import Job
+from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.artifact import Build
+from warpgauge.features.bench.language.comment import BenchSpec
+from warpgauge.features.bench.plan import BenchPlan, build_of
+from warpgauge.features.verify.probes import Loadable, loadables, real_cubin, unloadable
+from warpgauge.features.verify.trials import trial
+from warpgauge.features.verify.verification import BUSY, measure, other_architecture
+from warpgauge.gpu.client import WORKER, WorkerLost
+from warpgauge.gpu.devices import Device
+from warpgauge.gpu.readiness import is_busy, usable_device
+from warpgauge.gpu.worker.timing import Program, release, time_shape
+from warpgauge.model import Benchmark, Kernel, Timing, WarpgaugeError
+from warpgauge.occupancy.architectures import architecture
+from warpgauge.occupancy.calculator import warps_in
+
+
+def time_kernel(
+    build: Build, kernel: Kernel, text: str, block: int, job: Job, options: BenchSpec | None = None
+) -> Timing:
+    """One of a build's kernels at one size, with the arguments of its comment in `text`, its file's text.
+
+    A fault or a refusal is the result's `failure`. Missing or wrong arguments raise WarpgaugeError, and
+    so does a machine that cannot launch it.
+    """
+    plan = BenchPlan.of(build, kernel, text, options)
+    shape = plan.shape(plan.block_of(block))
+    _device_for(build, kernel, job)
+    with _program(plan, real_cubin(build, [kernel], job), job) as program:
+        return _timed(program, shape, None, job)[0]
+
+
+def benchmark(analysis: Analysis, kernel: Kernel, options: BenchSpec | None = None) -> Benchmark:
+    build, job = build_of(analysis, kernel), analysis.builder.job
+    plan = BenchPlan.of(build, kernel, analysis.text_of(kernel.path), options)
+    shapes = plan.shapes(analysis.report.launches)
+    device = _device_for(build, kernel, job)
+    notes = [f"The times are not to be trusted: {BUSY}."] if is_busy(device, WORKER.is_running, job) else []
+    if kernel.caveat:
+        notes.append(f"This may not be the code of your own build: {kernel.caveat}.")
+    code = loadables(build, [kernel], job)[0]
+    timings, reference, unsteady = [], None, set[str]()
+    with _program(plan, code.real, job) as program:
+        for shape in _with_occupancy(shapes, build, code, device, job):
+            timing, varying = _timed(program, shape, reference, job)
+            timings.append(timing)
+            unsteady.update(varying)
+            if not reference and not timing.failure and not timing.wrong:
+                reference = timing
+    if unsteady:
+        notes.append(f"Not compared, as they vary between runs of one size: {', '.join(sorted(unsteady))}.")
+    timings.sort(key=lambda timing: (timing.block, timing.block_dim))
+    recommended = plan.recommended_block(shapes)
+    return Benchmark(kernel, device.gpu.name, tuple(timings), reference, tuple(notes), recommended)
+
+
+def _device_for(build: Build, kernel: Kernel, job: Job) -> Device:
+    device = usable_device(job.settings.gpu, build.unit.toolchain.release)
+    if reason := other_architecture(kernel, device):
+        raise WarpgaugeError(f"{kernel.name} cannot run: {reason}; choose that architecture")
+    if reason := unloadable(build, kernel):
+        raise WarpgaugeError(f"{kernel.name} cannot run: {reason}")
+    return device
+
+
+@contextmanager
+def _program(plan: BenchPlan, cubin: bytes, job: Job) -> Iterator[Program]:
+    cluster = plan.kernel.bounds.cluster or (1, 1, 1)
+    try:
+        yield Program(
+            cubin,
+            plan.kernel.mangled_name,
+            plan.placed,
+            plan.parameter_bytes,
+            cluster,
+            plan.grid_counts_clusters,
+        )
+    finally:
+        if WORKER.is_running:
+            with suppress(WorkerLost):
+                WORKER.call(Job(job.settings), release)
+
+
+def _timed(program: Program, shape: Timing, reference: Timing | None, job: Job) -> tuple[Timing, list[str]]:
+    if shape.failure:
+        return shape, []
+    try:
+        return WORKER.call(job, time_shape, program, shape, reference)
+    except WorkerLost as error:
+        return replace(shape, failure=str(error)), []
+
+
+def _with_occupancy(
+    shapes: list[Timing], build: Build, code: Loadable, device: Device, job: Job
+) -> list[Timing]:
+    kernel = code.kernels[0]
+    trials = tuple(
+        trial(kernel, each.block, each.dynamic_shared_bytes) for each in shapes if not each.failure
+    )
+    verdict = measure(build, [code], {kernel.mangled_name: trials}, device, job)[kernel.mangled_name]
+    counted = {(each.block, each.dynamic_shared_bytes): each.measured_blocks for each in verdict.launches}
+    warps_per_sm = architecture(kernel.arch).warps_per_sm
+    return [
+        replace(shape, measured_blocks=blocks, occupancy=blocks * warps_in(shape.block) / warps_per_sm)
+        if (blocks := counted.get((shape.block, shape.dynamic_shared_bytes)))
+        else shape
+        for shape in shapes
+    ]

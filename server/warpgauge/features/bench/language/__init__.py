@@ -1,0 +1,1 @@
+"""The comment that says how to run a kernel."""

@@ -1,0 +1,104 @@
+"""What warpgauge needs from this machine, each part tried for real."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from warpgauge.base.cache import cache_folder
+from warpgauge.base.jobs import Job
+from warpgauge.base.scratch import scratch
+from warpgauge.binary.tools import wheel_program
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.verify.verification import verified
+from warpgauge.gpu.devices import chosen_device
+from warpgauge.gpu.readiness import driver_release
+from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.settings import Settings
+from warpgauge.toolchain.discovery import find_nvcc
+
+_TRIAL = "__global__ void trial(float* p) { p[threadIdx.x] *= 2; }\n"
+
+
+@dataclass(frozen=True)
+class Requirement:
+    name: str
+    status: str  # ok; missing, where the rest works without it; or broken
+    detail: str
+
+
+def has_nvcc() -> bool:
+    try:
+        return bool(find_nvcc())
+    except WarpgaugeError:
+        return False
+
+
+def examine(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[Requirement]:
+    yield from _compiler(options, flags)
+    for name in ("nvdisasm", "cuobjdump"):
+        found = wheel_program(name)
+        yield Requirement(
+            name, "ok" if found else "missing", found or "not found; install warpgauge again with pip"
+        )
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_folder()).close()
+        yield Requirement("cache", "ok", str(cache_folder()))
+    except OSError as error:
+        yield Requirement("cache", "missing", f"{cache_folder()}: {error.strerror}; set WARPGAUGE_CACHE_DIR")
+    yield from _gpu(options)
+
+
+def _gpu(options: Mapping[str, object]) -> Iterator[Requirement]:
+    """Never broken: all but verifying and timing works without one."""
+    try:
+        gpu = chosen_device(Settings.of(options).gpu).gpu
+    except WarpgaugeError as error:
+        yield Requirement("GPU", "missing", str(error))
+        return
+    driver = driver_release()
+    yield Requirement(
+        "GPU", "ok", f"{gpu.name}, {gpu.arch}" + (", driver for CUDA {}.{}".format(*driver) if driver else "")
+    )
+    try:
+        with scratch() as folder:
+            path = os.path.join(os.path.realpath(folder), "trial.cu")
+            report = verified(
+                Analyzer(), Snapshot(path, {path: _TRIAL}, {**options, "arch": gpu.arch}), Job()
+            )
+    except WarpgaugeError as error:
+        yield Requirement("trial launch", "missing", str(error))
+        return
+    for seen in filter(None, (kernel.verification for kernel in report.kernels)):
+        yield Requirement(
+            "trial launch", "missing" if seen.reason else "ok", seen.reason or "verified through pycuda"
+        )
+
+
+def _compiler(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[Requirement]:
+    try:
+        with scratch() as folder:
+            path = os.path.join(os.path.realpath(folder), "trial.cu")
+            analysis = next(
+                Analyzer().analyses(Snapshot(path, {path: _TRIAL}, options, flags), Job(), fresh=True)
+            )
+    except WarpgaugeError as error:
+        yield Requirement("compiler", "broken", str(error))
+        return
+    build, report = analysis.builds[0], analysis.report
+    toolchain = build.unit.toolchain
+    yield Requirement(
+        "nvcc",
+        "ok",
+        f"{toolchain.version} at {toolchain.nvcc}, {toolchain.archs[0]} to {toolchain.archs[-1]}",
+    )
+    if report.kernels:
+        yield Requirement("host compiler", "ok", build.plan.preprocess[0])
+        yield Requirement("trial compile", "ok", f"{report.kernels[0].registers} registers on {report.arch}")
+    else:
+        yield Requirement(
+            "trial compile", "broken", "; ".join(finding.message for finding in report.diagnostics)
+        )

@@ -1,0 +1,67 @@
+"""A kernel's machine code or PTX, each line with the source line that it came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from warpgauge.binary.names import demangle
+from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.facts.machine_code import machine_code
+from warpgauge.features.bench.plan import build_of
+from warpgauge.model import CodeLine, Kernel, Location
+from warpgauge.ptx.module import LOC, Module
+from warpgauge.source.text import Lines
+
+_INLINED_AT = re.compile(r"inlined_at (\d{1,9}) (\d{1,9}) (\d{1,9})")
+
+
+def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool) -> list[CodeLine]:
+    build, job = build_of(analysis, kernel), analysis.builder.job
+    is_users = (build.files | {kernel.path}).__contains__
+    if as_ptx:
+        lines = list(_ptx(build.module, kernel, is_users))
+    else:
+        lines = [
+            CodeLine(
+                text=each.text,
+                place=next((place for place in each.places if is_users(place.path)), None),
+                offset=each.offset,
+                label=each.label,
+                function=None if each.function == kernel.mangled_name else each.function,
+                live_registers=live,
+                is_spill=each.is_spill,
+            )
+            for each, live in machine_code(build, [kernel], job)[kernel.mangled_name]
+            if each.text != "NOP" or live
+        ]
+    names = demangle({line.function for line in lines if line.function}, job)
+    lines_of = cache(lambda path: Lines(analysis.text_of(path)))
+    return [
+        replace(
+            line,
+            function=line.function and names[line.function].short,
+            source=lines_of(line.place.path)[line.place.line].strip() if line.place else "",
+        )
+        for line in lines
+    ]
+
+
+def _ptx(module: Module, kernel: Kernel, is_users: Callable[[str], bool]) -> Iterator[CodeLine]:
+    """Code from a library's header stays with the user's line that it was inlined at."""
+    for function in module.with_callees(module.functions[kernel.mangled_name]):
+        place: Location | None = None
+        places: dict[tuple[str, ...], Location | None] = {}
+        callee = None if function.is_entry else function.name
+        for text in (function.header + function.body).split("\n"):
+            if position := LOC.match(text.strip()):
+                path, caller = module.files.get(int(position[1]), ""), _INLINED_AT.search(text)
+                if is_users(path) and int(position[2]):
+                    place = Location(path, int(position[2]))
+                elif caller:
+                    place = places.get(caller.groups(), place)
+                places[position.groups()] = place
+            elif text.strip():
+                yield CodeLine(text.expandtabs(4).rstrip(), place, function=callee)

@@ -1,0 +1,1 @@
+"""Compiles register caps and fixes, to see what each gives."""

@@ -1,0 +1,1 @@
+"""Checks figures against the GPU."""

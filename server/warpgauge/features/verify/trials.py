@@ -1,0 +1,45 @@
+"""Which launches to try on the GPU for a kernel, and what each should give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from warpgauge.gpu.worker.residency import Trial
+from warpgauge.model import Kernel, Launch
+from warpgauge.occupancy.architectures import WARP_SIZE
+from warpgauge.occupancy.calculator import Footprint, round_up
+
+_LARGEST_VALUE = 2**31 - 1
+
+
+def trial(kernel: Kernel, block: int, dynamic_shared_bytes: int = 0, opt_in: bool = True) -> Trial:
+    predicted = Footprint.of(kernel, dynamic_shared_bytes, opt_in).at(block).blocks_per_sm
+    return Trial(block, dynamic_shared_bytes, opt_in, predicted)
+
+
+def reported_max_block(kernel: Kernel) -> int:
+    """The driver's figure leaves out a required size, though only that size launches."""
+    return Footprint.of(replace(kernel, bounds=replace(kernel.bounds, required_block=None))).max_block
+
+
+def trials_for(kernel: Kernel, launches: Iterable[Launch]) -> tuple[Trial, ...]:
+    """The recommended size, each that the file launches, and the first that should be refused."""
+    own = [each for each in launches if (each.mangled_name, each.arch) == (kernel.mangled_name, kernel.arch)]
+    found = [
+        trial(kernel, kernel.recommended.block),
+        *filter(None, (_as_launched(kernel, launch) for launch in own)),
+        trial(kernel, round_up(reported_max_block(kernel) + 1, WARP_SIZE)),
+    ]
+    return tuple(sorted(set(found), key=lambda each: (each.block, each.dynamic_shared_bytes, each.opt_in)))
+
+
+def _as_launched(kernel: Kernel, launch: Launch) -> Trial | None:
+    block, shared = launch.block, launch.dynamic_shared_bytes or 0
+    if not block or not 0 < block <= _LARGEST_VALUE or not 0 <= shared <= _LARGEST_VALUE:
+        return None
+    if Footprint.of(kernel).required_block not in (None, block):
+        return None  # only the real function refuses this, and it is never launched
+    opted_in, plain = trial(kernel, block, shared), trial(kernel, block, shared, opt_in=False)
+    lacks_opt_in = launch.failure and opted_in.predicted_blocks and not plain.predicted_blocks
+    return plain if lacks_opt_in else opted_in

@@ -1,0 +1,1 @@
+"""What runs in the worker process, which alone opens the GPU."""

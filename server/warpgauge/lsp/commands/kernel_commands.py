@@ -1,0 +1,77 @@
+"""The commands that look into one kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from warpgauge.base.jobs import Job
+from warpgauge.checks.caps import cap_proposals
+from warpgauge.engine.analysis import Analysis
+from warpgauge.features.kernel_choice import first_analysis, instances_at, most_demanding
+from warpgauge.features.sass import listing
+from warpgauge.features.tune.measuring import prices
+from warpgauge.lsp.commands.support import Argument, command, in_thread, page
+from warpgauge.lsp.session.server import Server
+from warpgauge.model import Kernel, Price, Report, WarpgaugeError
+from warpgauge.views.pages.sass import listing_text
+from warpgauge.views.pages.tuning import tuning_text
+from warpgauge.views.text import one_line, shortened
+
+Result = TypeVar("Result")
+LENSES = {"warpgauge.tune": "Tune", "warpgauge.sass": "SASS"}
+
+
+async def _on_kernel(
+    server: Server,
+    argument: Argument,
+    title: str,
+    with_launches: bool,
+    work: Callable[[Analysis, Kernel], Result],
+) -> tuple[str, Result]:
+    """The kernel's name, and the result."""
+    document, line = server.document(argument.get("uri")), argument.get("line")
+    if not isinstance(line, int):
+        raise WarpgaugeError("the command needs the line of a kernel")
+    snapshot = server.snapshot(document.path)
+
+    def whole(job: Job) -> tuple[str, Result]:
+        analysis = first_analysis(server.analyzer.analyses(snapshot, job), with_launches)
+        path = analysis.snapshot.path
+        kernel = most_demanding(instances_at(analysis.report.kernels, path, analysis.text_of(path), line + 1))
+        return one_line(shortened(kernel.name)), work(analysis, kernel)
+
+    return await in_thread(server, title, whole)
+
+
+def register(server: Server) -> None:
+    @command(server, "tune")
+    async def tune(argument: Argument) -> Argument:
+        known = server.document(argument.get("uri")).prices
+
+        def work(analysis: Analysis, kernel: Kernel) -> tuple[list[Price], Report]:
+            return prices(analysis, cap_proposals(kernel, analysis.report, analysis.text_of)), analysis.report
+
+        known.stop()
+        name, (priced, report) = await _on_kernel(server, argument, "Compiling each cap", True, work)
+        known.add(priced)
+        offer = "\nTo apply one, open the code actions on the kernel's signature.\n" if priced[1:] else ""
+        return page(server, f"Register caps of {name}", "text", tuning_text(priced, report) + offer)
+
+    @command(server, "sass")
+    async def sass(argument: Argument) -> Argument:
+        as_ptx = bool(argument.get("ptx"))
+
+        def work(analysis: Analysis, kernel: Kernel) -> str:
+            return listing_text(kernel, listing(analysis, kernel, as_ptx), as_ptx)
+
+        name, text = await _on_kernel(server, argument, "Disassembling", False, work)
+        language = "ptx" if as_ptx else "sass"
+        return page(server, f"{language.upper()} of {name}", language, text)
+
+    @command(server, "toggleLiveRegisters")
+    async def toggle_live_registers(argument: Argument) -> bool:
+        showing = any(server.settings(document).live_registers for document in server.documents.values())
+        chosen = server.chosen_options["live_registers"] = not server.options.get("live_registers", showing)
+        server.on_options_changed()
+        return chosen

@@ -1,0 +1,84 @@
+"""The command that lists the kernels of the open files or of the workspace."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from warpgauge.base.jobs import Job
+from warpgauge.base.parallel import in_parallel
+from warpgauge.lsp.commands.support import Argument, command, in_thread
+from warpgauge.lsp.session.server import Server
+from warpgauge.model import Kernel, Report, Snapshot, WarpgaugeError
+from warpgauge.project.tree import walk
+from warpgauge.source.units import is_cuda_source
+from warpgauge.views.editor.hint import Freshness, kernel_hint
+from warpgauge.views.operating_point import operating_point
+from warpgauge.views.text import shortened
+
+_ORDERS: dict[str, Callable[[Argument], Any]] = {
+    "registers": lambda row: -row["registers"],
+    "spills": lambda row: (-row["spill_store_bytes"], -row["registers"]),
+    "occupancy": lambda row: (row["occupancy"], -row["registers"]),
+    "name": lambda row: row["name"],
+}
+
+
+def _row(server: Server, kernel: Kernel, line: int, report: Report, freshness: Freshness) -> Argument:
+    point = operating_point(kernel, report.launches).occupancy
+    return {
+        "name": shortened(kernel.name, 200),
+        "uri": server.uri_of(kernel.path),
+        "line": line - 1,
+        "arch": kernel.arch,
+        "registers": kernel.registers,
+        "spill_store_bytes": kernel.spill_store_bytes or 0,
+        "occupancy": point.occupancy,
+        "block": point.block,
+        "label": kernel_hint([kernel], report.launches).marked(freshness).label,
+    }
+
+
+def _unopened(server: Server, base: Snapshot, skipped: set[str], job: Job) -> list[Report]:
+    def work(path: str, child: Job) -> Report:
+        return server.analyzer.analyze(replace(base, path=path), child, figures_only=True).report
+
+    job.background = True
+    files = [
+        path for root in base.roots for path in walk(root) if is_cuda_source(path) and path not in skipped
+    ]
+    return [result for result in in_parallel(files, work, job) if isinstance(result, Report)]
+
+
+def register(server: Server) -> None:
+    @command(server, "listKernels")
+    async def list_kernels(argument: Argument) -> list[Argument]:
+        order = _ORDERS.get(str(argument.get("sort") or "registers"))
+        if order is None:
+            raise WarpgaugeError(f"kernels can be sorted by {', '.join(_ORDERS)}")
+        reports: Iterable[Report] = ()
+        if argument.get("scope", "workspace") == "workspace":
+            base, known = (
+                server.snapshot(""),
+                {each.path for each in server.documents.values() if each.report},
+            )
+            reports = await in_thread(
+                server, "Compiling the workspace", lambda job: _unopened(server, base, known, job)
+            )
+        documents = [each for each in server.documents.values() if each.report]
+        rows = [
+            _row(server, kernel, line, figures.report, figures.freshness)
+            for document in documents
+            for line, figures in document.figures().items()
+            for kernel in figures.kernels
+            if kernel.arch == figures.report.arch
+        ]
+        placed = {document.path for document in documents}
+        rows += [
+            _row(server, kernel, kernel.line or 1, report, Freshness.FRESH)
+            for report in (*reports, *(each.report for each in documents if each.report and each.is_current))
+            for kernel in report.kernels
+            if kernel.arch == report.arch and kernel.path not in placed
+        ]
+        return sorted({(row["uri"], row["line"], row["name"]): row for row in rows}.values(), key=order)

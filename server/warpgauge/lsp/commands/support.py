@@ -1,0 +1,68 @@
+"""What the commands of workspace/executeCommand have in common."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
+
+from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.base.scratch import new_folder
+from warpgauge.lsp.session.progress import Progress
+from warpgauge.lsp.session.server import Server
+from warpgauge.model import WarpgaugeError
+
+Argument = dict[str, Any]
+Handler = Callable[[Argument], Awaitable[object]]
+Result = TypeVar("Result")
+_PROGRESS_AFTER_S = 0.3
+_SUFFIXES = {"shell": "sh", "text": "txt"}
+_pages_folder = cache(new_folder)
+
+
+def command(server: Server, name: str) -> Callable[[Handler], None]:
+    """Registers `warpgauge.<name>`. A WarpgaugeError becomes an error response for the user."""
+
+    def register(handler: Handler) -> None:
+        @server.command(f"warpgauge.{name}")
+        async def execute(*arguments: Any) -> object:
+            try:
+                return await handler(arguments[0] if arguments and isinstance(arguments[0], dict) else {})
+            except WarpgaugeError as error:
+                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
+            except Cancelled:
+                raise JsonRpcRequestCancelled("cancelled") from None
+
+    return register
+
+
+async def in_thread(server: Server, title: str, work: Callable[[Job], Result]) -> Result:
+    """With progress, and stopped if the user cancels that or the request."""
+    job = Job()
+    progress = Progress(server, title, _PROGRESS_AFTER_S, job.cancel)
+    try:
+        return await asyncio.to_thread(work, job)
+    except asyncio.CancelledError:
+        job.cancel()
+        raise
+    finally:
+        progress.end()
+
+
+def page(server: Server, title: str, language: str, text: str) -> Argument:
+    """The result of a command that shows text. A client that does not show pages is sent a file."""
+    if not server.client_can("experimental.warpgauge.pages") and server.client_can(
+        "window.show_document.support"
+    ):
+        file = (
+            _pages_folder()
+            / f"{re.sub(r'[^A-Za-z0-9_]+', '-', title)[:80]}.{_SUFFIXES.get(language, language)}"
+        )
+        file.write_text(text, encoding="utf-8", errors="replace")
+        server.window_show_document(types.ShowDocumentParams(file.as_uri(), take_focus=True))
+    return {"title": title, "language": language, "text": text}

@@ -1,0 +1,32 @@
+"""The code action that writes a starting benchmark comment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lsprotocol import types
+
+from warpgauge.features.bench.language.arguments import declared_parameters
+from warpgauge.features.bench.language.comment import bench_comment
+from warpgauge.features.bench.language.starter import starting_comment
+from warpgauge.lsp.session.document import Document
+from warpgauge.lsp.session.server import Server
+from warpgauge.source.signatures import signature_at
+
+
+def add_bench_comment(
+    server: Server, document: Document, params: types.CodeActionParams
+) -> Iterator[types.CodeAction]:
+    text = document.text
+    signature = signature_at(text, params.range.start.line + 1)
+    if not signature or bench_comment(text, signature) is not None:
+        return
+    figures = document.figures().get(signature.line) if document.is_current else None
+    demangled = figures.kernels[0].signature if figures and figures.kernels else ""
+    line, comment = starting_comment(text, signature, declared_parameters(demangled, signature, text))
+    place = document.positions.at(line, 1)
+    yield types.CodeAction(
+        title=f"Add benchmark arguments for {signature.name}",
+        kind=types.CodeActionKind.RefactorRewrite,
+        edit=types.WorkspaceEdit({document.uri: [types.TextEdit(types.Range(place, place), comment)]}),
+    )

@@ -1,0 +1,74 @@
+"""The editor's settings, at the start and whenever they change."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from warpgauge.lsp.session.server import Server
+from warpgauge.settings import validate
+
+_SECTION = "warpgauge"
+_CLIENT_KEYS = ("server", "trace")
+
+
+class Configuration:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._initial: dict[str, Any] = {}
+
+    def initialize(self, given: object) -> None:
+        self._initial = self._valid(given.get(_SECTION, given) if isinstance(given, dict) else given)
+        self._server.editor_options = self._initial
+
+    async def pull(self, replaces_initial: bool) -> None:
+        if self._server.client_can("workspace.configuration"):
+            question = types.ConfigurationParams([types.ConfigurationItem(section=_SECTION)])
+            try:
+                answers = await self._server.workspace_configuration_async(question)
+            except JsonRpcException:
+                return
+            if answers and answers[0] is not None:
+                self.apply(answers[0], replaces_initial)
+
+    def apply(self, given: object, replaces_initial: bool) -> None:
+        """A key that the section has once set is the section's from then on, so that it can be unset."""
+        options = self._valid(given)
+        self._initial = (
+            {} if replaces_initial else {k: v for k, v in self._initial.items() if k not in options}
+        )
+        options = {**self._initial, **options}
+        if options != self._server.editor_options:
+            for key in [
+                k for k in self._server.chosen_options if options.get(k) != self._server.editor_options.get(k)
+            ]:
+                del self._server.chosen_options[key]
+            self._server.editor_options = options
+            self._server.on_options_changed()
+
+    def _valid(self, given: object) -> dict[str, Any]:
+        if not isinstance(given, dict):
+            if given:
+                self._server.say_once(f"the settings must be a table, not {given!r:.60}")
+            return {}
+        options, problems = validate({key: value for key, value in given.items() if key not in _CLIENT_KEYS})
+        for message in problems.values():
+            self._server.say_once(message)
+        return options
+
+
+def register(server: Server, configuration: Configuration) -> None:
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    async def did_change(params: types.DidChangeConfigurationParams) -> None:
+        # Our own clients send all that the user set each time. Others may have set the rest at the start.
+        is_whole = server.client_can("experimental.warpgauge") is not None
+        if isinstance(params.settings, dict) and _SECTION in params.settings:
+            configuration.apply(params.settings[_SECTION], is_whole)
+        else:
+            await configuration.pull(is_whole)
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def did_change_folders(params: types.DidChangeWorkspaceFoldersParams) -> None:
+        server.on_options_changed()

@@ -1,0 +1,75 @@
+"""textDocument/inlayHint"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+
+from lsprotocol import types
+
+from warpgauge.lsp.session.document import Document, Figures
+from warpgauge.lsp.session.server import Server
+from warpgauge.views.editor.hint import NOT_INSTANTIATED, Hint, kernel_hint, launch_hint
+
+# These ask for hints only after an edit or a scroll, and cannot be told to ask again.
+_EDITORS_WITHOUT_REFRESH = ("helix", "eglot")
+_LONGEST_WAIT_S = 15  # Helix gives up on a request after 20
+
+
+def hint_for(figures: Figures) -> Hint | None:
+    report = figures.report
+    if figures.template:
+        hint: Hint | None = NOT_INSTANTIATED
+    elif figures.launches:
+        hint = launch_hint(figures.launches, report.kernels)
+    else:
+        shown = [kernel for kernel in figures.kernels if kernel.arch == report.arch]
+        hint = kernel_hint(shown, report.launches) if shown else None
+    return hint.marked(figures.freshness) if hint else None
+
+
+def _live_hints(document: Document, wanted: range) -> list[types.InlayHint]:
+    return [
+        types.InlayHint(
+            position=document.positions.at(line),
+            label=hint.label + freshness,
+            padding_left=True,
+            data={
+                "kind": "live",
+                "tone": "normal" if hint.heat and not freshness else "muted",
+                "heat": hint.heat,
+            },
+        )
+        for line, (hint, freshness) in sorted(document.live_hints().items())
+        if line in wanted and line not in document.figures()
+    ]
+
+
+def register(server: Server) -> None:
+    @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+    async def inlay_hints(params: types.InlayHintParams) -> list[types.InlayHint]:
+        document = server.documents.get(params.text_document.uri)
+        if document is None:
+            return []
+        if server.editor_name in _EDITORS_WITHOUT_REFRESH and not server.client_can(
+            "workspace.inlay_hint.refresh_support"
+        ):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(document.settled.wait(), _LONGEST_WAIT_S)
+        settings, wanted = (
+            server.settings(document),
+            range(params.range.start.line + 1, params.range.end.line + 2),
+        )
+        live = _live_hints(document, wanted) if settings.live_registers else []
+        return live + [
+            types.InlayHint(
+                position=document.positions.at(line),
+                label=hint.label,
+                padding_left=True,
+                data={"kind": "launch" if figures.launches else "kernel", "tone": hint.tone},
+            )
+            for line, figures in sorted(document.figures().items())
+            if line in wanted
+            and (settings.launch_hints or not figures.launches)
+            and (hint := hint_for(figures))
+        ]

@@ -1,0 +1,1 @@
+"""The open files, and the runs that keep their figures current."""

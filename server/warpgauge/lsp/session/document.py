@@ -1,0 +1,152 @@
+"""An open file, and what is known about it placed on its present lines."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from warpgauge.base.files import normalized
+from warpgauge.features.changes import Changes
+from warpgauge.lsp.session.measurements import PriceList
+from warpgauge.lsp.session.positions import Positions
+from warpgauge.model import Finding, Kernel, Launch, Report, Template
+from warpgauge.source.line_shifts import moved_lines
+from warpgauge.views.editor.annotations import LiveHint, live_hints, peak_fact
+from warpgauge.views.editor.hint import Freshness
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Result:
+    report: Report
+    text: str  # the document's, when the report's snapshot was taken
+    run: int
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What stands on one line."""
+
+    report: Report
+    freshness: Freshness
+    kernels: tuple[Kernel, ...] = ()  # on every architecture
+    launches: tuple[Launch, ...] = ()  # on the hints' architecture
+    template: Template | None = None
+
+
+class Document:
+    def __init__(self, uri: str, path: str, encoding: str) -> None:
+        self.uri, self.path, self._encoding = uri, path, encoding
+        self.version, self.text = 0, ""
+        self.positions = Positions("", encoding)
+        self.opened_text: str | None = None
+        self.changes, self.prices = Changes(), PriceList()
+        self.is_saved = True  # no edit since it was opened or saved
+        self.findings: tuple[Finding, ...] = ()  # as last published
+        self.dependencies: frozenset[str] = frozenset()
+        self.failure: str | None = None  # why the latest run gave no figures
+        self.settled = asyncio.Event()  # the present text has its figures and launches, or has failed
+        self._run = 0  # goes up whenever something that the figures depend on changes
+        self._confirmed: Result | None = None
+        self._explained: Result | None = None
+        self._provisional: Result | None = None
+        self._counted: Result | None = None  # the last with live registers
+        self._figures: dict[int, Figures] | None = None
+
+    def set_text(self, text: str, version: int) -> None:
+        self.version, self.text = version, normalized(text)
+        self.positions = Positions(self.text, self._encoding, text.startswith("\ufeff"))
+        if self.opened_text is None:
+            self.opened_text = self.text
+        self.outdate()
+
+    def outdate(self) -> None:
+        self._run += 1
+        self.settled.clear()
+        self.prices.stop()
+        self.prices = PriceList()
+        self._figures = None
+
+    def accept(self, report: Report) -> None:
+        """A report about the present text."""
+        result = Result(report, self.text, self._run)
+        if report.provisional:
+            self._provisional = result
+        else:
+            self._confirmed, self._provisional = result, None
+            self._explained = result if report.explained or not report.kernels else self._explained
+            if self._explained is result:
+                self.settled.set()
+            self._counted = self._counted if report.live is None else result
+        self.failure, self._figures = None, None
+
+    def fail(self, cause: str) -> None:
+        self.failure, self._provisional, self._figures = cause, None, None
+        self.settled.set()
+
+    @property
+    def report(self) -> Report | None:
+        """The last with confirmed figures, which may be about an older text."""
+        return self._confirmed.report if self._confirmed else None
+
+    @property
+    def is_current(self) -> bool:
+        return self._confirmed is not None and self._confirmed.run == self._run and not self.failure
+
+    def figures(self) -> dict[int, Figures]:
+        """By line."""
+        if self._figures is None:
+            self._figures = self._placed_figures()
+        return self._figures
+
+    def live_hints(self) -> dict[int, tuple[LiveHint, Freshness]]:
+        """By line. Until the new counts are known, the last ones stay on the lines that were not edited."""
+        if not (counted := self._counted):
+            return {}
+        placed = self._by_line(counted, live_hints(counted.report.live or ()).items())
+        return {line: (hint, self._freshness(counted)) for line, (hint, *_) in placed.items()}
+
+    def peak_facts(self, instances: Iterable[Kernel]) -> list[tuple[str, str]]:
+        if not self._counted or self._counted.run != self._run:
+            return []
+        names = {kernel.mangled_name for kernel in instances}
+        return [peak_fact(each) for each in self._counted.report.live or () if each.mangled_name in names]
+
+    def _placed_figures(self) -> dict[int, Figures]:
+        placed: dict[int, Figures] = {}
+        if not self._confirmed:
+            return placed
+        # Until the new launches are known, the last ones keep each hint at its block size.
+        explained = self._explained or self._confirmed
+        launches, arch = explained.report.launches, self._confirmed.report.arch
+        own = (each for each in launches if each.location.path == self.path and each.arch == arch)
+        for line, found in self._by_line(explained, ((each.location.line, each) for each in own)).items():
+            placed[line] = Figures(explained.report, self._freshness(explained), launches=found)
+        for result in filter(None, (self._confirmed, self._provisional)):
+            report, freshness = replace(result.report, launches=launches), self._freshness(result)
+            for line, (template, *_) in self._by_line(
+                result, ((t.line, t) for t in report.not_instantiated)
+            ).items():
+                placed[line] = Figures(report, freshness, template=template)
+            kernels = ((each.line or 0, each) for each in report.kernels if each.path == self.path)
+            for line, instances in self._by_line(result, kernels).items():
+                placed[line] = Figures(report, freshness, instances)
+        return placed
+
+    def _freshness(self, result: Result) -> Freshness:
+        if self.failure:
+            return Freshness.STALE
+        if result.run != self._run:
+            return Freshness.UPDATING
+        return Freshness.PROVISIONAL if result.report.provisional else Freshness.FRESH
+
+    def _by_line(self, result: Result, items: Iterable[tuple[int, Item]]) -> dict[int, tuple[Item, ...]]:
+        moves = None if result.text == self.text else moved_lines(result.text, self.text)
+        grouped: dict[int, list[Item]] = {}
+        for line, item in items:
+            if now := line if moves is None else moves.get(line):
+                grouped.setdefault(now, []).append(item)
+        return {line: tuple(found) for line, found in grouped.items()}

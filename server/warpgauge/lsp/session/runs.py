@@ -1,0 +1,199 @@
+"""Starts the pipeline for a document, and shows what comes of it. The latest run wins."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import time
+from dataclasses import dataclass, field
+
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.engine.scheduler import Scheduler, Steps
+from warpgauge.lsp.session import diagnostics
+from warpgauge.lsp.session.document import Document
+from warpgauge.lsp.session.progress import Progress
+from warpgauge.lsp.session.server import Server
+from warpgauge.lsp.session.steps import later_stages
+from warpgauge.model import Code, Finding, Location, Report, Severity, Snapshot, WarpgaugeError
+from warpgauge.project.settings_file import SETTINGS_FILE
+from warpgauge.project.tree import folders_above
+from warpgauge.settings import Settings
+
+log = logging.getLogger(__name__)
+_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.15, 0.6
+_PROGRESS_AFTER_S = 1.0
+# A fault of the machine often passes. Only a run that failed quickly is tried again.
+_RETRY_AFTER_S = (2, 5, 15, 60)
+_QUICK_FAILURE_S = 10
+
+
+@dataclass(eq=False)
+class Run:
+    job: Job = field(default_factory=Job)
+    started_ns: int = 0  # 0 while it waits for a pause in the typing
+    attempt: int = 0
+    has_outcome: bool = False
+    findings: tuple[Finding, ...] | None = None  # once they are worth publishing
+    is_done: bool = False
+    timer: asyncio.TimerHandle | None = None
+    progress: Progress | None = None
+
+    @property
+    def seconds(self) -> float:
+        return (time.time_ns() - self.started_ns) / 1e9
+
+    def stop(self) -> None:
+        self.job.cancel()
+        if self.timer:
+            self.timer.cancel()
+        if self.progress:
+            self.progress.end()
+
+
+class Runs:
+    def __init__(self, server: Server) -> None:
+        self._server, self._scheduler = server, Scheduler()
+        self.of: dict[str, Run] = {}
+        self._last_seconds: dict[str, float] = {}
+
+    def start(
+        self, document: Document, *, in_front: bool, after_pause: bool = False, fresh: bool = False
+    ) -> None:
+        """The pause follows the last compile's time: a quick one may as well start early."""
+        pause = min(max(self._last_seconds.get(document.uri, 0) / 2, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
+        self._schedule(document, Run(), pause if after_pause else 0, in_front, fresh)
+        self._send_status(document)
+
+    def restart(self, document: Document, after_pause: bool = False) -> None:
+        """Something other than its own text has changed."""
+        document.outdate()
+        self.start(document, in_front=False, after_pause=after_pause)
+        self._server.refresh()
+
+    def saved(self, document: Document) -> None:
+        """A compile of this very text that is under way goes on."""
+        run = self.of.get(document.uri)
+        if not run or not run.started_ns or run.is_done or run.findings is not None:
+            self.start(document, in_front=True)
+
+    def stop(self, document: Document) -> None:
+        self._last_seconds.pop(document.uri, None)
+        if run := self.of.pop(document.uri, None):
+            run.stop()
+
+    def _schedule(self, document: Document, run: Run, delay: float, in_front: bool, fresh: bool) -> None:
+        if older := self.of.get(document.uri):
+            older.stop()
+        self.of[document.uri] = run
+        loop = asyncio.get_running_loop()
+
+        def begin() -> None:
+            run.started_ns = time.time_ns()
+            # An editor that reloads a file, as after a checkout, reports an edit and no save.
+            document.is_saved = document.is_saved or document.text == text_or_nothing(document.path)
+            if not run.attempt:
+                run.progress = Progress(
+                    self._server, f"Compiling {os.path.basename(document.path)}", _PROGRESS_AFTER_S
+                )
+            steps = self._steps(document, run, self._server.snapshot(document.path), fresh, loop)
+            self._scheduler.submit(document.uri, run.job, steps, in_front)
+
+        if delay:
+            run.timer = loop.call_later(delay, begin)
+        else:
+            begin()
+
+    def _steps(
+        self, document: Document, run: Run, snapshot: Snapshot, fresh: bool, loop: asyncio.AbstractEventLoop
+    ) -> Steps:
+        """This runs on the scheduler's threads, and hands everything to the loop."""
+        stages, failure = later_stages(self._server, document), None
+        try:
+            for analysis in self._server.analyzer.analyses(
+                snapshot,
+                run.job,
+                editing=True,
+                fresh=fresh,
+                later_stages=stages,
+                overlay=document.changes.compared,
+            ):
+                loop.call_soon_threadsafe(self._show, document, run, analysis.report, analysis.settings)
+                yield not analysis.report.provisional
+        except Cancelled:
+            return
+        except (WarpgaugeError, OSError) as error:
+            failure = str(error)
+        except Exception as error:
+            log.exception("the analysis of %s failed", document.path)
+            failure = f"the analysis failed ({error!r}); the log has the details"
+        loop.call_soon_threadsafe(self._finish, document, run, failure)
+
+    def _show(self, document: Document, run: Run, report: Report, settings: Settings) -> None:
+        if self.of.get(document.uri) is not run:
+            return
+        self._server.settings_of[document.uri] = settings
+        if report.failed:
+            errors = (finding.message for finding in report.diagnostics if finding.code == Code.COMPILE_ERROR)
+            document.fail(next(errors, "the file does not compile"))
+        else:
+            document.accept(report)
+        if not report.provisional:
+            document.dependencies = report.dependencies
+            self._note_outcome(document, run)
+            if report.explained or report.failed or not report.compilations:
+                self._publish(document, run, report.diagnostics)
+        self._server.refresh()
+        self._send_status(document)
+
+    def _note_outcome(self, document: Document, run: Run) -> None:
+        if not run.has_outcome:
+            run.has_outcome, self._last_seconds[document.uri] = True, run.seconds
+            log.info("%s: %s after %.2f s", document.path, document.failure or "figures", run.seconds)
+            if run.progress:
+                run.progress.end()
+
+    def _publish(self, document: Document, run: Run, findings: tuple[Finding, ...]) -> None:
+        is_news, run.findings = findings != run.findings, findings
+        if document.is_saved and is_news:
+            diagnostics.publish(self._server, document, findings)
+
+    def _finish(self, document: Document, run: Run, failure: str | None) -> None:
+        if self.of.get(document.uri) is not run:
+            return
+        run.is_done = True
+        if failure:
+            if not run.has_outcome:
+                document.fail(failure)
+            document.dependencies |= {
+                os.path.join(folder, SETTINGS_FILE) for folder in folders_above(document.path)
+            }
+            self._note_outcome(document, run)
+            error = Finding(Code.COMPILE_ERROR, Severity.ERROR, Location(document.path, 1), failure)
+            self._publish(document, run, (*(run.findings or ()), error))
+            self._server.say_once(failure)
+        # Clients that draw hints themselves can miss the first refresh.
+        self._server.refresh()
+        self._send_status(document)
+        if failure and run.attempt < len(_RETRY_AFTER_S) and run.seconds < _QUICK_FAILURE_S:
+            again = Run(attempt=run.attempt + 1, findings=run.findings)
+            self._schedule(document, again, _RETRY_AFTER_S[run.attempt], in_front=False, fresh=False)
+
+    def _send_status(self, document: Document) -> None:
+        run, report = self.of[document.uri], document.report
+        if not run.has_outcome:
+            state = "compiling"
+        elif document.failure:
+            state = "stale" if report and report.kernels else "failed"
+        else:
+            state = "ready" if report and report.compilations else "ignored"
+        status = {
+            "uri": document.uri,
+            "version": document.version,
+            "state": state,
+            "idle": run.is_done,
+            "arch": report.arch if report else None,
+            "message": document.failure if run.has_outcome else None,
+        }
+        self._server.protocol.notify("warpgauge/status", status)

@@ -1,0 +1,125 @@
+"""The state that the protocol's features share. It is touched only on the event loop."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+from lsprotocol import types
+from pygls import uris
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
+
+from warpgauge import __version__
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.paths import canonical
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.lsp.session.document import Document
+from warpgauge.lsp.session.positions import Positions
+from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class _Protocol(LanguageServerProtocol):
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        """pygls drops a request that it cannot read, and the client would wait for ever."""
+        try:
+            return super().structure_message(data)
+        except JsonRpcException as error:
+            if "method" in data and isinstance(data.get("id"), int | str):
+                self._send_response(data["id"], error=error.to_response_error())
+            raise
+
+    def _check_handler_result(self, future: Future[Any]) -> None:
+        """pygls keeps the future of every notification, which over a day of typing adds up."""
+        for key in [key for key, known in self._request_futures.items() if known is future]:
+            del self._request_futures[key]
+        super()._check_handler_result(future)
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        # pygls's incremental sync breaks lines at form feeds, which LSP does not.
+        full = types.TextDocumentSyncKind.Full
+        super().__init__("warpgauge", __version__, protocol_cls=_Protocol, text_document_sync_kind=full)
+        self.analyzer = Analyzer()
+        self.documents: dict[str, Document] = {}
+        self.editor_name = ""
+        self.editor_options: dict[str, Any] = {}
+        self.chosen_options: dict[str, Any] = {}  # by commands, until the server stops
+        self.settings_of: dict[str, Settings] = {}  # by URI, with the project's own
+        self.on_options_changed: Callable[[], None] = lambda: None
+        self._said: set[str] = set()
+
+    def document(self, uri: object) -> Document:
+        if not isinstance(uri, str) or uri not in self.documents:
+            raise WarpgaugeError("open a CUDA file first")
+        return self.documents[uri]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {**self.editor_options, **self.chosen_options}
+
+    def settings(self, document: Document) -> Settings:
+        return self.settings_of.get(document.uri) or Settings.of(self.options)
+
+    @property
+    def roots(self) -> tuple[str, ...]:
+        folders = list(self.workspace.folders) or [self.workspace.root_uri or ""]
+        return tuple(os.path.realpath(path) for folder in folders if (path := uris.to_fs_path(folder)))
+
+    def snapshot(self, path: str) -> Snapshot:
+        """A saved file is read from disk, where another program may have changed it, unless it is `path`."""
+        texts = {
+            each.path: each.text for each in self.documents.values() if not each.is_saved or each.path == path
+        }
+        return Snapshot(path, texts, self.options, roots=self.roots)
+
+    def path_of(self, uri: str) -> str:
+        """A buffer that is no file is compiled as one in the workspace."""
+        if uri.startswith("file:") and (path := uris.to_fs_path(uri)):
+            return canonical(path)
+        name = "".join(character if character.isalnum() else "-" for character in uri)[-100:]
+        return os.path.join(next(iter(self.roots), os.sep), f"{name}.cu")
+
+    def uri_of(self, path: str) -> str:
+        opened = (document.uri for document in self.documents.values() if document.path == path)
+        return next(opened, None) or uris.from_fs_path(path) or path
+
+    def positions_in(self, path: str) -> Positions:
+        opened = (document.positions for document in self.documents.values() if document.path == path)
+        return next(opened, None) or Positions(text_or_nothing(path), self.encoding)
+
+    @property
+    def encoding(self) -> str:
+        chosen = self.workspace.position_encoding or types.PositionEncodingKind.Utf16
+        return types.PositionEncodingKind(chosen).value
+
+    def client_can(self, path: str) -> Any:
+        """The client's capability at a dotted path, or None."""
+        value: Any = self.client_capabilities
+        for name in path.split("."):
+            value = value.get(name) if isinstance(value, dict) else getattr(value, name, None)
+        return value
+
+    def refresh(self) -> None:
+        if self.client_can("workspace.inlay_hint.refresh_support"):
+            self.workspace_inlay_hint_refresh(None)
+        if self.client_can("workspace.code_lens.refresh_support"):
+            self.workspace_code_lens_refresh(None)
+
+    def say_once(self, message: str, kind: types.MessageType = types.MessageType.Warning) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            log.warning("%s", message)
+            self.window_show_message(types.ShowMessageParams(kind, f"warpgauge: {message}"))
+
+    def report_server_error(self, error: Exception, source: Any) -> None:
+        """A message that we cannot read is the log's business, and no reason to interrupt the user."""
+        log.error("a message could not be handled: %s", error)

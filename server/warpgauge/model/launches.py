@@ -1,0 +1,64 @@
+"""Launches, and why one fails."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from warpgauge.model.kernels import Occupancy
+from warpgauge.model.text import Location
+
+PartialDim3 = tuple[int | None, int | None, int | None]
+UNKNOWN_DIM3: PartialDim3 = (None, None, None)
+
+
+class LaunchCause(StrEnum):
+    """Why a launch fails. The comments say what `Launch.limit` then counts."""
+
+    EMPTY = "empty"
+    THREADS = "threads"  # threads in a block, as for the next two
+    LAUNCH_BOUNDS = "launch-bounds"
+    REGISTERS = "registers"
+    BLOCK_DIMENSION = "block-dimension"  # threads along the one dimension
+    GRID_DIMENSION = "grid-dimension"  # blocks along the one dimension
+    SHARED_OPT_IN = "shared-opt-in"  # dynamic bytes as things stand; a larger opt-in would mend it
+    SHARED_MEMORY = "shared-memory"  # dynamic bytes after the largest opt-in
+    CLUSTER_SIZE = "cluster-size"  # blocks in a cluster
+    CLUSTER_GRID = "cluster-grid"
+    COOPERATIVE_GRID = "cooperative-grid"  # blocks in the grid
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One launch site of one kernel instance on one architecture. None is a value not known."""
+
+    kernel: str
+    mangled_name: str
+    location: Location
+    arch: str
+    block_dim: PartialDim3 = UNKNOWN_DIM3
+    grid_dim: PartialDim3 = UNKNOWN_DIM3
+    dynamic_shared_bytes: int | None = None
+    occupancy: Occupancy | None = None
+    failure: str | None = None  # in a few words, why it cannot launch
+    cause: LaunchCause | None = None  # set whenever `failure` is
+    limit: int | None = None  # the largest value that works, where there is one
+
+    @property
+    def block(self) -> int | None:
+        return _volume(self.block_dim)
+
+    @property
+    def grid(self) -> int | None:
+        return _volume(self.grid_dim)
+
+    @property
+    def blocks_per_sm(self) -> int | None:
+        if self.failure:
+            return 0
+        return self.occupancy.blocks_per_sm if self.occupancy else None
+
+
+def _volume(dims: PartialDim3) -> int | None:
+    x, y, z = dims
+    return None if x is None or y is None or z is None else x * y * z

@@ -1,0 +1,32 @@
+"""Changes that warpgauge offers, and what a compile of each gave."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from warpgauge.model.kernels import Kernel
+from warpgauge.model.text import Edit
+from warpgauge.model.timings import Timing
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A change of one file that bears on a kernel."""
+
+    kind: str  # current, cap, release or mend
+    title: str
+    path: str
+    edits: tuple[Edit, ...]
+    instances: tuple[Kernel, ...]  # the one that it is for, then the others that it also changes
+    attribute: str | None = None  # the cap that the kernel then has
+    is_sure: bool = False  # it compiles and changes no figure, so there is nothing to price
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a compile of a proposal gave."""
+
+    proposal: Proposal
+    instances: tuple[Kernel, ...] = ()  # in the proposal's order; none if it does not compile
+    objection: str | None = None  # why not to apply it
+    timing: Timing | None = None

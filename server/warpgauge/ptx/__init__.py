@@ -1,0 +1,1 @@
+"""The one reader of PTX, and the analyses on it."""

@@ -1,0 +1,222 @@
+"""Why a function keeps something in local memory, found by following its frame's addresses in PTX.
+
+PTX has no spills: those are made later, by ptxas. So all that is found here is something else.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+from warpgauge.model.facts import LocalObject
+from warpgauge.ptx.instructions import REGISTER, Operation, operations
+from warpgauge.ptx.module import Function, Module
+
+_DEPOT = re.compile(r"__local_depot\d+\[(\d{1,12})\]")
+_AGGREGATE = re.compile(r"\.b8\s+([\w$]+_param_(\d{1,4}))\[(\d{1,9})\]")
+_FRAME_ADDRESS = re.compile(r"%SPL?,\s*(\d{1,12})")
+_MOVES_ADDRESS = ("add.", "sub.", "or.", "mov.", "cvta.", "cvt.", "selp.", "mad.")
+_MOVES_VALUE = ("mov.", "cvt.", "prmt.", "bfi.", "bfe.", "shl.", "shr.", "or.", "and.")
+_ACCESS = re.compile(r"(?:ld|st|atom|red)\.(?!.*(?:global|shared|const))")
+_FROM_OUTSIDE = re.compile(r"%(?:n?tid|n?ctaid|laneid|warpid|clock)")
+# The table of sin, cos and tan for large arguments. Their inlined code bears the user's line.
+_TRIGONOMETRY_TABLE, _TRIGONOMETRY_BYTES = "__cudart_i2opi", 48
+_MOST_PADDING = 16
+
+
+class _Index(IntEnum):
+    CONSTANT = 0
+    COUNTER = 1
+    DATA = 2
+
+
+@dataclass(frozen=True)
+class _Access:
+    operation: Operation
+    index: _Index
+    callee: str | None = None
+
+
+class _Code:
+    """One function, with the operations that read each register."""
+
+    def __init__(self, module: Module, function: Function) -> None:
+        self.operations = list(operations(module, function))
+        self.writes = Counter(register for each in self.operations for register in each.results)
+        self.readers: dict[str, list[int]] = {}
+        for number, operation in enumerate(self.operations):
+            for register in set(REGISTER.findall(operation.inputs)):
+                self.readers.setdefault(register, []).append(number)
+
+    def derived(self, registers: Iterable[str], through: Callable[[str], bool]) -> set[str]:
+        found = set(registers)
+        waiting = list(found)
+        while waiting:
+            for number in self.readers.get(waiting.pop(), ()):
+                if through(self.operations[number].opcode):
+                    new = set(self.operations[number].results) - found
+                    found |= new
+                    waiting += new
+        return found
+
+    @cached_property
+    def varying(self) -> set[str]:
+        """What depends on memory, parameters or the thread."""
+        sources = (
+            op for op in self.operations if op.opcode.startswith("ld") or _FROM_OUTSIDE.match(op.inputs)
+        )
+        return self.derived((register for each in sources for register in each.results), lambda _: True)
+
+    def addresses_of(self, symbol: str) -> list[str]:
+        moves = (
+            each
+            for each in self.operations
+            if each.opcode.startswith("mov.") and each.inputs.startswith(symbol)
+        )
+        return [register for each in moves for register in each.results]
+
+
+class LocalMemory:
+    def __init__(self, module: Module, is_users: Callable[[str], bool]) -> None:
+        self._module, self._is_users = module, is_users
+        self._codes: dict[str, _Code] = {}
+
+    def objects(self, kernel: Function) -> Iterator[LocalObject]:
+        """The user's own, in the kernel and in what it calls. `passed_to` is a mangled name."""
+        for function in self._module.with_callees(kernel):
+            depot, origin = _DEPOT.search(function.body), self._module.origin(function)
+            if depot and origin and self._is_users(origin[0]):
+                yield from self._objects_in(function, int(depot[1]))
+
+    def frame_bytes(self, kernel: Function) -> int:
+        """What the PTX asks for, with all that the kernel calls."""
+        depots = (_DEPOT.search(function.body) for function in self._module.with_callees(kernel))
+        return sum(int(depot[1]) for depot in depots if depot)
+
+    def _code(self, name: str) -> _Code:
+        if name not in self._codes:
+            self._codes[name] = _Code(self._module, self._module.functions[name])
+        return self._codes[name]
+
+    def _objects_in(self, function: Function, frame_bytes: int) -> Iterator[LocalObject]:
+        code = self._code(function.name)
+        bases: dict[int, list[str]] = {}
+        for operation in code.operations:
+            if operation.opcode.startswith("add.") and (match := _FRAME_ADDRESS.fullmatch(operation.inputs)):
+                bases.setdefault(int(match[1]), []).extend(operation.results)
+        direct = [
+            code.operations[number] for name in ("%SP", "%SPL") for number in code.readers.get(name, ())
+        ]
+        from_table = self._loaded(function, _TRIGONOMETRY_TABLE, lambda opcode: not opcode.startswith("ld"))
+        starts = sorted(bases)
+        for start, end in zip(starts, [*starts[1:], frame_bytes], strict=False):
+            accesses = list(self._accesses(function.name, bases[start]))
+            accesses += [
+                _Access(op, _Index.CONSTANT)
+                for op in direct
+                if op.address[0] and start <= op.address[1] < end
+            ]
+            library = {
+                each.operation.places for each in accesses if from_table.intersection(each.operation.stored)
+            }
+            if library and end - start <= _TRIGONOMETRY_BYTES:
+                continue
+            accesses = [each for each in accesses if each.operation.places not in library]
+            if found := self._object(function, end - start, accesses):
+                yield found
+
+    def _object(self, function: Function, size: int, accesses: list[_Access]) -> LocalObject | None:
+        indexed = [
+            each
+            for each in accesses
+            if each.index and each.operation.places and self._is_users(each.operation.places[0].path)
+        ]
+        indexed.sort(key=lambda each: -each.index)
+        found = LocalObject(
+            size,
+            tuple(dict.fromkeys(each.operation.places[0] for each in indexed)),
+            by_loop_counter=bool(indexed) and indexed[0].index == _Index.COUNTER,
+            passed_to=next((each.callee for each in accesses if each.callee), None),
+        )
+        stores = [each for each in accesses if each.operation.opcode.startswith("st.") and not each.callee]
+        for symbol, number, size_text in _AGGREGATE.findall(function.header) if function.is_entry else ():
+            if 0 <= size - (parameter_bytes := int(size_text)) < _MOST_PADDING:
+                loaded = self._loaded(function, symbol, lambda opcode: opcode.startswith(_MOVES_VALUE))
+                copies = [each for each in stores if loaded.issuperset(each.operation.stored)]
+                if any(each.index for each in copies) or 2 * sum(map(_bytes_of, copies)) > parameter_bytes:
+                    written = sum(
+                        each.operation.opcode.startswith(("st.", "atom.", "red.")) for each in accesses
+                    )
+                    return replace(
+                        found,
+                        size_bytes=parameter_bytes,
+                        parameter=int(number),
+                        is_written=written > len(copies),
+                    )
+        return found if indexed else None
+
+    def _loaded(self, function: Function, symbol: str, through: Callable[[str], bool]) -> set[str]:
+        """The registers whose value comes from the memory at a symbol."""
+        if symbol not in function.body:
+            return set()
+        code = self._code(function.name)
+        bases = code.derived(code.addresses_of(symbol), lambda opcode: opcode.startswith(_MOVES_ADDRESS)) | {
+            symbol
+        }
+        loads = (
+            each for each in code.operations if each.opcode.startswith("ld.") and each.address[0] in bases
+        )
+        return code.derived((register for each in loads for register in each.results), through)
+
+    def _accesses(
+        self, name: str, registers: list[str], index: _Index = _Index.CONSTANT, callers: tuple[str, ...] = ()
+    ) -> Iterator[_Access]:
+        """The loads and stores through these addresses and all that are computed from them."""
+        code = self._code(name)
+        known = dict.fromkeys(registers, index)
+        waiting = list(known)
+        while waiting:
+            address = waiting.pop()
+            for operation in (code.operations[number] for number in code.readers.get(address, ())):
+                if operation.opcode.startswith(_MOVES_ADDRESS):
+                    level = max(known[address], _index_added(code, operation, address))
+                    new = [each for each in operation.results if known.get(each, -1) < level]
+                    known.update(dict.fromkeys(new, level))
+                    waiting += new
+        for address, level in known.items():
+            for number in code.readers.get(address, ()):
+                operation = code.operations[number]
+                if operation.opcode.startswith("st.param"):
+                    yield from self._in_callee(code, number, level, (*callers, name))
+                elif _ACCESS.match(operation.opcode) and operation.address[0] == address:
+                    yield _Access(operation, level)
+
+    def _in_callee(
+        self, code: _Code, number: int, index: _Index, callers: tuple[str, ...]
+    ) -> Iterator[_Access]:
+        slot, offset = code.operations[number].address
+        name = next((each.callee for each in code.operations[number : number + 400] if each.callee), None)
+        if name and name in self._module.functions and name not in callers and slot.startswith("param"):
+            wanted = f"{name}_param_{slot.removeprefix('param')}", offset
+            loads = (each for each in self._code(name).operations if each.address == wanted)
+            registers = [register for each in loads for register in each.results]
+            yield from (
+                replace(each, callee=name) for each in self._accesses(name, registers, index, callers)
+            )
+
+
+def _index_added(code: _Code, operation: Operation, address: str) -> _Index:
+    others = set(REGISTER.findall(operation.inputs)) - {address}
+    if others:
+        return _Index.DATA if others & code.varying else _Index.COUNTER
+    is_stepped = any(code.writes[register] > 1 for register in operation.results)
+    return _Index.COUNTER if is_stepped else _Index.CONSTANT
+
+
+def _bytes_of(store: _Access) -> int:
+    bits = re.search(r"\.[busf](\d{1,3})$", store.operation.opcode)
+    return len(store.operation.stored) * int(bits[1]) // 8 if bits else 0

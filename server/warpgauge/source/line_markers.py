@@ -1,0 +1,75 @@
+"""The preprocessor's output: which file and line each part of it comes from."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from warpgauge.base.paths import canonical, is_inside
+
+MARKER = re.compile(rb'\n# (\d+) "((?:[^"\\\n]|\\.)*)"[^\n]*')
+_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
+_INSTALLED = re.compile(r"/(?:site|dist)-packages/|/include/c\+\+/|/lib/gcc/|/sysroot/")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive lines of one file; `start` is at the line feed before the first."""
+
+    path: str
+    line: int
+    start: int
+    end: int
+
+
+@lru_cache(maxsize=16384)
+def marked_path(literal: bytes) -> str:
+    """The file that a marker names; nothing for the compiler's own pseudo-files and our copies."""
+    path = unquoted(literal)
+    is_ours = path.endswith((".warpgauge", "//")) or re.search(r"/warpgauge-\d+-\d+-\w+/missing/", path)
+    return "" if path.startswith("<") or is_ours else canonical(path)
+
+
+def user_file_test(system_folders: tuple[str, ...], own: tuple[str, ...]) -> Callable[[str], bool]:
+    """The files in `own` are the user's wherever they lie."""
+
+    @cache
+    def is_users(path: str) -> bool:
+        installed = _INSTALLED.search(path) or any(is_inside(path, folder) for folder in system_folders)
+        return path in own or (bool(path) and not installed)
+
+    return is_users
+
+
+def stretches(text: bytes, wanted: Callable[[str], bool]) -> Iterator[Stretch]:
+    markers = list(MARKER.finditer(text))
+    for marker, end in zip(markers, [*(each.start() for each in markers[1:]), len(text)], strict=False):
+        if wanted(path := marked_path(marker[2])):
+            yield Stretch(path, int(marker[1]), marker.end(), end)
+
+
+def files_in(text: bytes) -> set[str]:
+    return {marked_path(literal) for _, literal in set(MARKER.findall(text))} - {""}
+
+
+def lines_in(text: bytes, wanted: Callable[[str], bool]) -> Iterator[tuple[str, int, bytes]]:
+    for stretch in stretches(text, wanted):
+        for line, content in enumerate(text[stretch.start + 1 : stretch.end].split(b"\n"), stretch.line):
+            if content:
+                yield stretch.path, line, content
+
+
+def quoted(path: str) -> str:
+    """A path as a C string literal."""
+    escaped = re.sub(rb'[^ -~]|["\\?]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
+    return f'"{escaped.decode()}"'
+
+
+def unquoted(literal: bytes) -> str:
+    """The path in a C string literal, given without its quotes."""
+    return os.fsdecode(
+        _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if m[1] else m[2].replace(b"n", b"\n"), literal)
+    )

@@ -1,0 +1,1 @@
+"""Ways to compile an edit sooner that give exactly the same figures."""

@@ -1,0 +1,166 @@
+"""Prepares compilers for the next edit, and proves each shortcut against a whole compile before its use."""
+
+from __future__ import annotations
+
+import logging
+import re
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+from warpgauge.base.cache import Cache
+from warpgauge.base.jobs import Job
+from warpgauge.ptx.module import Module
+from warpgauge.toolchain.assembler import CompileFailure
+from warpgauge.toolchain.fast.pruning import Pruned, Pruner
+from warpgauge.toolchain.fast.shared_start import Lanes, SharedFrontEnd
+from warpgauge.toolchain.fast.waiting import WaitingRoom, build_library
+from warpgauge.toolchain.fast.waiting_front_end import WaitingFrontEnd
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.staging import Staged
+from warpgauge.toolchain.translation import translate
+
+log = logging.getLogger(__name__)
+IsUsers = Callable[[str], bool]
+_MOST_HEADS = 4
+
+
+class _PruningFrontEnd(WaitingFrontEnd):
+    """`pruned` gives the shorter head to use for a source, if there is one."""
+
+    pruned: Callable[[Preprocessed], Pruned | None]
+    is_users: IsUsers
+
+    def translate(self, source: Preprocessed) -> str:
+        if shorter := self.pruned(source):
+            try:
+                return super().translate(replace(source, head=shorter.head))
+            except CompileFailure as failed:
+                # Only an error inside a system header can come from what was left out.
+                if all(error.location and self.is_users(error.location.path) for error in failed.errors):
+                    raise
+        return super().translate(source)
+
+
+class HeadStart:
+    def __init__(self, store: Cache) -> None:
+        self._store = store
+        self._room, self._lanes = WaitingRoom(), Lanes()
+        self._proving, self._disproven = threading.Lock(), set[object]()
+        self._pruners: dict[bytes, Pruner] = {}
+        self._proven: dict[bytes, Pruned | None] = {}  # None: pruning this head changed the code
+
+    def close(self) -> None:
+        self._room.close()
+
+    def _library(self, plan: Plan, job: Job) -> bytes | None:
+        """The proven library, where this job may use waiting compilers."""
+        return self._store.get(("proven", plan.programs)) if _may_wait(job) else None
+
+    def front_end(self, plan: Plan, job: Job, is_users: IsUsers) -> FrontEnd:
+        library = self._library(plan, job)
+        if not library:
+            return FrontEnd(plan, job)
+        front_end = _PruningFrontEnd(plan, job, self._room, library)
+        front_end.pruned, front_end.is_users = self._serving, is_users
+        return front_end
+
+    def shared(self, plan: Plan, job: Job, device_plan: Plan) -> FrontEnd:
+        """For one of many files. The proof is that of the device's compilers."""
+        library = self._library(device_plan, job)
+        return SharedFrontEnd(plan, job, self._room, library, self._lanes) if library else FrontEnd(plan, job)
+
+    def _serving(self, source: Preprocessed) -> Pruned | None:
+        pruned = self._proven.get(source.head)
+        return pruned if pruned and pruned.serves(source.rest) else None
+
+    def warm_up(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        """Have compilers wait. `ptx` is what `staged` is known to give."""
+        if not _may_wait(job):
+            return
+        if isinstance(known := self.front_end(plan, job, is_users), WaitingFrontEnd):
+            if not self._serving(source := known.preprocess(staged)):
+                known.prepare(source)
+        else:
+            self.prove(plan, staged, ptx, job, is_users)
+
+    def prove(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        """Once for a toolchain: waiting leans on behaviour that nobody has documented."""
+        is_settled = plan.programs in self._disproven or self._store.get(("proven", plan.programs))
+        if is_settled or not _may_wait(job) or not self._proving.acquire(blocking=False):
+            return
+        try:
+            library = build_library(plan.preprocess[0], job)
+            trial = WaitingFrontEnd(plan, job, self._room, library)
+            if library and _gives(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
+                self._store.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
+            elif not library or not trial.fell_back:
+                log.info("waiting compilers do not work with this toolchain; compiling plainly")
+                self._disproven.add(plan.programs)
+        finally:
+            self._proving.release()
+
+    def prune(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        """Have a compiler wait after a shorter head, if that gives the same code."""
+        trial = self.front_end(plan, job, is_users)
+        if not isinstance(trial, _PruningFrontEnd) or not (source := trial.preprocess(staged)).head:
+            return
+        if shorter := self._serving(source):
+            trial.prepare(replace(source, head=shorter.head))
+            return
+        if self._proven.get(source.head, True) is None:
+            return
+        tried: dict[bytes, Pruned] = {}
+
+        def pruned(each: Preprocessed) -> Pruned:
+            # Taken out while in use, since a cancelled run may still be at work on it.
+            pruner = self._pruners.pop(each.head, None) or Pruner(each.head, is_users)
+            tried[each.head] = pruner.for_rest(each.rest)
+            self._pruners[each.head] = pruner
+            return tried[each.head]
+
+        trial.pruned = pruned
+        try:
+            is_same = _gives(ptx, trial, source, is_users)
+            self._proven.update(tried if is_same else dict.fromkeys(tried))
+        finally:
+            for known in (self._pruners, self._proven):
+                for head in list(known)[:-_MOST_HEADS]:
+                    known.pop(head, None)
+        if not is_same:
+            log.info("pruned headers changed the code; compiling with the whole headers")
+
+
+def _may_wait(job: Job) -> bool:
+    return sys.platform == "linux" and job.in_front and job.settings.waiting_memory_mb > 0
+
+
+def _gives(ptx: str, front_end: FrontEnd, source: Preprocessed, is_users: IsUsers) -> bool:
+    try:
+        return same_code(Module(ptx), Module(translate(front_end, source, is_users)[0]), is_users)
+    except CompileFailure:
+        return False
+
+
+def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
+    """A library's kernel may be gone with the unused function that named it, if it shares nothing."""
+    for name, function in whole.functions.items():
+        if name in trial.functions:
+            if _bare(function.header + function.body) != _bare(
+                trial.functions[name].header + trial.functions[name].body
+            ):
+                return False
+        elif (
+            not function.is_entry or whole.reached(function) or is_users((whole.origin(function) or ("",))[0])
+        ):
+            return False
+    return trial.functions.keys() <= whole.functions.keys() and whole.constant_bytes == trial.constant_bytes
+
+
+def _bare(code: str) -> str:
+    """Without positions, the line numbers that asserts report, or the function's number in its labels."""
+    return re.sub(
+        r"\.loc\s.*|(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?:mov\.[ub]32|st\.param\.b32)\s.*, \d+;", "", code
+    )

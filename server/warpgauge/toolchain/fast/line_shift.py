@@ -1,0 +1,83 @@
+"""Reuses a compile for text that differs only in comments and blank lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from warpgauge.model import Location
+from warpgauge.ptx.module import Module
+from warpgauge.toolchain.compiled import Compiled
+
+Numbering = dict[str, list[int]]
+
+# `__FILE__, __LINE__` in a call, as assert and every error check write it, is only a constant.
+_REPORTED_LINE = re.compile(rb'"\s*,\s*\d+\s*[,)]')
+_POSITION = re.compile(r"(\.loc\t|inlined_at )(\d+) (\d+)")
+
+
+def code_lines(texts: Mapping[str, str]) -> tuple[dict[str, str], Numbering]:
+    """Texts that have no comments, without their blank lines; and the numbers of the lines that stay."""
+    code, numbering = {}, {}
+    for path, text in texts.items():
+        lines = text.split("\n")
+        # A blank line ends a macro that a backslash continued, and is content in a raw string.
+        numbering[path] = [
+            number
+            for number, (before, line) in enumerate(zip(["", *lines], lines, strict=False), 1)
+            if line or before.endswith("\\") or 'R"' in text
+        ]
+        code[path] = "\n".join(lines[number - 1] for number in numbering[path])
+    return code, numbering
+
+
+def line_dependent(
+    expanded: Iterable[tuple[str, int, bytes]], texts: Mapping[str, str]
+) -> dict[str, frozenset[int]]:
+    """The lines whose expansion holds a number near their own that their source does not."""
+    sources = {path: text.split("\n") for path, text in texts.items()}
+    found: dict[str, set[int]] = {path: set() for path in texts}
+    for path, lines in sources.items():
+        found[path] |= {
+            n for n, line in enumerate(lines, 1) if re.search(r"#\s*(el)?if.*LINE|builtin_LINE", line)
+        }
+    for path, line, content in expanded:
+        if path in sources and line <= len(sources[path]):
+            numbers = re.findall(rb"\d+", _REPORTED_LINE.sub(b"", content))
+            # A macro that is called over several lines may take the number of the last.
+            near = [number for number in numbers if len(number) < 9 and 0 <= int(number) - line < 20]
+            if near and any(
+                near.count(n) > re.findall(r"\d+", sources[path][line - 1]).count(n.decode()) for n in near
+            ):
+                found[path].add(line)
+    return {path: frozenset(lines) for path, lines in found.items()}
+
+
+def relocated(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | None:
+    """None where the move could change the code."""
+    if old == new:
+        return compiled
+    moves = {path: dict(zip(old[path], new[path], strict=True)) for path in old}
+    for path, lines in compiled.line_dependent.items():
+        if any(moves[path].get(near, near) != near for line in lines for near in range(line, line + 20)):
+            return None
+    if compiled.ptx is None or compiled.errors or compiled.relocatable:
+        return None
+
+    def line_in(path: str, line: int) -> int:
+        return moves.get(path, {}).get(line, line)
+
+    def move(location: Location) -> Location:
+        return replace(location, line=line_in(location.path, location.line))
+
+    files = Module(compiled.ptx).files
+    return replace(
+        compiled,
+        ptx=_POSITION.sub(
+            lambda m: f"{m[1]}{m[2]} {line_in(files.get(int(m[2]), ''), int(m[3]))}", compiled.ptx
+        ),
+        entries=tuple(replace(entry, location=move(entry.location)) for entry in compiled.entries),
+        spilling_cubin=None,  # it holds the old lines
+        kernel_lines=frozenset(map(move, compiled.kernel_lines)),
+    )

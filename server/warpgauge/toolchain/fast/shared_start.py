@@ -1,0 +1,62 @@
+"""For many files at once: they all begin with cuda_runtime.h, so compilers wait after it and serve each."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from warpgauge.base.jobs import Job
+from warpgauge.toolchain.fast.waiting import WaitingRoom
+from warpgauge.toolchain.fast.waiting_front_end import WaitingFrontEnd
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.plan import Plan, for_any_file
+from warpgauge.toolchain.staging import HOOK, Staged
+
+_COMPUTED_INCLUDE = re.compile(r'#\s*include(?:_next|\s*[^\s"<])')
+
+
+class Lanes:
+    """A waiter serves one file at a time, so each file in flight takes the lowest number that is free."""
+
+    def __init__(self) -> None:
+        self._taken: set[tuple[object, int]] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def one_for(self, command: object) -> Iterator[int]:
+        with self._lock:
+            number = next(each for each in itertools.count() if (command, each) not in self._taken)
+            self._taken.add((command, number))
+        try:
+            yield number
+        finally:
+            self._taken.discard((command, number))
+
+
+class SharedFrontEnd(FrontEnd):
+    def __init__(self, plan: Plan, job: Job, room: WaitingRoom, library: bytes, lanes: Lanes) -> None:
+        super().__init__(plan, job)
+        self._room, self._library, self._lanes = room, library, lanes
+
+    def preprocess(self, staged: Staged) -> Preprocessed:
+        (main, text), *others = staged.files.items()
+        # These need the file's own folder on the search path, which another file must not get.
+        if _COMPUTED_INCLUDE.search(text) or any(map(os.path.islink, staged.originals)):
+            return super().preprocess(staged)
+        files = {main: f'#include "{HOOK}"\n', **dict(others)}
+        whole = replace(staged, files=files, rest=text, absent=frozenset(), last_resort=())
+        with self._lanes.one_for(self.plan.preprocess) as lane:
+            return WaitingFrontEnd(self.plan, self.job, self._room, self._library, lane).preprocess(whole)
+
+    def translate(self, source: Preprocessed) -> str:
+        # Files that are linked need names of their own for their static symbols.
+        if "--device-c" in self.plan.translate:
+            return super().translate(source)
+        plan = for_any_file(self.plan)
+        with self._lanes.one_for(plan.translate) as lane:
+            return WaitingFrontEnd(plan, self.job, self._room, self._library, lane).translate(source)

@@ -1,0 +1,185 @@
+"""Compilers that have read the headers and wait to fork for each edit. waiting.c is their half."""
+
+from __future__ import annotations
+
+import os
+import select
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from warpgauge.base import process
+from warpgauge.base.files import Stamp
+from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.base.process import Finished
+from warpgauge.base.scratch import new_folder, remove, scratch
+from warpgauge.settings import Settings
+
+_CANCEL_POLL_S = 0.02
+
+
+class Unavailable(Exception):
+    """No compiler is waiting, and the plain path has to run."""
+
+
+def build_library(compiler: str, job: Job) -> bytes:
+    """Empty where it cannot be built."""
+    with scratch() as folder:
+        source = str(Path(__file__).with_suffix(".c"))
+        argv = [compiler, "-x", "c", "-O1", "-shared", "-fPIC", source, "-o", "waiting.so", "-ldl"]
+        return b"" if process.run(argv, job, cwd=folder).status else (folder / "waiting.so").read_bytes()
+
+
+class Waiter:
+    def __init__(self) -> None:
+        self.folder = new_folder()
+        self.lock = threading.Lock()
+        self.last_used = time.monotonic()
+        self.head = b""  # what it wrote before it began to wait
+        self.made_from: Mapping[str, Stamp] | None = None  # the files that it has read; for its user to fill
+        self.started_ns = time.time_ns()
+        self._warnings: str | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._socket, self._theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+
+    def start(self, argv: Sequence[str], env: Mapping[str, str], library: bytes, settings: Settings) -> None:
+        self._name = Path(argv[0]).name
+        (self.folder / "waiting.so").write_bytes(library)
+        with self._theirs, open(self.folder / "out", "wb") as out, open(self.folder / "err", "wb") as err:
+            # Never at low priority: the edits that it will serve are what the user waits for.
+            self._process = process.spawn(
+                argv,
+                Job(settings),
+                cwd=self.folder,
+                env={**env, "LD_PRELOAD": "./waiting.so"},
+                stdin=self._theirs.fileno(),
+                stdout=out,
+                stderr=err,
+            )
+
+    def wait_until_ready(self, job: Job) -> None:
+        """A cancelled job leaves it reading, for the edit that comes next."""
+        if self._warnings is not None:
+            return
+        with process.time_limit(self._name, job, self.kill):
+            while not select.select([self._socket], [], [], _CANCEL_POLL_S)[0]:
+                job.check()
+        if self._receive() != b"ready":
+            raise Unavailable
+        self.head = (self.folder / "out").read_bytes()
+        self._warnings = os.fsdecode((self.folder / "err").read_bytes())
+
+    def finish(self, rest: bytes, folder: Path, job: Job) -> Finished:
+        """Fork, and read `rest` after the head. Files that it writes go into `folder`."""
+        self.wait_until_ready(job)
+        (folder / "rest").write_bytes(rest)
+        self._send(os.fsencode(folder))
+        with job.stopped_by(lambda: self._send(b"cancel")), process.time_limit(self._name, job, self.kill):
+            answer = self._receive()
+        if not answer or os.WIFSIGNALED(int(answer)):
+            raise Unavailable
+        warnings = f"{self._warnings}{os.fsdecode((folder / 'stderr').read_bytes())}"
+        finished = Finished(
+            os.waitstatus_to_exitcode(int(answer)), (folder / "stdout").read_bytes(), warnings
+        )
+        return process.checked(self._name, finished, job)
+
+    def _send(self, message: bytes) -> None:
+        with suppress(OSError):
+            self._socket.send(message)
+
+    def _receive(self) -> bytes:
+        with suppress(OSError):
+            return self._socket.recv(64)
+        return b""
+
+    def resident_bytes(self) -> int:
+        """Of the compiler, and of the driver that started it if there is one."""
+        total = 0
+        with suppress(OSError):
+            pid = self._process.pid if self._process else 0
+            for member in [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]:
+                total += int(Path(f"/proc/{member}/statm").read_text().split()[1]) * os.sysconf(
+                    "SC_PAGE_SIZE"
+                )
+        return total
+
+    def kill(self) -> None:
+        if self._process:
+            process.kill(self._process)
+
+    def close(self) -> None:
+        if self._process:
+            process.end(self._process)
+            self._process = None
+        self._socket.close()
+        self._theirs.close()
+        remove(self.folder)
+
+
+class WaitingRoom:
+    """Keeps the waiters that were used last, within a budget of memory and of idle time."""
+
+    def __init__(self) -> None:
+        self._waiters: dict[object, Waiter] = {}
+        self._lock = threading.Lock()
+        self._timer: threading.Timer | None = None
+
+    @contextmanager
+    def borrow(self, key: object, start: Callable[[Waiter], None], job: Job) -> Iterator[Waiter]:
+        with self._lock:
+            is_new = key not in self._waiters
+            waiter = self._waiters[key] = self._waiters.get(key) or Waiter()
+            if is_new:
+                waiter.lock.acquire()
+        while not is_new and not waiter.lock.acquire(timeout=_CANCEL_POLL_S):
+            job.check()
+        try:
+            if is_new:
+                start(waiter)
+            elif self._waiters.get(key) is not waiter:
+                raise Unavailable
+            waiter.wait_until_ready(job)
+            yield waiter
+        except Cancelled:
+            raise
+        except BaseException:
+            self._dismiss(key, waiter)
+            raise
+        finally:
+            waiter.last_used = time.monotonic()
+            waiter.lock.release()
+            self._trim(job.settings)
+
+    def _dismiss(self, key: object, waiter: Waiter) -> None:
+        with self._lock:
+            if self._waiters.get(key) is waiter:
+                del self._waiters[key]
+        waiter.close()
+
+    def _trim(self, settings: Settings) -> None:
+        with self._lock:
+            newest_first = sorted(self._waiters.items(), key=lambda item: -item[1].last_used)
+        total = 0
+        for key, waiter in newest_first:
+            total += waiter.resident_bytes()
+            is_idle = time.monotonic() - waiter.last_used >= settings.waiting_idle_s
+            if (is_idle or total > settings.waiting_memory_mb * 2**20) and waiter.lock.acquire(
+                blocking=False
+            ):
+                self._dismiss(key, waiter)
+                waiter.lock.release()
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            if self._waiters:
+                self._timer = threading.Timer(settings.waiting_idle_s, self._trim, [settings])
+                self._timer.daemon = True
+                self._timer.start()
+
+    def close(self) -> None:
+        self._trim(Settings(waiting_idle_s=0))

@@ -1,0 +1,1 @@
+"""Asks the host compiler for the values of each launch."""

@@ -1,0 +1,1 @@
+"""Gets kernels through the compiler when host code does not compile."""

@@ -1,0 +1,52 @@
+"""Gets kernels through the compiler when host code is broken or lacks its headers.
+
+It works on preprocessed text, a round for each run of the compiler. First a name that is undefined
+gives way to a stand-in that accepts any use, which keeps launches and so their template instances.
+What still fails is removed. Device code is never changed: an error there is the user's to see.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from warpgauge.model import Location
+from warpgauge.toolchain.assembler import CompileFailure
+from warpgauge.toolchain.compiled import SetAside
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.messages import Message
+from warpgauge.toolchain.recovery.host_repairs import STAND_INS, HostRepairs
+
+_MOST_ROUNDS = 8
+
+
+def translate_setting_aside(
+    front_end: FrontEnd, source: Preprocessed, errors: tuple[Message, ...], is_users: Callable[[str], bool]
+) -> tuple[str, SetAside] | None:
+    """The output for `source`, which failed with `errors`; None where host code is not all that is wrong."""
+    removed: list[Location] = []
+    changed_names: set[bytes] = set()
+    libraries: set[str] = set()
+    for _ in range(_MOST_ROUNDS):
+        # A library's own header fails when a header that it needs is missing, as PyTorch's do.
+        libraries.update(error.location.path for error in errors if error.location and not error.through)
+        code = HostRepairs(source, lambda path: is_users(path) or path in libraries)
+        edits = code.repairs(errors, removed)
+        if not edits:
+            return None
+        changed_names |= code.names_declared_around(edits)
+        source = code.edited(edits)
+        try:
+            output = front_end.translate(_with_prelude(source))
+        except CompileFailure as failed:
+            errors = failed.errors
+            continue
+        return output, SetAside(tuple(dict.fromkeys(removed)), code.device_code_uses(changed_names))
+    return None
+
+
+def _with_prelude(source: Preprocessed) -> Preprocessed:
+    """The head stays as it is if it can, since a compiler may be waiting after it."""
+    if b"__warpgauge_" in source.head:
+        return replace(source, head=f"{STAND_INS}\n".encode() + source.head)
+    return replace(source, rest=f"\n{STAND_INS}\n".encode() + source.rest)

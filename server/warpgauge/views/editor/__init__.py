@@ -1,0 +1,1 @@
+"""What an editor draws: hints, hovers and line annotations."""

@@ -1,0 +1,206 @@
+"""All that is known about a kernel or a launch."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from warpgauge.model import Accuracy, Compilation, Gpu, Kernel, Launch, Report
+from warpgauge.occupancy.calculator import Footprint
+from warpgauge.views import arithmetic
+from warpgauge.views.editor.blocks import Block, Chart, Facts, Table, Title
+from warpgauge.views.editor.hint import Freshness
+from warpgauge.views.operating_point import OperatingPoint, operating_point
+from warpgauge.views.text import counted, percent, residency, shortened, size
+
+_MOST_ROWS = 24
+_FRESHNESS = {
+    Freshness.UPDATING: "These figures are from before the last change; new ones are on their way.",
+    Freshness.PROVISIONAL: "Provisional: from a compile of this kernel alone. The full compile is running.",
+    Freshness.STALE: "Stale: the code does not compile now, and these are its last figures.",
+}
+
+
+def kernel_hover(
+    instances: Sequence[Kernel], report: Report, freshness: Freshness, extra: Sequence[tuple[str, str]] = ()
+) -> list[Block]:
+    """`instances` are one signature's, on every architecture. The details are the most demanding one's."""
+    shown = [kernel for kernel in instances if kernel.arch == report.arch] or instances
+    kernel = max(shown, key=lambda each: (each.spill_store_bytes or 0, each.registers))
+    point = operating_point(kernel, report.launches)
+    detail = f"{kernel.arch} · the largest of {len(shown)} instances" if shown[1:] else kernel.arch
+    blocks: list[Block] = [Title(shortened(kernel.name), detail)]
+    if freshness:
+        blocks.append(_FRESHNESS[freshness])
+    if kernel.caveat:
+        kind = "A lower bound" if kernel.accuracy == Accuracy.LOWER_BOUND else "Approximate"
+        blocks.append(f"{kind}: {kernel.caveat}.")
+    blocks.append(
+        Facts([*_resources(kernel), *_occupancy(kernel, point), *extra, *_history(kernel, point, report)])
+    )
+    blocks.append(Chart(point.footprint.by_block_size(), point.occupancy.block))
+    if instances[1:]:
+        blocks += _instances(instances, report)
+    compilation = next(each for each in report.compilations if each.arch == kernel.arch)
+    return [*blocks, *_remarks(kernel, point, compilation), *provenance(compilation, kernel.path)]
+
+
+def template_hover(name: str, report: Report) -> list[Block]:
+    return [
+        Title(name, "not instantiated"),
+        "The compiler makes code only for the instances that are used. Launch this template, or instantiate "
+        "it explicitly, to see its figures.",
+        *provenance(report.compilations[0], report.path),
+    ]
+
+
+def _resources(kernel: Kernel) -> Iterator[tuple[str, str]]:
+    yield "Registers", arithmetic.allocation(Footprint.of(kernel))
+    spills = "none"
+    if kernel.spill_store_bytes or kernel.spill_load_bytes:
+        spills = f"{size(kernel.spill_store_bytes)} stored, {size(kernel.spill_load_bytes)} loaded"
+        spills += "".join(
+            f"; {size(c.store_bytes)} of it in {shortened(c.name, 40)}" for c in kernel.callee_spills[:3]
+        )
+    yield "Spills", spills
+    stack = f"stack {size(kernel.stack_bytes)}" + (
+        " (not a spill)" if kernel.stack_bytes and spills == "none" else ""
+    )
+    shared = f"shared {size(kernel.static_shared_bytes)}" + (
+        " + dynamic" if kernel.uses_dynamic_shared else ""
+    )
+    barriers = [] if kernel.barriers is None else [counted(kernel.barriers, "barrier")]
+    yield "Memory", " · ".join([stack, shared, f"constant {size(kernel.constant_bytes)}", *barriers])
+    bounds = kernel.bounds
+    given = [
+        bounds.max_threads and f"at most {bounds.max_threads} threads",
+        bounds.min_blocks and f"at least {counted(bounds.min_blocks, 'block')} per SM",
+        bounds.max_registers and f"at most {bounds.max_registers} registers",
+        bounds.required_block and "blocks of {}×{}×{}".format(*bounds.required_block),
+        bounds.cluster and "clusters of {}×{}×{}".format(*bounds.cluster),
+    ]
+    if any(given):
+        yield "Bounds", ", ".join(each for each in given if each)
+
+
+def _occupancy(kernel: Kernel, point: OperatingPoint) -> Iterator[tuple[str, str]]:
+    now, best = point.occupancy, point.footprint.recommended()
+    yield (
+        "Occupancy",
+        f"{point}: {residency(now)}",
+    )
+    yield (
+        "Block size",
+        f"{best.block} recommended ({percent(best.occupancy)}); up to {kernel.max_block} can launch",
+    )
+    if cliffs := arithmetic.cliffs(point.footprint, now.block):
+        yield "Next cliff", " · ".join(cliffs)
+
+
+def _history(kernel: Kernel, point: OperatingPoint, report: Report) -> Iterator[tuple[str, str]]:
+    if before := kernel.before:
+        then = Footprint.of(before, point.footprint.dynamic_shared_bytes).at(point.occupancy.block)
+        pairs = {
+            "registers": (before.registers, kernel.registers),
+            "spills": (size(before.spill_store_bytes), size(kernel.spill_store_bytes)),
+            "stack": (size(before.stack_bytes), size(kernel.stack_bytes)),
+            "shared": (size(before.static_shared_bytes), size(kernel.static_shared_bytes)),
+            "blocks per SM": (then.blocks_per_sm, point.occupancy.blocks_per_sm),
+        }
+        if changes := [f"{name} {old} → {new}" for name, (old, new) in pairs.items() if old != new]:
+            yield "Change", f"{', '.join(changes)} since {report.compared_with}"
+    if checked := kernel.verification:
+        measured = ", ".join(
+            f"{counted(each.measured_blocks, 'block')} @{each.block}"
+            if each.measured_blocks
+            else f"{each.block} refused"
+            for each in checked.launches
+        )
+        outcome = f"measured {measured}" if checked.status == "verified" else checked.reason
+        verdict = "not verified" if checked.status == "skipped" else checked.status
+        yield "GPU", f"{verdict} on {checked.gpu}: {outcome}"
+
+
+def _instances(instances: Sequence[Kernel], report: Report) -> list[Block]:
+    kept = instances
+    if len(instances) > _MOST_ROWS:
+        kept = sorted(
+            instances, key=lambda k: (k.arch != report.arch, -(k.spill_store_bytes or 0), -k.registers)
+        )
+    rows = [
+        (
+            shortened(kernel.name, 40),
+            kernel.arch,
+            str(kernel.registers),
+            size(kernel.spill_store_bytes),
+            size(kernel.static_shared_bytes),
+            str(operating_point(kernel, report.launches)),
+        )
+        for kernel in kept[:_MOST_ROWS]
+    ]
+    table = Table([("Instance", "Arch", "Regs", "Spills", "Shared", "Occupancy"), *rows])
+    left_out = len(instances) - len(rows)
+    return [table, f"And {left_out} more; warpgauge check lists them all."] if left_out else [table]
+
+
+def _remarks(kernel: Kernel, point: OperatingPoint, compilation: Compilation) -> Iterator[str]:
+    if point.occupancy.block != point.footprint.recommended().block:
+        yield f"Occupancy is shown at {point.chosen_as}."
+    if point.unknown_shared:
+        yield "Occupancy is an upper bound: the size of the kernel's dynamic shared memory is not known."
+    if kernel.launches_kernels:
+        yield "The kernels that this one launches have their own figures; the two do not add up."
+    if kernel.registers == point.footprint.arch.registers_per_thread:
+        yield f"This is the ceiling: {arithmetic.thread_limit(point.footprint)}."
+    if cap := compilation.register_cap:
+        if kernel.bounds.max_threads or kernel.bounds.max_registers:
+            yield f"The kernel's attribute overrides -maxrregcount={cap}."
+        elif kernel.registers < cap:
+            yield f"-maxrregcount={cap} is a ceiling, not a target: the kernel needs only {kernel.registers}."
+
+
+def provenance(compilation: Compilation, path: str) -> Iterator[str]:
+    if compilation.debug:
+        yield "This is a debug build (-G); an optimised one has quite other figures."
+    flags = {"defaults": "default flags", "guessed": "guessed flags"}.get(
+        compilation.flags_from, f"flags from {compilation.flags_from}"
+    )
+    through = f" · through {os.path.basename(compilation.path)}" if compilation.path != path else ""
+    yield (f"nvcc {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}")
+    yield from compilation.notes
+    if compilation.dropped_flags:
+        yield f"Dropped, as the project is not trusted: {shortened(' '.join(compilation.dropped_flags), 300)}"
+
+
+def launch_hover(launches: Sequence[Launch], gpu: Gpu | None, freshness: Freshness) -> list[Block]:
+    blocks: list[Block] = [_FRESHNESS[freshness]] if freshness else []
+    for launch in launches[:4]:
+        blocks += [
+            Title(shortened(launch.kernel), f"launch on {launch.arch}"),
+            Facts(list(_launch_facts(launch, gpu))),
+        ]
+    return [*blocks, f"And {len(launches) - 4} more instances."] if launches[4:] else blocks
+
+
+def _launch_facts(launch: Launch, gpu: Gpu | None) -> Iterator[tuple[str, str]]:
+    unknown = "known only at run time"
+    yield "Block", unknown if launch.block is None else counted(launch.block, "thread")
+    yield "Grid", unknown if launch.grid is None else counted(launch.grid, "block")
+    if launch.dynamic_shared_bytes != 0:
+        yield (
+            "Dynamic shared",
+            unknown if launch.dynamic_shared_bytes is None else size(launch.dynamic_shared_bytes),
+        )
+    if launch.failure:
+        yield "Fails", launch.failure
+    elif now := launch.occupancy:
+        yield (
+            "Occupancy",
+            f"{percent(now.occupancy)}: {residency(now)}",
+        )
+        if launch.grid and gpu and gpu.sm_count and now.blocks_per_sm:
+            wave = gpu.sm_count * now.blocks_per_sm
+            yield (
+                "Waves",
+                f"{launch.grid / wave:,.2f} on {gpu.name} ({gpu.sm_count} SMs take {wave:,} blocks at once)",
+            )

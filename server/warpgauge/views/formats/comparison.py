@@ -1,0 +1,67 @@
+"""How a run differs from its baseline."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from warpgauge.model.baselines import Comparison, Difference, Record
+from warpgauge.views.formats.as_json import Json
+from warpgauge.views.text import one_line, shortened, size
+
+CHANGES = ("regressed", "improved", "changed", "added", "removed")
+
+
+def _figures(record: Record) -> dict[str, str]:
+    return {
+        "registers": str(record.registers),
+        "spills": size(record.spill_store_bytes),
+        "stack": size(record.stack_bytes),
+        "shared": size(record.static_shared_bytes),
+        "occupancy": f"{record.occupancy * 100:.3g}% @{record.block}",
+    }
+
+
+def described(difference: Difference) -> str:
+    if difference.before and difference.now:
+        then, now = _figures(difference.before), _figures(difference.now)
+        return ", ".join(f"{name} {then[name]} → {now[name]}" for name in now if then[name] != now[name])
+    record = difference.now or difference.before
+    figures = _figures(record) if record else {}
+    return ", ".join(f"{name} {figures[name]}" for name in ("registers", "spills", "occupancy"))
+
+
+def regression_message(name: str, difference: Difference) -> str:
+    verdict = "is worse than in the baseline" if difference.before else "is not in the baseline, and spills"
+    return f"{name} on {difference.arch} {verdict}: {described(difference)}."
+
+
+def in_order(comparison: Comparison) -> list[Difference]:
+    return sorted(
+        comparison.differences, key=lambda d: (CHANGES.index(d.change), d.file, d.signature, d.arch)
+    )
+
+
+def totals(comparison: Comparison) -> str:
+    counts = Counter(each.change for each in comparison.differences)
+    parts = [f"{counts[change]} {change}" for change in CHANGES if counts[change]]
+    return f"Against the baseline: {', '.join([*parts, f'{comparison.unchanged} unchanged'])}"
+
+
+def comparison_lines(comparison: Comparison) -> Iterator[str]:
+    yield totals(comparison)
+    for each in in_order(comparison):
+        yield one_line(
+            f"  {each.change:<9}  {each.file}: {shortened(each.signature)} on {each.arch}: {described(each)}"
+        )
+
+
+def comparison_json(comparison: Comparison) -> Json:
+    return {
+        "path": comparison.path,
+        "unchanged": comparison.unchanged,
+        "differences": [
+            vars(each) | {"before": each.before and vars(each.before), "now": each.now and vars(each.now)}
+            for each in in_order(comparison)
+        ],
+    }

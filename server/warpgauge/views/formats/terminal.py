@@ -1,0 +1,114 @@
+"""A report in a terminal. Everything goes in as Text, so that no name is read as markup."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from warpgauge.model import Accuracy, Finding, Kernel, Location, Report, Severity
+from warpgauge.views.editor.hover import provenance
+from warpgauge.views.operating_point import operating_point
+from warpgauge.views.text import counted, limits, one_line, printable, shortened, size
+
+BLANK = Text()
+_COLOURS = {
+    Severity.ERROR: "red",
+    Severity.WARNING: "yellow",
+    Severity.INFORMATION: "cyan",
+    Severity.HINT: "dim",
+}
+_HEADINGS = ("Line", "Kernel", "Regs", "Spills", "Stack", "Shared", "Occupancy", "Limit")
+_NARROWEST_NAME = 32
+_MARKS = {Accuracy.EXACT: "", Accuracy.APPROXIMATE: "≈", Accuracy.LOWER_BOUND: "≥"}
+
+
+def shown_path(path: str) -> str:
+    relative = os.path.relpath(path)
+    return one_line(path if relative.startswith(os.pardir) else relative)
+
+
+def file_report(report: Report, width: int) -> Iterator[Text]:
+    """The figures of one file, without its findings. `width` is the room for its tables."""
+    yield Text(shown_path(report.path), "bold")
+    if not report.compilations:
+        yield Text("  no kernels")
+    said: set[str] = set()
+    for compilation in report.compilations:
+        lines = [line for line in provenance(compilation, report.path) if line not in said]
+        said.update(lines)
+        yield from (Text(f"  {one_line(line)}", "dim") for line in lines)
+        kernels = [kernel for kernel in report.kernels if kernel.arch == compilation.arch]
+        if kernels:
+            yield from _table(kernels, report, width)
+        else:
+            yield (
+                Text("  no figures: it does not compile", "red")
+                if compilation.failed
+                else Text("  no kernels")
+            )
+        for mark, caveat in dict.fromkeys((_MARKS[k.accuracy], k.caveat) for k in kernels if k.caveat):
+            yield Text(one_line(f"  {mark} {caveat}"), "yellow")
+    for template in report.not_instantiated:
+        yield Text(f"  line {template.line}: {one_line(template.name)} is not instantiated", "dim")
+
+
+def marked_registers(kernel: Kernel) -> str:
+    return f"{_MARKS[kernel.accuracy]}{kernel.registers}"
+
+
+def _table(kernels: list[Kernel], report: Report, width: int) -> Iterator[Text]:
+    """Laid out here, since rich's Table takes milliseconds for a row and a project has thousands."""
+    overloaded = {name for name, count in Counter(kernel.name for kernel in kernels).items() if count > 1}
+    rows = [[(heading, "bold") for heading in _HEADINGS]]
+    rows += [_row(kernel, kernel.name in overloaded, report) for kernel in kernels]
+    widths = [max(len(text) for text, _ in column) for column in zip(*rows, strict=True)]
+    widths[1] = min(widths[1], max(width - sum(each + 2 for each in widths) + widths[1], _NARROWEST_NAME))
+    for line, (name, name_style), *figures, limit in rows:
+        cells = [(text.rjust(room), style) for (text, style), room in zip(figures, widths[2:], strict=False)]
+        named = shortened(name, widths[1]).ljust(widths[1]), name_style
+        cells = [(line[0].rjust(widths[0]), line[1]), named, *cells, limit]
+        yield Text.assemble(*((f"  {text}", style) for text, style in cells))
+
+
+def _row(kernel: Kernel, is_overloaded: bool, report: Report) -> list[tuple[str, str]]:
+    point = operating_point(kernel, report.launches)
+    file = "" if kernel.path == report.path else f"{os.path.basename(kernel.path)}:"
+    return [
+        (one_line(f"{file}{kernel.line or ''}"), "dim"),
+        (one_line(kernel.signature if is_overloaded else kernel.name), ""),
+        (marked_registers(kernel), ""),
+        (size(kernel.spill_store_bytes), "yellow" if kernel.spill_store_bytes else "dim"),
+        *(
+            (size(count), "" if count else "dim")
+            for count in (kernel.stack_bytes, kernel.static_shared_bytes)
+        ),
+        (str(point), ""),
+        (limits(point.occupancy.limited_by[:1]).replace(" memory", ""), "dim"),
+    ]
+
+
+def _place(location: Location) -> str:
+    return f"{shown_path(location.path)}:{location.line}:{location.column}"
+
+
+def finding_text(finding: Finding) -> Text:
+    """In the form that editors and CI read from compilers."""
+    text = Text.assemble(
+        (f"{_place(finding.location)}: ", "bold"),
+        (f"{finding.severity}: ", f"bold {_COLOURS[finding.severity]}"),
+        printable(finding.message).replace("\n", "\n    "),
+        (f" [{finding.code}]", "dim"),
+    )
+    for related in finding.related[:8]:
+        text.append(f"\n    {_place(related.location)}: {one_line(related.message)}", "dim")
+    return text
+
+
+def summary(report: Report, files: int) -> Text:
+    counts = Counter(finding.severity for finding in report.diagnostics)
+    kernels = len({(kernel.path, kernel.signature) for kernel in report.kernels})
+    found = ", ".join(counted(counts[level], level) for level in (Severity.ERROR, Severity.WARNING))
+    return Text(f"{counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}", "bold")

@@ -1,0 +1,1 @@
+"""The pages that `tune`, `sass`, `verify` and `bench` show."""

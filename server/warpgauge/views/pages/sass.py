@@ -1,0 +1,64 @@
+"""Machine code or PTX under its source lines."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+
+from warpgauge.model import CodeLine, Kernel
+from warpgauge.views.formats.as_json import SCHEMA, Json
+from warpgauge.views.text import counted, one_line, shortened, size
+
+
+def listing_text(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> str:
+    return "".join(f"{one_line(line)}\n" for line in (*_heading(kernel, lines, as_ptx), *_body(lines)))
+
+
+def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Iterator[str]:
+    yield (
+        f"// {shortened(kernel.name, 160)} on {kernel.arch}: {counted(kernel.registers, 'register')}, "
+        f"spills {size(kernel.spill_store_bytes)}, stack {size(kernel.stack_bytes)}"
+    )
+    if as_ptx:
+        yield "// These registers are virtual: ptxas allocates the real ones, and spills only then."
+    else:
+        spills = sum(line.is_spill for line in lines)
+        yield f"// {counted(len(lines), 'instruction')}, {spills} of them for spills."
+        yield "// Columns: offset, live registers, instruction."
+    if kernel.caveat:
+        yield f"// This may not be the code of your own build: {kernel.caveat}."
+
+
+def _body(lines: Sequence[CodeLine]) -> Iterator[str]:
+    """ptxas also labels each spill, so only the labels that an instruction names are shown."""
+    targets = {line.text.partition("`(")[2].partition(")")[0] for line in lines}
+    place, function = None, None
+    yield ""
+    for line in lines:
+        if line.function != function:
+            yield from ("", f"// ---- {line.function}, not inlined ----" if line.function else "// ----")
+        if line.place and line.place != place:
+            yield f"// {os.path.basename(line.place.path)}:{line.place.line}  {shortened(line.source, 140)}"
+        place, function = line.place, line.function
+        if line.label and line.label in targets:
+            yield f"{line.label}:"
+        if line.offset is None:
+            yield line.text
+        else:
+            mark = "" if not line.is_spill else "// spill" if "STL" in line.text else "// spill, reloaded"
+            yield f"    /*{line.offset:04x}*/ {line.live_registers or '':>4}  {line.text:<48} {mark}".rstrip()
+
+
+def listing_json(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Json:
+    names = ("text", "offset", "label", "function", "live_registers", "is_spill")
+    return {
+        "schema": SCHEMA,
+        "kernel": kernel.name,
+        "arch": kernel.arch,
+        "language": "ptx" if as_ptx else "sass",
+        "code": [
+            {name: getattr(line, name) for name in names}
+            | {"path": line.place and line.place.path, "line": line.place and line.place.line}
+            for line in lines
+        ],
+    }
