@@ -13,7 +13,7 @@ from warpgauge.ptx.local_memory import LocalMemory
 from warpgauge.ptx.module import Module
 from warpgauge.source.arrays import indexed_arrays
 from warpgauge.source.scopes import functions, is_constant_in
-from warpgauge.toolchain.launches.gimple import Program
+from warpgauge.toolchain.launches.gimple import HostProgram
 from warpgauge.toolchain.launches.guards import Guards
 from warpgauge.toolchain.launches.host_markers import mark
 
@@ -197,7 +197,7 @@ def test_any_ptx(body):
 
 @given(GIMPLE)
 def test_any_dump(dump):
-    program = Program(dump, "cudaGetDeviceProperties/1 (x)\n  Type: function\n")
+    program = HostProgram(dump, "cudaGetDeviceProperties/1 (x)\n  Type: function\n")
     guards = Guards(program, set(program.functions))
     levels = [
         guards.at(function, block) for function in program.functions.values() for block in function.blocks

@@ -24,7 +24,7 @@ _WIDTH = re.compile(r"\b(STL|LDL)\b(?:\.[A-Z]+\b)*(?:\.[US]?(8|16|32|64|128)\b)?
 
 
 @dataclass(frozen=True)
-class Part:
+class EmbeddedCode:
     path: Path
     arch: str
     is_ptx: bool
@@ -57,7 +57,7 @@ def _cuobjdump(job: Job, folder: Path, *arguments: str) -> Finished:
     return run([program, *arguments], job, cwd=folder)
 
 
-def extracted(path: str, folder: Path, job: Job) -> list[Part]:
+def extracted(path: str, folder: Path, job: Job) -> list[EmbeddedCode]:
     """Writes each cubin and PTX module into `folder`."""
     if not os.path.isfile(path):
         raise WarpgaugeError(f"{path} is not a regular file")
@@ -68,10 +68,10 @@ def extracted(path: str, folder: Path, job: Job) -> list[Part]:
         cause = "" if not said or "does not contain device code" in said else f" ({said})"
         raise WarpgaugeError(f"{path} holds no GPU code that cuobjdump can read{cause}")
     found.sort(key=lambda pair: (int(pair[1][1] or 0), pair[0].name))
-    return [Part(each, match[2], match[3] == "ptx") for each, match in found]
+    return [EmbeddedCode(each, match[2], match[3] == "ptx") for each, match in found]
 
 
-def resources(part: Part, job: Job) -> dict[str, Resources]:
+def resources(part: EmbeddedCode, job: Job) -> dict[str, Resources]:
     finished = _cuobjdump(job, part.path.parent, "--dump-resource-usage", str(part.path))
     if finished.status:
         raise WarpgaugeError(f"cuobjdump cannot read its GPU code: {finished.stderr.strip()[:200]}")

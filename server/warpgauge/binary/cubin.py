@@ -6,15 +6,14 @@ differs between releases and cuts long names short.
 
 from __future__ import annotations
 
-import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from warpgauge.model import Bounds, Dim3, WarpgaugeError
+from warpgauge.binary.elf import DamagedElf, ElfSection, read_elf
+from warpgauge.model import Bounds, Dim3
 
-_SYMBOL_TABLE, _IS_ENTRY, _RELOCATABLE = 2, 0x10, 1
 _MAX_THREADS, _REQUIRED_BLOCK, _CLUSTER, _BARRIERS, _ANNOTATIONS = 0x05, 0x10, 0x3D, 0x4C, 0x55
 _SIZED = 4
 _VERSION = re.compile(rb"release [\d.]+, V(\d{1,3}\.\d{1,3}\.\d{1,4})")
@@ -37,59 +36,26 @@ class Cubin:
     has_lines: bool
 
 
-@dataclass(frozen=True)
-class _Section:
-    name: int
-    kind: int
-    flags: int
-    content: bytes
-    link: int
-
-
-def read_cubin(elf: bytes) -> Cubin:
+def read_cubin(data: bytes) -> Cubin:
+    elf = read_elf(data)
+    note = elf.sections.get(".note.nv.tkinfo")
+    compiler, arch = (each.search(note.content) if note else None for each in (_VERSION, _ARCH))
     try:
-        return _read(elf)
-    except (struct.error, IndexError, ValueError) as error:
-        raise WarpgaugeError("its GPU code is damaged, or is not a 64-bit cubin") from error
-
-
-def _read(elf: bytes) -> Cubin:
-    kind, version, start, size, count, names = struct.unpack_from("<16xH2xI16xQ10xHHH", elf)
-    if size < 64 or start > len(elf):
-        raise ValueError
-    # A file with very many sections keeps these two in its first section's header.
-    first_size, first_link = struct.unpack_from("<32xQI", elf, start)
-    headers = (struct.unpack_from("<IIQ8xQQI", elf, start + size * n) for n in range(count or first_size))
-    listed = [
-        _Section(name, kind, flags, elf[at : at + n], link) for name, kind, flags, at, n, link in headers
-    ]
-    strings = listed[first_link if names == 0xFFFF else names].content
-    sections = {_string(strings, section.name): section for section in listed}
-    entries = [
-        _string(listed[table.link].content, name)
-        for table in listed
-        if table.kind == _SYMBOL_TABLE
-        for name, other, section in struct.iter_unpack("<IxBH16x", table.content)
-        if other & _IS_ENTRY and section
-    ]
-    note = sections[".note.nv.tkinfo"].content if ".note.nv.tkinfo" in sections else b""
-    compiler, arch = _VERSION.search(note), _ARCH.search(note)
+        kernels = {each.name: _kernel(each.name, elf.sections) for each in elf.symbols if each.is_kernel}
+    except (struct.error, IndexError) as error:
+        raise DamagedElf from error
     return Cubin(
-        kernels={name: _kernel(name, sections) for name in entries},
-        compiler=compiler[1].decode() if compiler else f"{version // 10}.{version % 10}",
+        kernels=kernels,
+        compiler=compiler[1].decode() if compiler else f"{elf.version // 10}.{elf.version % 10}",
         arch=arch[1].decode() if arch else None,
-        is_relocatable=kind == _RELOCATABLE,
-        has_lines=".debug_line" in sections,
+        is_relocatable=elf.is_relocatable,
+        has_lines=".debug_line" in elf.sections,
     )
 
 
-def _string(table: bytes, offset: int) -> str:
-    return os.fsdecode(table[offset : table.index(0, offset)])
-
-
-def _kernel(name: str, sections: dict[str, _Section]) -> CubinKernel:
+def _kernel(name: str, sections: Mapping[str, ElfSection]) -> CubinKernel:
     info, code = sections.get(f".nv.info.{name}"), sections.get(f".text.{name}")
-    found = dict(_attributes(info.content if info else b""))
+    found = dict(_attributes(bytes(info.content) if info else b""))
 
     def dims(attribute: int) -> Dim3 | None:
         return struct.unpack("<3I", found[attribute]) if attribute in found else None

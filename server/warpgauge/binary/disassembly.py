@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from warpgauge.base.jobs import Job
 from warpgauge.base.paths import canonical
 from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
+from warpgauge.binary.elf import read_elf
 from warpgauge.binary.tools import wheel_program
 from warpgauge.model import Location, WarpgaugeError
 
@@ -25,7 +25,6 @@ _LINE = re.compile(
 )
 _ANNOTATION = re.compile(r'\(\*".*?"\*\)')
 _LIVE_REGISTERS = re.compile(r"// \|\s*(\d{1,3})\s*\|")
-_SYMBOL_TABLE, _FUNCTION = 2, 2
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,10 @@ def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:
 
 def _listing(cubin: bytes, functions: Iterable[str], job: Job, *flags: str) -> str:
     wanted = set(functions)
-    try:
-        indices = [str(index) for index, name in _function_symbols(cubin) if name in wanted]
-    except (struct.error, IndexError, ValueError) as error:
-        raise WarpgaugeError("the compiled code is not a 64-bit cubin, and cannot be disassembled") from error
+    # nvdisasm chooses functions only by their index in the symbol table.
+    indices = [
+        str(each.index) for each in read_elf(cubin).symbols if each.is_function and each.name in wanted
+    ]
     if not indices:
         return ""
     program = wheel_program("nvdisasm")
@@ -99,16 +98,3 @@ def _listing(cubin: bytes, functions: Iterable[str], job: Job, *flags: str) -> s
     if finished.status:
         raise WarpgaugeError(f"nvdisasm failed: {finished.stderr.strip()[:300]}")
     return os.fsdecode(finished.stdout)
-
-
-def _function_symbols(elf: bytes) -> Iterator[tuple[int, str]]:
-    """nvdisasm chooses functions only by their index in the ELF symbol table."""
-    start, size, count = struct.unpack_from("<Q10xHH", elf, 0x28)
-    headers = [struct.unpack_from("<4xI16xQQI", elf, start + size * index) for index in range(count)]
-    for kind, offset, length, names_section in headers:
-        if kind == _SYMBOL_TABLE:
-            names = headers[names_section][1]
-            symbols = struct.iter_unpack("<IBxH16x", elf[offset : offset + length])
-            for index, (name, info, section) in enumerate(symbols):
-                if info & 0xF == _FUNCTION and section:
-                    yield index, os.fsdecode(elf[names + name : elf.index(0, names + name)])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from warpgauge.base.cache import digest
 from warpgauge.checks.places import signature_of
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.facts.machine_code import Counted, machine_code
+from warpgauge.engine.facts.machine_code import CountedInstructions, machine_code
 from warpgauge.features.kernel_choice import most_demanding
 from warpgauge.model import Kernel, LiveRegisters, Report
 from warpgauge.source.statements import statement_lines
@@ -34,7 +34,7 @@ def count_live_registers(analysis: Analysis) -> Report:
     return replace(report, live=live)
 
 
-def _of_kernel(kernel: Kernel, code: Counted, text: str) -> LiveRegisters | None:
+def _of_kernel(kernel: Kernel, code: CountedInstructions, text: str) -> LiveRegisters | None:
     """An inlined instruction counts on its own line, and on each call that led to it."""
     by_line: dict[int, int] = {}
     peak, peak_line = 0, None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -12,10 +11,9 @@ from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.facts.machine_code import machine_code
 from warpgauge.features.bench.plan import build_of
 from warpgauge.model import CodeLine, Kernel, Location
-from warpgauge.ptx.module import LOC, Module
+from warpgauge.ptx.module import Module
+from warpgauge.ptx.positions import by_position
 from warpgauge.source.text import Lines
-
-_INLINED_AT = re.compile(r"inlined_at (\d{1,9}) (\d{1,9}) (\d{1,9})")
 
 
 def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool) -> list[CodeLine]:
@@ -53,15 +51,8 @@ def _ptx(module: Module, kernel: Kernel, is_users: Callable[[str], bool]) -> Ite
     """Code from a library's header stays with the user's line that it was inlined at."""
     for function in module.with_callees(module.functions[kernel.mangled_name]):
         place: Location | None = None
-        places: dict[tuple[str, ...], Location | None] = {}
         callee = None if function.is_entry else function.name
-        for text in (function.header + function.body).split("\n"):
-            if position := LOC.match(text.strip()):
-                path, caller = module.files.get(int(position[1]), ""), _INLINED_AT.search(text)
-                if is_users(path) and int(position[2]):
-                    place = Location(path, int(position[2]))
-                elif caller:
-                    place = places.get(caller.groups(), place)
-                places[position.groups()] = place
-            elif text.strip():
+        for code, places in by_position(function.header + function.body, module.files):
+            place = next((each for each in places if each.line and is_users(each.path)), place)
+            for text in filter(str.strip, code.split("\n")):
                 yield CodeLine(text.expandtabs(4).rstrip(), place, function=callee)

@@ -8,12 +8,9 @@ from dataclasses import dataclass
 
 from warpgauge.model import Location
 from warpgauge.ptx.module import Function, Module
+from warpgauge.ptx.positions import by_position
 
-_STATEMENT = re.compile(
-    r"^\s*(?:\.loc\s+(\d{1,9}) (\d{1,9}) (\d{1,9})(?:.*inlined_at (\d{1,9}) (\d{1,9}) (\d{1,9}))?"
-    r"|(?:@!?%?\w+\s+)?([a-z][\w.:]*)\s*([^;]*);)",
-    re.MULTILINE,
-)
+_STATEMENT = re.compile(r"^\s*(?:@!?%?\w+\s+)?([a-z][\w.:]*)\s*([^;]*);", re.MULTILINE)
 REGISTER = re.compile(r"%\w+")
 
 
@@ -21,9 +18,7 @@ REGISTER = re.compile(r"%\w+")
 class Operation:
     opcode: str  # such as ld.local.u32
     operands: str
-    places: tuple[
-        Location, ...
-    ]  # its own line, then each call that it was inlined at; none if it has no line
+    places: tuple[Location, ...]  # its own line, then each call that it was inlined at; may be empty
 
     @property
     def results(self) -> list[str]:
@@ -60,14 +55,7 @@ class Operation:
 
 
 def operations(module: Module, function: Function) -> Iterator[Operation]:
-    chains: dict[tuple[str, ...], tuple[Location, ...]] = {}
-    places: tuple[Location, ...] = ()
-    for match in _STATEMENT.finditer(function.body):
-        if match[7]:
-            yield Operation(match[7], match[8].strip(), places)
-            continue
-        places = (Location(module.files.get(int(match[1]), ""), int(match[2])),) if int(match[2]) else ()
-        if match[4] and places:
-            caller = Location(module.files.get(int(match[4]), ""), int(match[5]))
-            places += chains.get(match.group(4, 5, 6), (caller,))
-        chains[match.group(1, 2, 3)] = places
+    for code, chain in by_position(function.body, module.files):
+        places = tuple(place for place in chain if place.line) if chain and chain[0].line else ()
+        for opcode, operands in _STATEMENT.findall(code):
+            yield Operation(opcode, operands.strip(), places)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpgauge.model import Bounds, Dim3
+from warpgauge.ptx.positions import first_position, last_position, without_positions
 from warpgauge.source.line_markers import marked_path
 
 _START = re.compile(
@@ -18,8 +19,6 @@ _START = re.compile(
 )
 _FILE = re.compile(r'\n\s*\.file\s+(\d{1,9})\s+"((?:[^"\\\n]|\\.)*)"')
 _TRAILER = re.compile(r"\n[ \t]*\.(?:file|section)\s")
-LOC = re.compile(r"\.loc\s+(\d{1,9}) (\d{1,9}) (\d{1,9})")
-_POSITIONS = re.compile(r"\n\t\.loc\s[^\n]*")
 _DYNAMIC_SHARED = re.compile(r"\.extern\s+\.shared\s[^;]*?([\w$]+)\[\]")
 _CONSTANT = re.compile(
     r"^(?:\.(?:visible|weak) )?\.const \.align (\d{1,9}) \.[a-z](\d{1,3}) [\w$]+(?:\[(\d{1,9})\])?",
@@ -102,14 +101,12 @@ class Module:
 
     def origin(self, function: Function) -> tuple[str, int] | None:
         """The first position in a function is the line of its name."""
-        match = LOC.search(function.body)
-        return (self.files.get(int(match[1]), ""), int(match[2])) if match else None
+        return first_position(function.body, self.files)
 
     def place_of(self, ptx_line: int) -> tuple[str, int] | None:
         """The source line that a line of this text was made from."""
         before = "\n".join(self.text.split("\n", ptx_line)[:ptx_line])
-        match = LOC.match(before, max(0, before.rfind(".loc\t")))
-        return (self.files.get(int(match[1]), ""), int(match[2])) if match else None
+        return last_position(before, self.files)
 
     @cached_property
     def constant_bytes(self) -> int:
@@ -163,5 +160,5 @@ class Module:
 
     def fingerprint(self, function: Function) -> bytes:
         """Equal for entries that ptxas treats alike: all that it reads of them, but for positions."""
-        code = "".join(each.header + _POSITIONS.sub("", each.body) for each in self.with_callees(function))
+        code = "".join(each.header + without_positions(each.body) for each in self.with_callees(function))
         return hashlib.sha256(self._declarations_hash + code.encode(errors="replace")).digest()

@@ -19,7 +19,7 @@ from warpgauge.source.line_markers import lines_in, user_file_test
 from warpgauge.toolchain.assembler import Assembler, CompileFailure
 from warpgauge.toolchain.compiled import Compiled, Entry, SetAside
 from warpgauge.toolchain.fast.head_start import HeadStart
-from warpgauge.toolchain.fast.line_shift import Numbering, code_lines, line_dependent, relocated
+from warpgauge.toolchain.fast.line_shift import Numbering, code_lines, line_dependent, shifted
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed
 from warpgauge.toolchain.options import is_relocatable
 from warpgauge.toolchain.plan import Plan, Side, plan_for
@@ -87,7 +87,7 @@ class Compiler:
 
     def _cached(self, key: object, numbering: Numbering) -> Compiled | None:
         known = self.store.get(key)
-        return relocated(*known, numbering) if known else None  # type: ignore[call-arg]
+        return shifted(*known, numbering) if known else None  # type: ignore[call-arg]
 
     def _translate_and_assemble(
         self, unit: Unit, front_end: FrontEnd, source: Preprocessed, staged: Staged, reuse: bool

@@ -10,10 +10,10 @@ from warpgauge.engine.artifact import Build
 from warpgauge.features.verify.probes import real_cubin
 from warpgauge.model import Kernel, WarpgaugeError
 
-Counted = list[tuple[Instruction, int | None]]
+CountedInstructions = list[tuple[Instruction, int | None]]
 
 
-def machine_code(build: Build, kernels: Sequence[Kernel], job: Job) -> dict[str, Counted]:
+def machine_code(build: Build, kernels: Sequence[Kernel], job: Job) -> dict[str, CountedInstructions]:
     """By mangled name. Callees that were compiled apart follow their kernel."""
     relocatable = build.compiled.relocatable
     cubin = relocatable.cubin if relocatable and build.link and not build.link.cubin else None
@@ -21,7 +21,7 @@ def machine_code(build: Build, kernels: Sequence[Kernel], job: Job) -> dict[str,
         name: [name, *sorted(build.module.reached(build.module.functions[name]))]
         for name in (kernel.mangled_name for kernel in kernels)
     }
-    listed = counted(
+    listed = with_live_registers(
         cubin or real_cubin(build, kernels, job), {n for each in reached.values() for n in each}, job
     )
     return {
@@ -29,7 +29,7 @@ def machine_code(build: Build, kernels: Sequence[Kernel], job: Job) -> dict[str,
     }
 
 
-def counted(cubin: bytes, functions: set[str], job: Job) -> dict[str, Counted]:
+def with_live_registers(cubin: bytes, functions: set[str], job: Job) -> dict[str, CountedInstructions]:
     try:
         live = live_registers(cubin, functions, job)
     except WarpgaugeError:  # nvdisasm cannot follow every jump

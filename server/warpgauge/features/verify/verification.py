@@ -19,7 +19,7 @@ from warpgauge.gpu.client import WORKER, WorkerLost
 from warpgauge.gpu.devices import Device, NoGpu
 from warpgauge.gpu.probe import probe_header, probe_name
 from warpgauge.gpu.readiness import is_busy, is_exclusive, usable_device
-from warpgauge.gpu.worker.residency import Observed, Subject, Trial, observe
+from warpgauge.gpu.worker.residency import KernelToObserve, Observed, Trial, observe
 from warpgauge.model import (
     Accuracy,
     Code,
@@ -142,9 +142,9 @@ def measure(
     return verdicts
 
 
-def _subject(build: Build, part: Loadable, kernel: Kernel, trials: tuple[Trial, ...]) -> Subject:
+def _subject(build: Build, part: Loadable, kernel: Kernel, trials: tuple[Trial, ...]) -> KernelToObserve:
     name = kernel.mangled_name
-    return Subject(
+    return KernelToObserve(
         name=name,
         probe=None if name in part.unprobed else probe_name(name, build.link is not None),
         parameter_bytes=buffer_bytes(

@@ -25,7 +25,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Subject:
+class KernelToObserve:
     name: str
     probe: str | None  # None: only its attributes are wanted
     parameter_bytes: int
@@ -43,7 +43,7 @@ class Observed:
     blocks: tuple[int, ...]  # for each trial; 0 where it was refused
 
 
-def observe(real: bytes, probes: bytes, subjects: Sequence[Subject]) -> list[Observed | str]:
+def observe(real: bytes, probes: bytes, subjects: Sequence[KernelToObserve]) -> list[Observed | str]:
     """For each subject, what was seen or why nothing was. No function of `real` is launched."""
     gpu = driver()
     real_module = gpu.cuda.module_from_buffer(real)
@@ -57,7 +57,7 @@ def observe(real: bytes, probes: bytes, subjects: Sequence[Subject]) -> list[Obs
     return seen
 
 
-def _observe(gpu: Driver, real: Any, probes: Any, subject: Subject) -> Observed:
+def _observe(gpu: Driver, real: Any, probes: Any, subject: KernelToObserve) -> Observed:
     max_block, blocks = real.max_threads_per_block, []
     if subject.probe:
         probe, state = probes.get_function(subject.probe), probes.get_global(STATE)[0]
@@ -68,7 +68,7 @@ def _observe(gpu: Driver, real: Any, probes: Any, subject: Subject) -> Observed:
     return Observed(real.num_regs, real.local_size_bytes, real.shared_size_bytes, max_block, tuple(blocks))
 
 
-def _resident_blocks(gpu: Driver, probe: Any, state: int, subject: Subject, trial: Trial) -> int:
+def _resident_blocks(gpu: Driver, probe: Any, state: int, subject: KernelToObserve, trial: Trial) -> int:
     def peak(blocks_per_sm: int, hold_ns: int) -> int:
         x, y, z = subject.cluster
         grid = -(-gpu.sm_count * blocks_per_sm // math.prod(subject.cluster)) * x, y, z

@@ -12,6 +12,7 @@ from dataclasses import replace
 from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
 from warpgauge.ptx.module import Module
+from warpgauge.ptx.positions import without_positions
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.fast.pruning import Pruned, Pruner
 from warpgauge.toolchain.fast.shared_start import Lanes, SharedFrontEnd
@@ -161,6 +162,5 @@ def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
 
 def _bare(code: str) -> str:
     """Without positions, the line numbers that asserts report, or the function's number in its labels."""
-    return re.sub(
-        r"\.loc\s.*|(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?:mov\.[ub]32|st\.param\.b32)\s.*, \d+;", "", code
-    )
+    varying = r"(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?:mov\.[ub]32|st\.param\.b32)\s.*, \d+;"
+    return re.sub(varying, "", without_positions(code))

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from warpgauge.model import Location
 from warpgauge.ptx.module import Module
+from warpgauge.ptx.positions import with_lines_shifted
 from warpgauge.toolchain.compiled import Compiled
 
 Numbering = dict[str, list[int]]
 
 # `__FILE__, __LINE__` in a call, as assert and every error check write it, is only a constant.
 _REPORTED_LINE = re.compile(rb'"\s*,\s*\d+\s*[,)]')
-_POSITION = re.compile(r"(\.loc\t|inlined_at )(\d+) (\d+)")
 
 
 def code_lines(texts: Mapping[str, str]) -> tuple[dict[str, str], Numbering]:
@@ -54,7 +54,7 @@ def line_dependent(
     return {path: frozenset(lines) for path, lines in found.items()}
 
 
-def relocated(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | None:
+def shifted(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | None:
     """None where the move could change the code."""
     if old == new:
         return compiled
@@ -71,12 +71,9 @@ def relocated(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | 
     def move(location: Location) -> Location:
         return replace(location, line=line_in(location.path, location.line))
 
-    files = Module(compiled.ptx).files
     return replace(
         compiled,
-        ptx=_POSITION.sub(
-            lambda m: f"{m[1]}{m[2]} {line_in(files.get(int(m[2]), ''), int(m[3]))}", compiled.ptx
-        ),
+        ptx=with_lines_shifted(compiled.ptx, Module(compiled.ptx).files, line_in),
         entries=tuple(replace(entry, location=move(entry.location)) for entry in compiled.entries),
         spilling_cubin=None,  # it holds the old lines
         kernel_lines=frozenset(map(move, compiled.kernel_lines)),

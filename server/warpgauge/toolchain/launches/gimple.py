@@ -34,14 +34,14 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Block:
+class BasicBlock:
     statements: tuple[Statement, ...]
     condition: str  # of the `if` or `switch` that ends it
     successors: tuple[int, ...]  # without the ways that an exception takes
     returns: bool
 
 
-class Function:
+class HostFunction:
     """Most functions of a dump are the library's, so a body is parsed only when it is asked for."""
 
     def __init__(self, name: str, text: str) -> None:
@@ -57,7 +57,7 @@ class Function:
         return _OPERAND.findall(self.text)
 
     @cached_property
-    def blocks(self) -> dict[int, Block]:
+    def blocks(self) -> dict[int, BasicBlock]:
         _, *parts = _BLOCK.split(_STRING.sub('""', self.text))
         numbers = [int(number) for number in parts[::2]]
         return {
@@ -72,7 +72,7 @@ class Function:
                 yield number, index, statement
 
 
-def _block(text: str, following: int | None) -> Block:
+def _block(text: str, following: int | None) -> BasicBlock:
     body, _, after = text.partition(";;    succ:")
     listed = [int(number) for number in re.findall(r"(?:^|;;) +(\d{1,9})\b", after)]
     statements, condition = [], ""
@@ -89,7 +89,7 @@ def _block(text: str, following: int | None) -> Block:
             statements.append(Statement("", line[7:].rstrip(";")))
     normal = {int(number) for number in _GOTO.findall(body)}
     successors = tuple(n for n in listed if condition or (n in normal if normal else n == following))
-    return Block(tuple(statements), condition, successors, "EXIT" in after)
+    return BasicBlock(tuple(statements), condition, successors, "EXIT" in after)
 
 
 def names_in(expression: str) -> list[str]:
@@ -101,12 +101,12 @@ def constant(operand: str) -> int | None:
     return int(operand) if re.fullmatch(r"-?\d{1,20}", operand, re.ASCII) else None
 
 
-class Program:
+class HostProgram:
     """`bodies` is the dump after early optimisation; `symbols` that of the symbol table before it."""
 
     def __init__(self, bodies: str, symbols: str) -> None:
         _, *parts = _FUNCTION.split(bodies)
-        every = {name: Function(name, text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+        every = {name: HostFunction(name, text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
         table = dict(_SYMBOL.findall(symbols))
         self.symbols = frozenset(name for name, entry in table.items() if "Type: function" in entry)
         self.address_taken = frozenset(name for name in self.symbols if "Address is taken" in table[name])
@@ -116,7 +116,7 @@ class Program:
             for name in self.symbols
             if variables.intersection(re.findall(r"(\S+)/\d+ \(addr\)", _field("Referring", table[name])))
         )
-        self.functions: dict[str, Function] = {}  # those that something can still call
+        self.functions: dict[str, HostFunction] = {}  # those that something can still call
         waiting = [name for name in every if name not in table or _is_root(table[name])]
         while waiting:
             if (name := waiting.pop()) in every and name not in self.functions:
@@ -124,8 +124,8 @@ class Program:
                 waiting += every[name].callees
 
     @cached_property
-    def callers(self) -> dict[str, list[Function]]:
-        callers: dict[str, list[Function]] = {}
+    def callers(self) -> dict[str, list[HostFunction]]:
+        callers: dict[str, list[HostFunction]] = {}
         for function in self.functions.values():
             for callee in function.callees:
                 callers.setdefault(callee, []).append(function)

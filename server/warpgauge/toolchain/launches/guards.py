@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 from typing import TypeVar
 
 from warpgauge.model.facts import Guard
-from warpgauge.toolchain.launches.gimple import Function, Program, Statement, names_in
+from warpgauge.toolchain.launches.gimple import HostFunction, HostProgram, Statement, names_in
 
 _QUERY = re.compile(
     r"cu(?:da)?(?:GetDeviceProperties|Device(?:GetAttribute|ComputeCap)|FuncGetAttr|Occupancy)"
@@ -31,7 +31,7 @@ Key = TypeVar("Key")
 
 
 class Guards:
-    def __init__(self, program: Program, launching: set[str]) -> None:
+    def __init__(self, program: HostProgram, launching: set[str]) -> None:
         self._program = program
         self._asking = program.leading_to({name for name in program.symbols if _QUERY.search(name)})
         self._shared: dict[str, Guard] = {}  # of globals and fields, by name
@@ -48,10 +48,10 @@ class Guards:
             for name in relevant:
                 self._spread(program.functions[name])
 
-    def at(self, function: Function, block: int) -> Guard:
+    def at(self, function: HostFunction, block: int) -> Guard:
         return max(self._regions[function.name].get(block, Guard.PLAIN), self._entry(function))
 
-    def _entry(self, function: Function) -> Guard:
+    def _entry(self, function: HostFunction) -> Guard:
         """The least guarded of its calls."""
         if function.name not in self._entered:
             self._entered[function.name] = Guard.DEVICE  # so that recursion decides nothing
@@ -64,7 +64,7 @@ class Guards:
             self._entered[function.name] = min(calls, default=Guard.PLAIN)
         return self._entered[function.name]
 
-    def _spread(self, function: Function) -> None:
+    def _spread(self, function: HostFunction) -> None:
         levels = self._levels.setdefault(function.name, {})
         regions = self._regions.setdefault(function.name, {})
         if given := self._given.get(function.name):
@@ -78,14 +78,14 @@ class Guards:
                 if each.condition:
                     self._branch(function, number)
 
-    def _level(self, function: Function, expression: str) -> Guard:
+    def _level(self, function: HostFunction, expression: str) -> Guard:
         levels = self._levels[function.name]
         return max(
             (levels.get(name) or self._shared.get(name) or _by_name(name) for name in _names(expression)),
             default=Guard.PLAIN,
         )
 
-    def _follow(self, function: Function, block: int, statement: Statement) -> None:
+    def _follow(self, function: HostFunction, block: int, statement: Statement) -> None:
         regions, callee = self._regions[function.name], statement.callee
         level, changed = self._level(function, statement.value), list(_names(statement.target))
         if _QUERY.search(callee):
@@ -117,7 +117,7 @@ class Guards:
             _raise(self._levels[function.name], changed, level)
             _raise(self._shared, (name for name in changed if not _TEMPORARY.fullmatch(name)), level)
 
-    def _branch(self, function: Function, number: int) -> None:
+    def _branch(self, function: HostFunction, number: int) -> None:
         block, flow = function.blocks[number], self._flows(function)
         level = self._level(function, block.condition)
         tests_opt_in = flow.opt_in_results.intersection(_names(block.condition))
@@ -136,7 +136,7 @@ class Guards:
 class _Flow:
     """The control flow of one function."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: HostFunction) -> None:
         self._blocks = function.blocks
         self._postdominators: dict[int, int] = {}
         self.opt_in_results = {

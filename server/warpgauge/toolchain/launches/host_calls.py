@@ -18,7 +18,7 @@ from warpgauge.model import UNKNOWN_DIM3, WarpgaugeError
 from warpgauge.model.facts import AttributeCall, HostCalls, LaunchCall
 from warpgauge.source.line_markers import user_file_test
 from warpgauge.toolchain.compiler import HostCode
-from warpgauge.toolchain.launches.gimple import Function, Program, Statement, constant, names_in
+from warpgauge.toolchain.launches.gimple import HostFunction, HostProgram, Statement, constant, names_in
 from warpgauge.toolchain.launches.guards import Guards
 from warpgauge.toolchain.launches.host_markers import DONE, LAUNCH, Marked, mark
 from warpgauge.toolchain.plan import Plan
@@ -89,7 +89,7 @@ def _is_incomplete(code: HostCode) -> bool:
     return bool(code.set_aside.removed or _SIZED_STAND_IN.search(after_their_declaration))
 
 
-def _compiled(texts: list[bytes], plan: Plan, job: Job) -> Program:
+def _compiled(texts: list[bytes], plan: Plan, job: Job) -> HostProgram:
     command = [word for word in plan.finish if word != "-c"]
     for text in dict.fromkeys(texts):
         with scratch() as folder:
@@ -97,12 +97,14 @@ def _compiled(texts: list[bytes], plan: Plan, job: Job) -> Program:
             finished = run([*command, *_FLAGS, "unit.cpp", "-o", "unit.s"], job, cwd=folder, env=plan.env)
             if finished.status == 0:
                 dumps = (folder / name for name in ("bodies", "symbols"))
-                return Program(*(each.read_text(errors="replace") if each.exists() else "" for each in dumps))
+                return HostProgram(
+                    *(each.read_text(errors="replace") if each.exists() else "" for each in dumps)
+                )
     said = [line for line in finished.stderr.splitlines() if "error" in line]
     raise NoDump(f"{command[0]} gave no launch values, for which GCC is needed: {' '.join(said)[:400]}")
 
 
-def _launches(program: Program, marked: Marked) -> Iterator[LaunchCall]:
+def _launches(program: HostProgram, marked: Marked) -> Iterator[LaunchCall]:
     launching = program.callers.get(LAUNCH, [])
     guards = Guards(program, {function.name for function in launching})
     for function in launching:
@@ -128,7 +130,7 @@ def _launches(program: Program, marked: Marked) -> Iterator[LaunchCall]:
             )
 
 
-def _called_until_done(function: Function, block: int, index: int) -> list[str]:
+def _called_until_done(function: HostFunction, block: int, index: int) -> list[str]:
     """The calls of one `<<<>>>` expression, but for those of launches within its arguments."""
     called, seen, waiting = [], set(), [(block, index + 1, 0)]
     while waiting:
@@ -150,7 +152,7 @@ def _opens(statement: Statement) -> bool:
     return statement.callee == LAUNCH and statement.arguments[2:3] == ["0B"]
 
 
-def _attributes(program: Program) -> Iterator[AttributeCall]:
+def _attributes(program: HostProgram) -> Iterator[AttributeCall]:
     for name, function in program.functions.items():
         if "SetAttribute" in function.text and not _SETS_ATTRIBUTE.search(name):
             for _, _, statement in function.statements():
@@ -162,7 +164,7 @@ def _attributes(program: Program) -> Iterator[AttributeCall]:
                     yield AttributeCall(known, constant(attribute), constant(value))
 
 
-def _escaped(program: Program) -> set[str]:
+def _escaped(program: HostProgram) -> set[str]:
     escaped = set(program.in_tables)
     for function in program.functions.values():
         if not program.address_taken.isdisjoint(function.operands):

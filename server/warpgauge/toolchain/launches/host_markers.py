@@ -79,7 +79,7 @@ _TEMPLATE_STUB = re.compile(r"\{(?=\s*[\w:]*__wrapper__device_stub_)")
 _NEVER_INLINED = "{ __warpgauge_unknown(__builtin_alloca(__warpgauge_unknown()));"
 _LAMBDA = re.compile(r"\[[&=\w\s,]*\]\s*(?:\([^()]*\)\s*)?(?=\{)")
 _DECLARATION_START = re.compile(r'extern\s*"C(?:\+\+)?"\s*|(?:\[\[.*?\]\]\s*)*')
-Edit = tuple[int, int, str]
+Splice = tuple[int, int, str]
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ def _changeable_arguments(code: str, scope: FunctionScope | None, site: re.Match
     )
 
 
-def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionScope]) -> Iterator[Edit]:
+def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionScope]) -> Iterator[Splice]:
     """The compiler drops a static or inline function that nothing calls yet, unless it is `used`."""
     mention = re.compile(rf"{re.escape(scope.name)}\b(?<!\w{re.escape(scope.name)})")
     unused = not scope.in_template and not any(
@@ -187,7 +187,7 @@ def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionSc
             yield head.end(), head.end(), f"{INLINE} "
 
 
-def edited(text: str, edits: list[Edit]) -> bytes:
+def edited(text: str, edits: list[Splice]) -> bytes:
     parts, position = [], 0
     for start, end, new in sorted(edits):
         parts += [text[position:start], new]

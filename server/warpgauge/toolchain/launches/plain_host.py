@@ -14,7 +14,7 @@ from warpgauge.source.launches import CHEVRONS, LaunchSite, sites_in_code
 from warpgauge.source.line_markers import stretches
 from warpgauge.source.scopes import functions
 from warpgauge.source.text import DIRECTIVE, Span, closing
-from warpgauge.toolchain.launches.host_markers import INLINE, TYPES_DECLARED, Edit, edited, user_code
+from warpgauge.toolchain.launches.host_markers import INLINE, TYPES_DECLARED, Splice, edited, user_code
 
 _GLOBAL, _DEVICE, _HOST = (f"__attribute__(({word}))" for word in ("global", "device", "host"))
 _FOR_GCC = {
@@ -82,7 +82,7 @@ def _line_ends(text: str) -> str:
     return "".join(_LINE_END.findall(text))
 
 
-def _as_call(text: str, code: str, site: LaunchSite) -> list[Edit]:
+def _as_call(text: str, code: str, site: LaunchSite) -> list[Splice]:
     """`k<<<c>>>(a)` becomes `((push(c)) ? (void)0 : k(a))`."""
     opening = code.index("<", code.index("<<", site.kernel.end) + 2) + 1
     end = len(code[opening : site.span.end].rstrip()[:-1].rstrip()[:-1].rstrip()[:-1]) + opening

@@ -10,7 +10,7 @@ from pathlib import Path
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.jobs import Job
 from warpgauge.base.scratch import scratch
-from warpgauge.binary.containers import Part, extracted, is_ptx
+from warpgauge.binary.containers import EmbeddedCode, extracted, is_ptx
 from warpgauge.checks.findings.over_budget import over_budget
 from warpgauge.checks.findings.register_spill import worst_spills
 from warpgauge.checks.places import name_location
@@ -72,7 +72,9 @@ def read_built(snapshot: Snapshot, job: Job) -> Report:
     return replace(report, diagnostics=tuple(kept))
 
 
-def _embedded(snapshot: Snapshot, parts: Sequence[Part], asked: Sequence[str], job: Job) -> Iterator[Figures]:
+def _embedded(
+    snapshot: Snapshot, parts: Sequence[EmbeddedCode], asked: Sequence[str], job: Job
+) -> Iterator[Figures]:
     """PTX is assembled only for an architecture that has no machine code."""
     cubins, modules = [part for part in parts if not part.is_ptx], [part for part in parts if part.is_ptx]
     for arch in asked or dict.fromkeys(part.arch for part in cubins or modules):

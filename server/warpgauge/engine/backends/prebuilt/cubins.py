@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 
 from warpgauge.base.jobs import Job
-from warpgauge.binary.containers import Part, resources, spill_bytes
+from warpgauge.binary.containers import EmbeddedCode, resources, spill_bytes
 from warpgauge.binary.cubin import read_cubin
 from warpgauge.binary.disassembly import disassemble
 from warpgauge.binary.names import demangle
@@ -23,7 +23,7 @@ _FIRST_KNOWN_TO_TAG_SPILLS = (12, 9)
 _NOTE = "A binary does not tell how its kernels are launched: occupancy leaves out dynamic shared memory."
 
 
-def cubin_figures(path: str, part: Part, job: Job) -> tuple[Compilation, list[Kernel]]:
+def cubin_figures(path: str, part: EmbeddedCode, job: Job) -> tuple[Compilation, list[Kernel]]:
     """`path` is the file that held it. A kernel stands on its source line, if that can be found."""
     elf = part.path.read_bytes()
     cubin, used = read_cubin(elf), resources(part, job)
