@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.bench.benchmark import benchmark
 from warpgauge.features.bench.language.comment import BenchSpec
@@ -50,11 +51,11 @@ def choices(kernel: Kernel, runtime: int) -> dict[str, int]:
 def main() -> None:
     gpu = usable_device("auto").gpu
     analysis = Analyzer().analyze(Snapshot(str(KERNELS), options={"arch": gpu.arch}))
-    kernels, toolchain = analysis.report.kernels, analysis.builds[0].unit.toolchain
+    kernels, toolchain = analysis.report.kernels, analysis.code_for().unit.toolchain
     rows, ratios = [], dict[str, list[float]]()
     for kernel, runtime in zip(kernels, runtime_choices(kernels, toolchain.nvcc), strict=True):
         sizes = tuple(map(str, range(32, kernel.max_block + 1, 32)))
-        result = benchmark(analysis, kernel, BenchSpec(blocks=sizes))
+        result = benchmark(analysis, kernel, Job(), BenchSpec(blocks=sizes))
         if problems := [each.failure or each.wrong for each in result.timings if each.failure or each.wrong]:
             raise SystemExit(f"{kernel.name}: {problems[0]}")
         times = {each.block: each.median_us or 0.0 for each in result.timings}

@@ -91,7 +91,7 @@ def compile_corpus(folder: Path, arch: str) -> list[Analysis]:
     """Kernels of system headers are not reported, so the libraries are copied into the project."""
     analyzer, options = Analyzer(), {"arch": arch}
     (folder / "empty.cu").touch()
-    plan = analyzer.analyze(Snapshot(str(folder / "empty.cu"), options=options)).builds[0].plan
+    plan = analyzer.analyze(Snapshot(str(folder / "empty.cu"), options=options)).code_for().plan
     headers = next(Path(each) for each in plan.system_folders if Path(each, "cub").is_dir())
     for library in ("cub", "thrust"):
         shutil.copytree(headers / library, folder / "include" / library)
@@ -122,7 +122,11 @@ def median_seconds(work: Callable[[], object], before: Callable[[], None] = lamb
 
 def tally(analyses: list[Analysis]) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        kernels = [kernel for report in pool.map(verify, analyses) for kernel in report.kernels]
+        kernels = [
+            kernel
+            for report in pool.map(lambda each: verify(each, Job()), analyses)
+            for kernel in report.kernels
+        ]
     verdicts = {(k.path, k.signature): (k.name, k.verification) for k in kernels if k.verification}
     print(f"{len(kernels)} kernels, {len(verdicts)} distinct")
     print(dict(Counter(kernel.verification.status for kernel in kernels if kernel.verification)))
@@ -132,7 +136,7 @@ def tally(analyses: list[Analysis]) -> None:
 
 
 def time_a_hundred(analysis: Analysis, device: Device) -> None:
-    build, job, hundred = analysis.builds[0], analysis.builder.job, analysis.report.kernels[:100]
+    build, job, hundred = analysis.code_for(), Job(analysis.settings), analysis.report.kernels[:100]
     trials = {kernel.mangled_name: trials_for(kernel, analysis.report.launches) for kernel in hundred}
     parts = loadables(build, hundred, job)
     print(f"{len(hundred)} kernels of {os.path.basename(analysis.report.path)}, median of {REPEATS}:")

@@ -53,10 +53,7 @@ def analyze(
     Code that does not compile gives a report with `compile-error` diagnostics. What keeps the
     compiler from running at all raises WarpgaugeError. PTX and binaries are read as they are.
     """
-    from warpgauge.base.jobs import Job
-    from warpgauge.binary.containers import is_built
     from warpgauge.engine.analyzer import Analyzer
-    from warpgauge.engine.backends.prebuilt.backend import read_built
     from warpgauge.settings import validate
 
     options, problems = validate({**settings, "arch": arch})
@@ -65,8 +62,6 @@ def analyze(
     real_path = os.path.realpath(path)
     texts = {} if text is None else {real_path: text}
     snapshot = Snapshot(real_path, texts, options, tuple(flags))
-    if text is None and is_built(real_path):
-        return read_built(snapshot, Job())
     return Analyzer().analyze(snapshot).report
 
 

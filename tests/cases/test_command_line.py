@@ -152,4 +152,4 @@ def test_occupancy():
 def test_doctor():
     assert "trial compile" in warpgauge("doctor").stdout
     broken = warpgauge("doctor", "--nvcc", "/nowhere")
-    assert (broken.returncode, "mend" in broken.stdout) == (1, True)
+    assert (broken.returncode, "fix" in broken.stdout) == (1, True)

@@ -25,7 +25,7 @@ __global__ void k(int* out, int* nowhere) { *(blockDim.x == 64 ? nowhere : out) 
 
 def timings_of(tmp_path, source, **options):
     analysis = Analyzer().analyze(Snapshot(str(write(tmp_path, {"k.cu": source})), options=options))
-    result = benchmark(analysis, analysis.report.kernels[0])
+    result = benchmark(analysis, analysis.report.kernels[0], Job())
     return {timing.block: timing for timing in result.timings}, result
 
 
@@ -134,8 +134,8 @@ __global__ void {attribute} k() {{ if (gridDim.x != {blocks} || blockDim.x != 12
 
 
 def test_one_size_of_one_build_can_be_timed(gpu, tmp_path):
-    build = Analyzer().analyze(Snapshot(str(write(tmp_path, {"k.cu": SAXPY})))).builds[0]
-    assert time_kernel(build, build.kernels()[0], SAXPY, 128, Job()).median_us > 0
+    build = Analyzer().analyze(Snapshot(str(write(tmp_path, {"k.cu": SAXPY})))).code_for()
+    assert time_kernel(build, build.kernels[0], SAXPY, 128, Job()).median_us > 0
 
 
 def test_the_command_takes_options_and_runs_linked_code(gpu, cli):

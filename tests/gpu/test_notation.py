@@ -15,7 +15,7 @@ from warpgauge.features.bench.language.arguments import Arguments, Declared, dec
 from warpgauge.features.bench.language.arithmetic import evaluate
 from warpgauge.features.bench.language.comment import BenchSpec, bench_comment, parse
 from warpgauge.features.bench.language.starter import starting_comment
-from warpgauge.features.bench.plan import BenchPlan, build_of
+from warpgauge.features.bench.plan import BenchPlan
 from warpgauge.gpu.arguments import Buffer, ValueType
 from warpgauge.gpu.worker.buffers import difference, filled, scalar_bytes
 from warpgauge.model import Snapshot, WarpgaugeError
@@ -50,7 +50,7 @@ def analysis(tmp_path_factory):
 
 def plan_of(analysis, name, notation):
     kernel = kernel_named(analysis, name, spec := parse(notation))
-    return BenchPlan.of(build_of(analysis, kernel), kernel, KERNELS, spec)
+    return BenchPlan.of(analysis.code_for(kernel.arch), kernel, KERNELS, spec)
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_every_starting_comment_fits_its_kernel(analysis):
             KERNELS, signature, declared_parameters(kernel.signature, signature, KERNELS)
         )
         notation = bench_comment(text := comment + "__global__ void k() {}", signatures(text)[0])
-        assert BenchPlan.of(analysis.builds[0], kernel, KERNELS, parse(notation)).shapes(())
+        assert BenchPlan.of(analysis.code_for(), kernel, KERNELS, parse(notation)).shapes(())
         assert ("threads(width, height)" in comment) == (kernel.name == "image")
 
 

@@ -29,7 +29,7 @@ CASES = [(PROGRAMS / case["file"], case["arch"], case["flags"]) for case in EXPE
 
 def build_of(path, arch="sm_90", flags=()):
     snapshot = Snapshot(str(path), options={"arch": arch}, flags=tuple(flags))
-    return Analyzer().analyze(snapshot, figures_only=True).builds[0]
+    return Analyzer().analyze(snapshot, figures_only=True).code_for()
 
 
 @pytest.mark.parametrize(
@@ -38,11 +38,9 @@ def build_of(path, arch="sm_90", flags=()):
 def test_the_probe_assembles_and_keeps_its_footprint(path, arch, flags, monkeypatch):
     monkeypatch.chdir(PROGRAMS)
     build = build_of(path, arch, flags)
-    parts = loadables(build, build.kernels(), Job())
+    parts = loadables(build, build.kernels, Job())
     assert (
-        sorted(k.name for part in parts for k in part.kernels)
-        == sorted(k.name for k in build.kernels())
-        != []
+        sorted(k.name for part in parts for k in part.kernels) == sorted(k.name for k in build.kernels) != []
     )
     for part in parts:
         assert part.unprobed == {}
@@ -66,20 +64,20 @@ def test_only_the_unset_flag_leads_to_the_users_code():
 
 def test_a_probe_keeps_registers_that_only_the_bounds_made_ptxas_use(tmp_path):
     build = build_of(write(tmp_path, {"k.cu": ring(cells=8)}))
-    (part,) = loadables(build, [replace(build.kernels()[0], registers=168)], Job())
+    (part,) = loadables(build, [replace(build.kernels[0], registers=168)], Job())
     assert part.unprobed == {}
 
 
 def test_an_sm_holds_eight_blocks_of_a_launch_in_clusters():
     """As an H200 showed."""
-    for kernel in build_of(HERE / "cluster_shapes.cu").kernels():
+    for kernel in build_of(HERE / "cluster_shapes.cu").kernels:
         fit = Footprint.of(kernel).at(32)
         assert (fit.blocks_per_sm, fit.limited_by) == (8, ("clusters",))
 
 
 def test_a_probe_of_another_footprint_is_noticed(tmp_path):
     build = build_of(write(tmp_path, {"k.cu": ring(cells=72)}))
-    (kernel,), usage = build.kernels(), build.entries[0].usage
+    (kernel,), usage = build.kernels, build.entries[0].usage
     assert footprint_change(kernel, replace(usage, registers=kernel.allocated_registers - 7)) is None
     assert "registers" in footprint_change(kernel, replace(usage, registers=kernel.allocated_registers - 8))
     assert "shared" in footprint_change(kernel, replace(usage, static_shared_bytes=4))
@@ -93,14 +91,14 @@ def test_a_kernel_that_another_file_launches_is_probed(tmp_path):
         "__global__ void parent(int* p) { child<<<1, 1>>>(p); }\n",
     }
     build = build_of(write(tmp_path, files), flags=["-rdc=true"])
-    (part,) = loadables(build, build.kernels(), Job())
+    (part,) = loadables(build, build.kernels, Job())
     assert build.link.partners and part.unprobed == {}
 
 
 def test_code_with_an_unlinked_callee_is_not_loaded(tmp_path):
     source = "__device__ int absent();\n__global__ void k(int* p) { *p = absent(); }\n"
     build = build_of(write(tmp_path, {"k.cu": source}), flags=["-rdc=true"])
-    assert "absent" in unloadable(build, build.kernels()[0])
+    assert "absent" in unloadable(build, build.kernels[0])
 
 
 def test_parameters_lie_where_c_puts_them():
@@ -110,7 +108,7 @@ def test_parameters_lie_where_c_puts_them():
 
 
 def test_trials_are_the_recommended_the_launched_and_the_first_refused(tmp_path):
-    (kernel,) = build_of(write(tmp_path, {"k.cu": ring(cells=72)})).kernels()
+    (kernel,) = build_of(write(tmp_path, {"k.cu": ring(cells=72)})).kernels
     launch = Launch(kernel.name, kernel.mangled_name, Location("", 1), "sm_90", (8, 8, 1))
     launches = [
         launch,

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import warpgauge
 from programs import ring, write
-from warpgauge.model import Price, Proposal, Timing
+from warpgauge.model import MeasuredOption, Proposal, Timing
 from warpgauge.views.pages.tuning import tuning_text
 
 SOURCE = "// warpgauge: bench(cells = float[1024 * 40] random, steps = 200) grid(256)\n" + ring()
@@ -30,7 +30,8 @@ def test_times_are_shown_against_the_present_kernels(tmp_path):
         replace(shape, failure="a fault"),
     ]
     prices = [
-        Price(each, report.kernels, timing=time) for each, time in zip((now, cap, cap), timings, strict=True)
+        MeasuredOption(each, report.kernels, timing=time)
+        for each, time in zip((now, cap, cap), timings, strict=True)
     ]
     rows = tuning_text(prices, report).splitlines()[3:6]
     assert rows[0].endswith("now") and rows[1].endswith("µs (+50.0%)") and rows[2].endswith("✗ a fault")

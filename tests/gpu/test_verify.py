@@ -91,7 +91,7 @@ def test_a_wrong_figure_is_a_mismatch(gpu, tmp_path):
     analysis = Analyzer().analyze(Snapshot(str(write(tmp_path, {"k.cu": ring(cells=72)}))))
     (kernel,) = analysis.report.kernels
     wrong = replace(analysis.report, kernels=(replace(kernel, registers=kernel.registers - 1),))
-    (finding,) = verify(replace(analysis, report=wrong)).diagnostics
+    (finding,) = verify(replace(analysis, report=wrong), Job()).diagnostics
     assert (finding.code, finding.severity, finding.location.line) == ("verify-mismatch", "warning", 1)
     assert f"registers is {kernel.registers}, not {kernel.registers - 1}" in finding.message
 
@@ -170,8 +170,10 @@ async def test_the_idle_worker_leaves_the_gpu(gpu, start, tmp_path):
 
 
 async def test_it_stands_back_while_another_process_computes(gpu, start, tmp_path):
-    build = Analyzer().analyze(Snapshot(str(write(tmp_path, {"spin.cu": SPIN})))).builds[0]
-    cubin = write(tmp_path, {"spin.cubin": build.cubin(Job())})
+    build = Analyzer().analyze(Snapshot(str(write(tmp_path, {"spin.cu": SPIN})))).code_for()
+    cubin = write(
+        tmp_path, {"spin.cubin": build.cubin([kernel.mangled_name for kernel in build.kernels], Job())}
+    )
     editor = await start()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", NEIGHBOUR, cubin], **pipes) as neighbour:

@@ -135,15 +135,15 @@ async def test_the_shared_memory_opt_in(editor, tmp_path, launch):
 async def test_grid_constant_is_given_only_where_it_is_legal(editor, tmp_path):
     text = (PROGRAMS / "argument_copy.cu").read_text().replace("(const Curve curve,", "(Curve curve,")
     uri = await opened(editor, tmp_path, text)
-    [mend] = await priced(editor, uri, 12, "__grid_constant__")
-    assert mend.title.endswith("stack 0 B")
-    await apply(editor, tmp_path, mend)
+    [fix] = await priced(editor, uri, 12, "__grid_constant__")
+    assert fix.title.endswith("stack 0 B")
+    await apply(editor, tmp_path, fix)
     assert editor.codes(uri) == []
     editor.save(tmp_path / "k.cu", text.replace("    int i =", "    curve.knots[3] = 0;\n    int i =", 1))
     await editor.idle(uri)
-    [mend] = await actions(editor, uri, 12, "__grid_constant__")
+    [fix] = await actions(editor, uri, 12, "__grid_constant__")
     with pytest.raises(JsonRpcException, match="does not compile"):
-        await resolving(editor, mend)
+        await resolving(editor, fix)
     assert await actions(editor, uri, 12, "__grid_constant__") == []
 
 

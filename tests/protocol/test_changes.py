@@ -7,6 +7,7 @@ from programs import SCALE, ring, write
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.changes import Changes
+from warpgauge.features.editing import updates
 from warpgauge.model import Snapshot
 from warpgauge.toolchain.compiler import Compiler
 
@@ -133,13 +134,12 @@ def test_the_commit_is_compiled_once_even_without_a_cache(tmp_path, monkeypatch)
         return compile_unit(self, unit, *others, **keywords)
 
     monkeypatch.setattr(Compiler, "compile", counting)
-    analyzer, changes = Analyzer(), Changes()
+    analyzer, changes = Analyzer(), Changes({})
     for cells in (16, 24):
-        snapshot = Snapshot(path, {path: ring(cells=cells)}, {"arch": "sm_90", "cache_mb": 0})
-        stages = (lambda analysis: changes.update(analysis, ""),)
-        reports = [
-            a.report
-            for a in analyzer.analyses(snapshot, Job(), later_stages=stages, overlay=changes.compared)
-        ]
+        snapshot = Snapshot(
+            path, {path: ring(cells=cells)}, {"arch": "sm_90", "cache_mb": 0, "waiting_memory_mb": 0}
+        )
+        series = list(updates(analyzer, snapshot, changes, lambda: False, Job()))
+        reports, changes = [each.report for each in series], series[-1].changes
         assert reports[-1].kernels[0].before
     assert reports[0].kernels[0].before and compiled.count(ring(cells=8)) == 1

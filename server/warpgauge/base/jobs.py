@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 from warpgauge.settings import Settings
 
@@ -13,37 +14,74 @@ class Cancelled(Exception):
     """The result is no longer wanted."""
 
 
-class Job:
-    """One piece of work that can be cancelled from another thread, and the limits that it runs under."""
+class Cancellation:
+    """Lets one thread stop the work of another, and the programs that it has started."""
 
-    def __init__(self, settings: Settings | None = None, background: bool = False) -> None:
-        self.settings = settings or Settings()
-        self.background = background  # its programs run at low priority
-        self.in_front = True  # it is about the file that the user is working in
-        self.cancelled = False
+    def __init__(self) -> None:
+        self.is_requested = False
         self._stoppers: list[Callable[[], None]] = []
         self._lock = threading.RLock()
 
-    def cancel(self) -> None:
+    def request(self) -> None:
         with self._lock:
-            self.cancelled = True
+            self.is_requested = True
             for stop in self._stoppers:
                 stop()
 
-    def check(self) -> None:
-        if self.cancelled:
-            raise Cancelled
-
     @contextmanager
-    def stopped_by(self, stop: Callable[[], None]) -> Iterator[None]:
-        """Within the block, cancelling calls `stop`. The block then ends in Cancelled."""
+    def calling(self, stop: Callable[[], None]) -> Iterator[None]:
         with self._lock:
             self._stoppers.append(stop)
-            if self.cancelled:
+            if self.is_requested:
                 stop()
         try:
             yield
         finally:
             with self._lock:
                 self._stoppers.remove(stop)
+
+
+@dataclass(frozen=True)
+class Priority:
+    background: bool = False  # its programs run at low priority
+    in_front: bool = True  # it is about the file that the user is working in
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings = field(default_factory=Settings)
+    priority: Callable[[], Priority] = Priority  # asked each time, since a scheduler changes its answer
+    cancellation: Cancellation = field(default_factory=Cancellation)
+
+    def under(self, settings: Settings) -> Job:
+        """The same work with a project's limits."""
+        return replace(self, settings=settings)
+
+    def with_priority(self, priority: Priority) -> Job:
+        return replace(self, priority=lambda: priority)
+
+    def part(self) -> Job:
+        """Work that is cancelled separately."""
+        return replace(self, cancellation=Cancellation())
+
+    @property
+    def background(self) -> bool:
+        return self.priority().background
+
+    @property
+    def in_front(self) -> bool:
+        return self.priority().in_front
+
+    def cancel(self) -> None:
+        self.cancellation.request()
+
+    def check(self) -> None:
+        if self.cancellation.is_requested:
+            raise Cancelled
+
+    @contextmanager
+    def stopped_by(self, stop: Callable[[], None]) -> Iterator[None]:
+        """Within the block, cancelling calls `stop`. The block then ends in Cancelled."""
+        with self.cancellation.calling(stop):
+            yield
         self.check()

@@ -27,7 +27,7 @@ def in_parallel(
         except WarpgaugeError as error:
             return error
 
-    children = [Job(parent.settings, parent.background) for _ in items]
+    children = [parent.part() for _ in items]
 
     def stop() -> None:
         for child in children:

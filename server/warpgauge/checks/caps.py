@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from warpgauge.checks.places import signature_of
-from warpgauge.features.kernel_choice import with_siblings
-from warpgauge.model import Kernel, Launch, Proposal, Report, WarpgaugeError
+from warpgauge.checks.check import TextOf
+from warpgauge.checks.places import signature_of, with_siblings
+from warpgauge.model import Finding, Kernel, Launch, Proposal, ProposalKind, Report, WarpgaugeError
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import launches_of, working_size
 from warpgauge.source.edits.cap_slot import CapSlot, cap_slot
 
-TextOf = Callable[[str], str]
 _FIRST_RELEASE_WITH_MAXNREG = (12, 4)
 _REGISTER_STEP = 8
 _FEWEST_REGISTERS = 24  # ptxas raises a lower cap
@@ -35,10 +34,10 @@ def cap_proposals(kernel: Kernel, report: Report, text_of: TextOf) -> list[Propo
     compilation = next(each for each in report.compilations if each.arch == kernel.arch)
     has_maxnreg = tuple(map(int, compilation.compiler.split(".")[:2])) >= _FIRST_RELEASE_WITH_MAXNREG
     threads = _threads(instances, report.launches, has_maxnreg)
-    proposals = [Proposal("current", "As it is", kernel.path, (), instances, slot.written)]
+    proposals = [Proposal(ProposalKind.CURRENT, "As it is", kernel.path, (), instances, slot.written)]
     for kind, attributes in (
-        ("release", _releases(kernel, slot, compilation.register_cap, has_maxnreg)),
-        ("cap", _caps(kernel, slot, report.launches, threads)),
+        (ProposalKind.RELEASE, _releases(kernel, slot, compilation.register_cap, has_maxnreg)),
+        (ProposalKind.CAP, _caps(kernel, slot, report.launches, threads)),
     ):
         for attribute in attributes:
             title = f"Use {attribute}" if attribute else f"Remove {slot.written}"
@@ -106,3 +105,9 @@ def _caps(kernel: Kernel, slot: CapSlot, launches: Iterable[Launch], threads: in
         if warps > best and registers >= _FEWEST_REGISTERS:
             best = warps
             yield attribute
+
+
+def releases(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> list[Proposal]:
+    """The fixes for a spill: higher caps, or none."""
+    proposals = cap_proposals(kernel, report, text_of) if slot_of(kernel, report, text_of) else []
+    return [each for each in proposals if each.kind == ProposalKind.RELEASE]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from warpgauge.model import Kernel, Location
 from warpgauge.source.signatures import Signature, signatures
 from warpgauge.source.text import Lines
@@ -38,3 +40,9 @@ def code_location(place: Location, text: str) -> Location:
     """A whole line, but for its indentation."""
     line = Lines(text)[place.line]
     return Location(place.path, place.line, len(line) - len(line.lstrip()) + 1)
+
+
+def with_siblings(kernel: Kernel, kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
+    """A kernel, then the other instances of its signature on its architecture."""
+    place = kernel.path, kernel.line, kernel.arch
+    return kernel, *(k for k in kernels if (k.path, k.line, k.arch) == place and k != kernel)

@@ -1,32 +1,48 @@
-"""Which findings are shown, and how loudly."""
+"""Which findings are shown, and with what severity."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from warpgauge.model import Code, Finding, Severity
+from warpgauge.checks.check import TextOf
+from warpgauge.checks.registry import checks
+from warpgauge.model import Code, Finding, Report, Severity
 from warpgauge.source.signatures import signature_at
 from warpgauge.source.text import Lines, comments
 
 _IGNORE = re.compile(r"warpgauge:\s*ignore(?:\[([^\]]*)\])?")
-_LOUDEST_FIRST = list(Severity)
+_MOST_SEVERE_FIRST = list(Severity)
+_Key = tuple[Code, object, str | None]
 
 
 def shown(
-    findings: Iterable[Finding], severities: Mapping[str, str], text_of: Callable[[str], str]
+    findings: Iterable[Finding], report: Report, severities: Mapping[str, str], text_of: TextOf
 ) -> tuple[Finding, ...]:
-    """One of each code in a place: the loudest, and then the first, which is of the hints' architecture."""
-    kept: dict[object, Finding] = {}
-    for finding in sorted(findings, key=lambda finding: _LOUDEST_FIRST.index(finding.severity)):
+    """One of each code in a place: the most severe, then that of the hints' architecture, then the first."""
+    rank = {compilation.arch: index for index, compilation in enumerate(report.compilations)}
+    lineless = {kernel.mangled_name for kernel in report.kernels if kernel.line is None}
+    kept: dict[_Key, Finding] = {}
+    for finding in sorted(
+        findings, key=lambda f: (_MOST_SEVERE_FIRST.index(f.severity), rank.get(f.arch or "", 0))
+    ):
         level = severities.get(finding.code, finding.severity)
         if level != "off" and not _is_silenced(finding, text_of(finding.location.path)):
-            is_general = finding.code in (Code.COMPILE_ERROR, Code.BAD_SETTING, Code.OVER_BUDGET)
-            key = finding.code, finding.location, finding.message if is_general else None
-            kept.setdefault(key, replace(finding, severity=Severity(level)))
-    return tuple(sorted(kept.values(), key=lambda f: (f.location.path, f.location.line, f.location.column)))
+            # The kernels of a binary without lines all stand at its start, and each is a place of its own.
+            place = finding.location, (finding.kernel, finding.arch) if finding.kernel in lineless else None
+            message = None if checks()[finding.code].one_per_place else finding.message
+            kept.setdefault((finding.code, place, message), replace(finding, severity=Severity(level)))
+    return tuple(sorted(_merged(kept), key=lambda f: (f.location.path, f.location.line, f.location.column)))
+
+
+def _merged(kept: dict[_Key, Finding]) -> Iterable[Finding]:
+    for (code, place, message), finding in list(kept.items()):
+        if (other := checks()[code].replaces) and (taken := kept.pop((other, place, None), None)):
+            both = f"{finding.message}\n{taken.message}"
+            kept[code, place, message] = replace(finding, message=both, related=taken.related)
+    return kept.values()
 
 
 def _is_silenced(finding: Finding, text: str) -> bool:

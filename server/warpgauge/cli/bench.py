@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 
+from warpgauge.base.jobs import Job
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.bench.benchmark import benchmark
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         items(",".join(arguments.block or ())),
     )
     analysis = Analyzer().analyze(snapshot_of(arguments.file, arguments))
-    result = benchmark(analysis, kernel_named(analysis, arguments.kernel, options), options)
+    result = benchmark(analysis, kernel_named(analysis, arguments.kernel, options), Job(), options)
     if arguments.format == "json":
         print_json(benchmark_json(result))
     else:

@@ -11,7 +11,8 @@ from functools import cache
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.checks.findings.over_budget import is_about
-from warpgauge.checks.findings.regression import in_place_of_spills, regression
+from warpgauge.checks.findings.regression import regression
+from warpgauge.checks.policy import shown
 from warpgauge.cli.check_output import FORMATS, Outcome, add_to_summary, print_outcome
 from warpgauge.cli.main import COULD_NOT_RUN
 from warpgauge.cli.many_files import Checked, add_paths, check_files
@@ -69,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _with_regressions(checked: Checked, file: str, regressed: Sequence[tuple[Kernel, Difference]]) -> Checked:
     text_of = cache(text_or_nothing)
     own = [regression(k, regression_message(k.name, d), text_of) for k, d in regressed if d.file == file]
-    findings = in_place_of_spills(checked.report.diagnostics, own, checked.settings.severity, text_of)
+    findings = shown((*checked.report.diagnostics, *own), checked.report, checked.settings.severity, text_of)
     return replace(checked, report=replace(checked.report, diagnostics=findings))
 
 

@@ -7,10 +7,10 @@ import platform
 
 from warpgauge import __version__
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
-from warpgauge.features.doctor import Requirement, examine, has_nvcc
+from warpgauge.features.doctor import Health, Requirement, examine, has_nvcc
 from warpgauge.views.text import aligned
 
-_SIGNS = {"ok": "✓", "missing": "–", "broken": "✗"}
+_SIGNS = {Health.OK: "✓", Health.MISSING: "–", Health.BROKEN: "✗"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +22,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.has_nvcc:
         return 0 if has_nvcc() else 1
     snapshot = snapshot_of("", arguments)
-    ourselves = Requirement("warpgauge", "ok", f"{__version__} on Python {platform.python_version()}")
+    ourselves = Requirement("warpgauge", Health.OK, f"{__version__} on Python {platform.python_version()}")
     parts = [ourselves, *examine(snapshot.options, snapshot.flags)]
     if arguments.format == "json":
         print_json({"parts": [vars(part) for part in parts]})
     else:
         print(aligned([(_SIGNS[part.status], part.name, part.detail) for part in parts]))
-    return int(any(part.status == "broken" for part in parts))
+    return int(any(part.status == Health.BROKEN for part in parts))

@@ -22,7 +22,7 @@ COMMANDS = {
     "verify": "on a GPU: check the figures with quick launches that run none of your code",
     "bench": "on a GPU: time a kernel across block sizes",
     "server": "run the language server",
-    "doctor": "show what was found, what is missing, and how to mend it",
+    "doctor": "show what was found, what is missing, and how to fix it",
 }
 COULD_NOT_RUN = 2
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from warpgauge.base.jobs import Job
 from warpgauge.base.parallel import in_parallel
 from warpgauge.binary.containers import is_built
+from warpgauge.checks.findings.compile_error import could_not_compile
 from warpgauge.cli.compiling import add_options, positive, progress_bar, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.backends.prebuilt.backend import read_built
-from warpgauge.model import Code, Finding, Location, Report, Severity, Snapshot, WarpgaugeError
+from warpgauge.model import Report, Snapshot, WarpgaugeError
+from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.settings import Settings
@@ -45,8 +46,6 @@ def check_files(
 
         def work(snapshot: Snapshot, job: Job) -> Checked:
             try:
-                if is_built(snapshot.path):
-                    return Checked(read_built(snapshot, job), job.settings)
                 analysis = analyzer.analyze(_with_archs(snapshot, usual_archs(snapshot.path)), job)
                 return Checked(analysis.report, analysis.settings)
             finally:
@@ -67,14 +66,14 @@ def check_files(
 
 def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
     """Otherwise the local GPU would choose, and a laptop's run could not be compared with that of CI."""
-    if not archs or (project := Project(snapshot)).settings.arch:
+    if not archs or is_built(snapshot.path) or (project := Project(snapshot)).settings.arch:
         return snapshot
-    recipe = project.recipe(snapshot.path)
-    if recipe.is_the_builds or values(recipe.options, *ARCH_OPTIONS):
+    flags = flags_for(project, snapshot.path)
+    if flags.is_the_builds or values(flags.options, *ARCH_OPTIONS):
         return snapshot
     return replace(snapshot, options={**snapshot.options, "arch": list(archs)})
 
 
 def _refused(file: str, error: WarpgaugeError) -> Checked:
-    finding = Finding(Code.COMPILE_ERROR, Severity.ERROR, Location(file, 1), str(error))
+    finding = could_not_compile(file, str(error))
     return Checked(Report(file, diagnostics=(finding,)), Settings(), is_refused=True)

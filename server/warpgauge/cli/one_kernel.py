@@ -23,14 +23,14 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_kernel(arguments: argparse.Namespace, with_launches: bool) -> tuple[Analysis, Kernel]:
+def chosen_kernel(
+    analyzer: Analyzer, arguments: argparse.Namespace, with_launches: bool
+) -> tuple[Analysis, Kernel]:
     if is_built(arguments.file):
         raise WarpgaugeError(
             f"{arguments.command} needs the source file, and {arguments.file} is already built"
         )
     if len(arguments.arch or ()) > 1:
         raise WarpgaugeError(f"{arguments.command} takes one --arch at a time")
-    analysis = first_analysis(
-        Analyzer().analyses(snapshot_of(arguments.file, arguments), Job()), with_launches
-    )
+    analysis = first_analysis(analyzer.analyses(snapshot_of(arguments.file, arguments), Job()), with_launches)
     return analysis, most_demanding(instances_named(analysis.report.kernels, arguments.kernel))

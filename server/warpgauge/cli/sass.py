@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+from warpgauge.base.jobs import Job
 from warpgauge.cli.compiling import add_options, print_json
 from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
+from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.sass import listing
 from warpgauge.views.pages.sass import listing_json, listing_text
 
@@ -17,8 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    analysis, kernel = chosen_kernel(arguments, with_launches=False)
-    lines = listing(analysis, kernel, arguments.ptx)
+    analysis, kernel = chosen_kernel(Analyzer(), arguments, with_launches=False)
+    lines = listing(analysis, kernel, arguments.ptx, Job())
     if arguments.format == "json":
         print_json(listing_json(kernel, lines, arguments.ptx))
     else:

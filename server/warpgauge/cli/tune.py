@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 
+from warpgauge.base.jobs import Job
 from warpgauge.checks.caps import cap_proposals
 from warpgauge.cli.compiling import add_options, positive, print_json, progress_bar
 from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
-from warpgauge.features.tune.measuring import prices
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.tune.measuring import measured_options
 from warpgauge.views.pages.tuning import tuning_json, tuning_text
 
 
@@ -21,12 +23,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    analysis, kernel = chosen_kernel(arguments, with_launches=True)
+    analyzer = Analyzer()
+    analysis, kernel = chosen_kernel(analyzer, arguments, with_launches=True)
     proposals = cap_proposals(kernel, analysis.report, analysis.text_of)
     with progress_bar("Compiling", len(proposals) - 1) as advance:
-        priced = prices(analysis, proposals, arguments.jobs, arguments.time, advance)
+        options = measured_options(
+            analyzer, analysis, proposals, Job(), arguments.jobs, arguments.time, advance
+        )
     if arguments.format == "json":
-        print_json(tuning_json(priced, analysis.report))
+        print_json(tuning_json(options, analysis.report))
     else:
-        print(tuning_text(priced, analysis.report), end="")
+        print(tuning_text(options, analysis.report), end="")
     return 0

@@ -8,6 +8,7 @@ from warpgauge.base.jobs import Job
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.verify.verification import verified
+from warpgauge.model import Verdict
 from warpgauge.views.pages.verification import verification_json, verification_text
 
 
@@ -22,4 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
         print_json(verification_json(report))
     else:
         print(verification_text(report), end="")
-    return int(any(each.verification and each.verification.status == "mismatch" for each in report.kernels))
+    return int(
+        any(each.verification and each.verification.status == Verdict.MISMATCH for each in report.kernels)
+    )

@@ -1,63 +1,52 @@
-"""A report, with what later stages and commands need in order to go on from it."""
+"""A report, with the values that features need in order to go on from it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 from warpgauge.base.files import text_or_nothing
-from warpgauge.engine.artifact import Build
-from warpgauge.engine.backends.nvcc.backend import Builder
-from warpgauge.model import Compilation, Report, Snapshot, Template
+from warpgauge.checks.check import Phase, Subject
+from warpgauge.checks.policy import shown
+from warpgauge.engine.artifact import Artifact
+from warpgauge.engine.checking import run_checks
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.model import Code, Finding, Report, Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
-from warpgauge.source.signatures import signatures
-from warpgauge.toolchain.options import is_debug, register_cap
 
 
 @dataclass(frozen=True)
 class Analysis:
-    snapshot: Snapshot  # its texts hold the file itself
-    builder: Builder
-    builds: tuple[Build, ...]  # in the order of the report's compilations
+    snapshot: Snapshot  # its texts hold the source file itself
+    settings: Settings
     report: Report
-
-    @property
-    def settings(self) -> Settings:
-        return self.builder.project.settings
+    artifacts: tuple[Artifact, ...] = ()
+    findings: tuple[Finding, ...] = ()  # as the checks gave them, before severities and silencing
 
     def text_of(self, path: str) -> str:
         texts = self.snapshot.texts
         return texts[path] if path in texts else text_or_nothing(path)
 
+    def code_for(self, arch: str | None = None) -> DeviceCode:
+        """Without `arch`, for the architecture that hints show."""
+        code = next(each.code for each in self.artifacts if arch in (None, each.compilation.arch))
+        if code is None:
+            raise WarpgaugeError(f"this needs the source file, and {self.snapshot.path} is already built")
+        return code
 
-def compilation_of(build: Build, arch_from: str) -> Compilation:
-    unit, recipe = build.unit, build.recipe
-    return Compilation(
-        path=unit.path,
-        arch=unit.target.arch,
-        compiler=unit.toolchain.version,
-        flags=tuple(map(str, unit.options)),
-        flags_from=recipe.flags_from,
-        arch_from=arch_from,
-        command=unit.command,
-        dropped_flags=tuple(map(str, recipe.dropped)),
-        notes=recipe.notes,
-        debug=is_debug(unit.options),
-        register_cap=register_cap(unit.options),
-        failed=build.failed,
-    )
+    def with_report(self, report: Report) -> Analysis:
+        """The report's findings are worked out afresh, since some follow from what later stages add."""
+        text_of, findings = cache(self.text_of), list(self.findings)
+        for compilation in report.compilations if report.explained else ():
+            subject = Subject(report, compilation, self.settings, text_of)
+            found, report = run_checks(Phase.REPORTED, subject)
+            findings += found
+        diagnostics = shown(findings, report, self.settings.severity, text_of)
+        return replace(self, report=replace(report, diagnostics=diagnostics))
 
 
-def not_instantiated(build: Build) -> tuple[Template, ...]:
-    """Nothing is claimed where host code was removed, since a launch may have gone with it."""
-    if build.compiled.set_aside and build.compiled.set_aside.removed:
-        return ()
-    path, text = build.unit.focus, build.unit.texts[build.unit.focus]
-    compiled = {entry.location.line for entry in build.entries if entry.location.path == path}
-    seen = {location.line for location in build.compiled.kernel_lines if location.path == path}
-    return tuple(
-        Template(signature.name, path, signature.line)
-        for signature in signatures(text)
-        if signature.is_template
-        and signature.line not in compiled
-        and seen.intersection(range(text.count("\n", 0, signature.span.start) + 1, signature.line + 1))
-    )
+def require_figures(report: Report) -> None:
+    if report.failed:
+        error = next((each for each in report.diagnostics if each.code == Code.COMPILE_ERROR), None)
+        cause = f" (line {error.location.line}: {error.message})" if error else ""
+        raise WarpgaugeError(f"{report.path} does not compile{cause}")

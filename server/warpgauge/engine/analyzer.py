@@ -2,40 +2,36 @@
 
 from __future__ import annotations
 
-import logging
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache
 
 from warpgauge.base.cache import Cache
 from warpgauge.base.files import normalized, read_text, refuse_if_large
-from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.base.jobs import Job, Priority
+from warpgauge.base.parallel import in_parallel
 from warpgauge.base.paths import canonical
 from warpgauge.base.scratch import sweep_abandoned
-from warpgauge.checks.findings.compile_error import compile_errors
-from warpgauge.checks.findings.over_budget import over_budget
-from warpgauge.checks.policy import shown
-from warpgauge.engine.analysis import Analysis, compilation_of, not_instantiated
-from warpgauge.engine.artifact import Build
-from warpgauge.engine.backends.nvcc.backend import Builder
-from warpgauge.engine.backends.nvcc.edited_kernel import LastBuild, only_the_edited_kernel
-from warpgauge.engine.backends.nvcc.includers import Includers
-from warpgauge.engine.explain import explain
+from warpgauge.checks.check import Phase, Subject
+from warpgauge.checks.launches.verdicts import LaunchVerdicts
+from warpgauge.checks.registry import checks_of
+from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.artifact import Artifact
+from warpgauge.engine.attempt import attempt, with_failures
+from warpgauge.engine.backends.backend import Backend, Mode, Request
+from warpgauge.engine.backends.registry import BACKENDS, unit_of
+from warpgauge.engine.checking import run_checks
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.engine.facts.registry import Facts
 from warpgauge.gpu.devices import local_gpu
-from warpgauge.model import Gpu, Report, Snapshot
+from warpgauge.model import Gpu, Report, Snapshot, Stage, WarpgaugeError
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
 from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings
 from warpgauge.settings import Settings
-from warpgauge.source.signatures import may_hold_kernels, signatures
-from warpgauge.source.units import is_cuda_source, is_header
-from warpgauge.toolchain.compiler import Compiler
-from warpgauge.toolchain.discovery import Toolchain, find_toolchain
-
-log = logging.getLogger(__name__)
-Stage = Callable[[Analysis], Report]
-_MANY_FILES = 6
+from warpgauge.source.units import Language
 
 
 class Analyzer:
@@ -44,20 +40,16 @@ class Analyzer:
     def __init__(self, file_count: int = 1) -> None:
         """With many files to come, compilers share the work that each file starts with."""
         sweep_abandoned()
-        self._compiler = Compiler(Cache(), file_count >= _MANY_FILES)
-        self._listings = Listings()
-        self._last: dict[str, LastBuild] = {}
-        self._includers = Includers()
+        self.cache, self._listings = Cache(), Listings()
+        self._backends = [backend(self.cache, file_count) for backend in BACKENDS]
 
     def close(self) -> None:
-        self._compiler.close()
-
-    def toolchain(self, nvcc: str, job: Job) -> Toolchain:
-        return find_toolchain(nvcc, job, self._compiler.store)
+        for backend in self._backends:
+            backend.close()
 
     def forget(self, path: str) -> None:
-        self._last.pop(path, None)
-        self._includers.forget(path)
+        for backend in self._backends:
+            backend.forget(path)
 
     def analyze(self, snapshot: Snapshot, job: Job | None = None, *, figures_only: bool = False) -> Analysis:
         """The last analysis; with `figures_only`, the first, which has the hints' architecture alone."""
@@ -72,119 +64,116 @@ class Analyzer:
         editing: bool = False,
         fresh: bool = False,
         to_the_end: bool = False,
-        later_stages: tuple[Stage, ...] = (),
-        overlay: Stage = lambda analysis: analysis.report,
     ) -> Iterator[Analysis]:
-        """Raises WarpgaugeError where nothing can be compiled. The job takes on the project's settings.
+        """`Mode` explains the flags. Raises WarpgaugeError where nothing can be compiled."""
+        backend, request = self._request(snapshot, job, Mode(editing, fresh, to_the_end))
+        snapshot = replace(request.project.snapshot, texts=request.texts)
+        analysis = Analysis(snapshot, request.project.settings, Report(snapshot.path))
+        with closing(backend.artifacts(request)) as artifacts:
+            for artifact in artifacts:
+                if artifact.provisional:
+                    early = Report(snapshot.path, (artifact.compilation,), artifact.kernels, provisional=True)
+                    yield replace(analysis, report=early)
+                    continue
+                is_first = not analysis.artifacts
+                facts = Facts(artifact, backend, request, cache(analysis.text_of))
+                analysis = _checked(
+                    _with_artifact(analysis, artifact, backend, request.project), Phase.COMPILED, facts
+                )
+                if is_first:
+                    yield analysis
+                    if analysis.report.failed:
+                        return
+                if is_first and editing:
+                    analysis = _prepared(analysis, backend, request.job, thoroughly=False)
+                yield (analysis := analysis if artifact.compilation.failed else _explained(analysis, facts))
+                if is_first and editing:
+                    before, analysis = analysis, _prepared(analysis, backend, request.job, thoroughly=True)
+                    if analysis.report.failures != before.report.failures:
+                        yield analysis
+        if not analysis.artifacts:
+            yield analysis
 
-        `overlay` adds to every report what is known already, and must be quick. With `to_the_end` only the
-        last analysis is wanted, so later work may slow the first.
-        """
-        for analysis in self._series(snapshot, job, editing, fresh, to_the_end, later_stages):
-            report, settings = overlay(analysis), analysis.settings
-            excesses = over_budget(report, settings.budgets, analysis.text_of) if report.explained else ()
-            diagnostics = shown((*report.diagnostics, *excesses), settings.severity, analysis.text_of)
-            yield replace(analysis, report=replace(report, diagnostics=diagnostics))
-
-    def _series(
+    def recompiled(
         self,
         snapshot: Snapshot,
+        code: DeviceCode,
+        versions: Sequence[Mapping[str, str]],
         job: Job,
-        editing: bool,
-        fresh: bool,
-        to_the_end: bool,
-        later_stages: tuple[Stage, ...],
-    ) -> Iterator[Analysis]:
-        project = Project(replace(snapshot, path=canonical(snapshot.path)))
-        job.settings = project.settings
-        snapshot = _with_own_text(project.snapshot, project.settings)
-        builder, path = Builder(project, self._compiler, self._listings, job), snapshot.path
-        analysis = Analysis(snapshot, builder, (), Report(path))
-        is_cuda = is_cuda_source(path) or may_hold_kernels(snapshot.texts[path])
-        if not is_cuda and (is_header(path) or path not in project.commands(path)):
-            yield analysis
-            return
-        if editing and not fresh and (early := self._provisional(analysis)):
-            yield early
-        with builder.host_pass.beside_the_compile_of(path if to_the_end else None):
-            build = self._includers.first_build(analysis, editing, fresh)
-            if is_header(path) and not build.has_kernels_in(path) and not signatures(snapshot.texts[path]):
-                yield analysis  # it may only mention __global__, and then its errors are not ours to show
-                return
-            targets, arch_from = builder.targets(build.recipe)
-            yield (analysis := _with_build(analysis, build, arch_from))
-            if build.failed:
-                return
-            if editing:
-                self._last[path] = LastBuild.of(build)
-                job.background = True
-                analysis = _tried(partial(self._warm_up, pruned=False), analysis)
-            analysis = _tried(lambda known: explain(known, 0), analysis)
-        yield (analysis := replace(analysis, report=replace(analysis.report, explained=True)))
-        for stage in later_stages:
-            yield (analysis := _tried(stage, analysis))
-        if editing:
-            _tried(partial(self._warm_up, pruned=True), analysis)
-        for target in targets[1:]:
-            other = builder.build(project.recipe(build.unit.path), target, snapshot.texts, fresh=fresh)
-            analysis = _with_build(analysis, other, "chosen" if job.settings.arch else "the build's")
-            yield (analysis := _tried(lambda known: explain(known, len(known.builds) - 1), analysis))
+        jobs: int | None = None,
+    ) -> Iterator[DeviceCode]:
+        """One compile for each set of texts, in parallel. Only the kernels that changed go through ptxas."""
+        backend, request = self._request(snapshot, job, Mode(editing=True))
 
-    def _warm_up(self, analysis: Analysis, pruned: bool) -> Report:
-        build = analysis.builds[0]
-        self._compiler.warm_up(build.unit, build.compiled.ptx or "", analysis.builder.job, pruned=pruned)
-        return analysis.report
+        def work(texts: Mapping[str, str], part: Job) -> DeviceCode:
+            # The compiler that waits for the file in front is kept for the user's next edit.
+            behind = part.with_priority(Priority(part.background, in_front=False))
+            return backend.recompiled(replace(request, texts=texts, job=behind), code)
 
-    def _provisional(self, analysis: Analysis) -> Analysis | None:
-        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
-        shortcut = only_the_edited_kernel(self._last[path], texts[path]) if path in self._last else None
-        if not shortcut:
-            return None
-        recipe = next(self._includers.recipes(analysis))
-        targets, arch_from = builder.targets(recipe)
-        if builder.is_cached(recipe, targets[0], texts):
-            return None
-        build = builder.build(recipe, targets[0], {**texts, path: shortcut[0]}, editing=True)
-        kernels = tuple(k for k in build.kernels() if (k.path, k.line) == (path, shortcut[1].line))
-        report = Report(path, (compilation_of(build, arch_from),), kernels, provisional=True)
-        return replace(analysis, report=report) if kernels else None
+        for result in in_parallel(versions, work, request.job, jobs):
+            if isinstance(result, WarpgaugeError):
+                raise result
+            yield result
+
+    def _request(self, snapshot: Snapshot, job: Job, mode: Mode) -> tuple[Backend, Request]:
+        project = Project(replace(snapshot, path=canonical(snapshot.path)), self._listings)
+        unit, texts = unit_of(project.snapshot), snapshot.texts
+        if unit.language == Language.CUDA:
+            texts = {**texts, unit.path: _own_text(project.snapshot, project.settings)}
+        backend = next(each for each in self._backends if unit.language in each.languages)
+        return backend, Request(unit, texts, project, job.under(project.settings), mode)
 
 
-def _with_own_text(snapshot: Snapshot, settings: Settings) -> Snapshot:
+def _own_text(snapshot: Snapshot, settings: Settings) -> str:
     path, texts = snapshot.path, snapshot.texts
-    if path in texts:
-        refuse_if_large(path, len(texts[path]), settings.max_file_mb)
-    text = normalized(texts[path]) if path in texts else read_text(path, settings.max_file_mb)
-    return replace(snapshot, texts={**texts, path: text})
+    if path not in texts:
+        return read_text(path, settings.max_file_mb)
+    refuse_if_large(path, len(texts[path]), settings.max_file_mb)
+    return normalized(texts[path])
 
 
-def _with_build(analysis: Analysis, build: Build, arch_from: str) -> Analysis:
-    report, project = analysis.report, analysis.builder.project
-    if not analysis.builds:
-        gpu = _chosen_gpu(analysis.settings, build.unit.target.arch)
-        report = replace(report, not_instantiated=not_instantiated(build), gpu=gpu)
+def _with_artifact(analysis: Analysis, artifact: Artifact, backend: Backend, project: Project) -> Analysis:
+    report = analysis.report
+    if not analysis.artifacts:
+        gpu = _chosen_gpu(analysis.settings, artifact.compilation.arch)
+        report = replace(report, not_instantiated=artifact.not_instantiated, gpu=gpu)
     report = replace(
         report,
-        compilations=(*report.compilations, compilation_of(build, arch_from)),
-        kernels=report.kernels + build.kernels(),
-        diagnostics=(*report.diagnostics, *project.problems, *compile_errors(build)),
-        dependencies=report.dependencies | build.files | project.watched,
+        compilations=tuple(backend.in_report_order((*report.compilations, artifact.compilation))),
+        kernels=report.kernels + artifact.kernels,
+        dependencies=report.dependencies | artifact.inputs | project.watched,
     )
-    return replace(analysis, builds=(*analysis.builds, build), report=report)
+    return replace(analysis, artifacts=(*analysis.artifacts, artifact), report=report)
+
+
+def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:
+    """With the findings about its latest artifact."""
+    subject = Subject(
+        analysis.report, analysis.artifacts[-1].compilation, analysis.settings, cache(analysis.text_of)
+    )
+    found, report = run_checks(phase, subject, facts)
+    return replace(analysis, findings=(*analysis.findings, *found)).with_report(report)
+
+
+def _explained(analysis: Analysis, facts: Facts) -> Analysis:
+    for check in checks_of(Phase.EXPLAINED):  # before the launches, whose pass may be running meanwhile
+        for kind in set(check.needs) - {LaunchVerdicts}:
+            facts.get(kind)
+    launches = analysis.report.launches + facts.get(LaunchVerdicts).launches
+    report = replace(analysis.report, launches=launches, explained=True)
+    return _checked(replace(analysis, report=report), Phase.EXPLAINED, facts)
+
+
+def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) -> Analysis:
+    outcome = attempt(
+        Stage.PREPARATION,
+        analysis.snapshot.path,
+        lambda: backend.prepare_for_edits(analysis.code_for(), job, thoroughly=thoroughly),
+    )
+    return replace(analysis, report=with_failures(analysis.report, outcome))
 
 
 def _chosen_gpu(settings: Settings, arch: str) -> Gpu | None:
     """The one that the user named, else the local one, else a common one of the architecture."""
     candidates = [*map(named_gpu, settings.arch), local_gpu(settings.gpu), *gpus_of(arch)]
     return next((gpu for gpu in candidates if gpu and gpu.arch == base_arch(arch)), None)
-
-
-def _tried(stage: Stage, analysis: Analysis) -> Analysis:
-    """A later stage that fails costs only what it would have added."""
-    try:
-        return replace(analysis, report=stage(analysis))
-    except Cancelled:
-        raise
-    except Exception:
-        log.exception("part of the analysis of %s failed; its figures stay", analysis.snapshot.path)
-        return analysis

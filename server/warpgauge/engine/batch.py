@@ -38,4 +38,5 @@ def merged(reports: Sequence[Report]) -> Report:
         launches=tuple(dict.fromkeys(each for report in reports for each in report.launches)),
         diagnostics=tuple(dict.fromkeys(each for report in reports for each in report.diagnostics)),
         not_instantiated=tuple(each for each in templates if (each.path, each.line) not in instantiated),
+        failures=tuple(dict.fromkeys(each for report in reports for each in report.failures)),
     )

@@ -6,27 +6,26 @@ import itertools
 import logging
 import os
 import threading
-from collections.abc import Generator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
 
-from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.base.jobs import Cancellation, Cancelled, Job, Priority
 
 log = logging.getLogger(__name__)
 # Each step says whether the file has its figures now. What follows those can wait.
 Steps = Generator[bool, None, None]
 
 
-@dataclass(eq=False)
 class _Task:
-    key: str
-    job: Job
-    steps: Steps
-    order: int
-    has_figures: bool = False
+    def __init__(
+        self, key: str, cancellation: Cancellation, steps_of: Callable[[Job], Steps], order: int
+    ) -> None:
+        self.key, self.cancellation, self.order = key, cancellation, order
+        self.has_figures, self.priority = False, Priority()
+        self.steps = steps_of(Job(priority=lambda: self.priority, cancellation=cancellation))
 
 
 class Scheduler:
-    """The figures of the file in front may take a place beyond the others', so that they never queue."""
+    """The file in front gets one extra thread for its figures, so that they never wait for other files."""
 
     def __init__(self, places: int | None = None) -> None:
         self._places = places or min(os.cpu_count() or 1, 4)
@@ -36,21 +35,23 @@ class Scheduler:
         self._order = itertools.count()
         self._lock = threading.Lock()
 
-    def submit(self, key: str, job: Job, steps: Steps, in_front: bool) -> None:
+    def submit(
+        self, key: str, cancellation: Cancellation, steps_of: Callable[[Job], Steps], in_front: bool
+    ) -> None:
         with self._lock:
             self._front = key if in_front else self._front
-            self._waiting.append(_Task(key, job, steps, next(self._order)))
+            self._waiting.append(_Task(key, cancellation, steps_of, next(self._order)))
             self._start_what_may_run()
 
     def _start_what_may_run(self) -> None:
-        self._waiting = [task for task in self._waiting if not task.job.cancelled]
+        self._waiting = [task for task in self._waiting if not task.cancellation.is_requested]
         self._waiting.sort(key=lambda task: (not task.has_figures, task.key == self._front, task.order))
         while self._waiting:
             task = self._waiting[-1]
             is_urgent = task.key == self._front and not task.has_figures
-            if sum(not each.job.cancelled for each in self._running) >= self._places + is_urgent:
+            if sum(not each.cancellation.is_requested for each in self._running) >= self._places + is_urgent:
                 return
-            task.job.in_front, task.job.background = task.key == self._front, not is_urgent
+            task.priority = Priority(background=not is_urgent, in_front=task.key == self._front)
             self._running.append(self._waiting.pop())
             threading.Thread(target=self._run, args=(task,), daemon=True).start()
 

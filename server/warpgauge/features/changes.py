@@ -6,21 +6,22 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from warpgauge.checks.findings.regression import in_place_of_spills, new_spills
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.recompile import recompiled
-from warpgauge.features.baseline.matching import matched
-from warpgauge.model import Kernel, Report
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.matching import matched
+from warpgauge.model import EarlierVersion, Kernel, Report
 from warpgauge.project.history import Commit, History, repository_of
+from warpgauge.project.tree import project_root
 from warpgauge.toolchain.includes import IncludeGraph
+from warpgauge.toolchain.unit import Unit
 
 
 @dataclass(frozen=True)
 class _Earlier:
-    name: str
-    when: str
+    version: EarlierVersion
     kernels: tuple[Kernel, ...]
-    # It holds for as long as these stay the same.
+    # The kernels hold for as long as these stay the same.
     compiled_with: object
     commits: frozenset[Commit]
     files: int
@@ -30,21 +31,18 @@ def _compiled_with(report: Report) -> object:
     return [(each.path, each.arch, each.compiler, each.flags) for each in report.compilations[:1]]
 
 
+@dataclass(frozen=True)
 class Changes:
-    """Of one open file. The earlier kernels outlast an edit, so that new figures come with their change."""
+    """Of one open file. It is kept from edit to edit, so that new figures come with their change at once."""
 
-    def __init__(self) -> None:
-        self._first_seen: dict[str, str] = {}
-        self._earlier: _Earlier | None = None
-        self._watched: frozenset[str] = frozenset()
+    first_seen: Mapping[str, str]  # each file's text when it was opened, or first included
+    earlier: _Earlier | None = None
+    watched: frozenset[str] = frozenset()
 
-    def compared(self, analysis: Analysis) -> Report:
-        """With what `update` last found. This runs nothing."""
-        report, earlier = analysis.report, self._earlier
-        if not analysis.settings.changes:
-            return report
-        report = replace(report, dependencies=report.dependencies | self._watched)
-        if not earlier or earlier.compiled_with != _compiled_with(report):
+    def compared(self, report: Report) -> Report:
+        """With what `updated` last found. This runs nothing."""
+        report = replace(report, dependencies=report.dependencies | self.watched)
+        if not (earlier := self.earlier) or earlier.compiled_with != _compiled_with(report):
             return report
         pairs = matched(
             report.kernels,
@@ -56,47 +54,42 @@ class Changes:
             replace(kernel, before=earlier.kernels[pairs[index]]) if index in pairs else kernel
             for index, kernel in enumerate(report.kernels)
         )
-        spills = new_spills(kernels, earlier.when, analysis.text_of) if report.explained else []
-        findings = in_place_of_spills(
-            report.diagnostics, spills, analysis.settings.severity, analysis.text_of
+        return replace(report, kernels=kernels, compared_with=earlier.version)
+
+    def updated(self, analyzer: Analyzer, analysis: Analysis, job: Job) -> Changes:
+        """After an ordinary edit this only asks git for the name of the last commit."""
+        snapshot, code, earlier = analysis.snapshot, analysis.code_for(), self.earlier
+        new_files = (code.files | {code.unit.path}) - self.first_seen.keys()
+        first_seen, history = (
+            {**self.first_seen, **{file: analysis.text_of(file) for file in new_files}},
+            History(job),
         )
-        return replace(report, kernels=kernels, diagnostics=findings, compared_with=earlier.name)
-
-    def update(self, analysis: Analysis, opened_text: str) -> Report:
-        """The stage. After an ordinary edit it only asks git for the name of the last commit."""
-        report, path, build = analysis.report, analysis.snapshot.path, analysis.builds[0]
-        if not analysis.settings.changes:
-            return report
-        self._first_seen.setdefault(path, opened_text)
-        for file in (build.files | {build.unit.path}) - self._first_seen.keys():
-            self._first_seen[file] = analysis.text_of(file)
-        first_seen, history = dict(self._first_seen), History(analysis.builder.job)
-        known_roots = (commit.root for commit in self._earlier.commits) if self._earlier else ()
-        for root in filter(None, (repository_of(os.path.realpath(path)), *known_roots)):
+        known_roots = (commit.root for commit in earlier.commits) if earlier else ()
+        for root in filter(None, (repository_of(os.path.realpath(snapshot.path)), *known_roots)):
             history.commit(root)
-        earlier, basis = self._earlier, (_compiled_with(report), history.commits, len(first_seen))
+        basis = _compiled_with(analysis.report), history.commits, len(first_seen)
         if not earlier or (earlier.compiled_with, earlier.commits, earlier.files) != basis:
-            self._earlier = _earlier(analysis, first_seen, history)
-        first_commit = os.path.join(analysis.builder.project.root, ".git", "logs", "HEAD")
-        self._watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
-        return report
+            version, texts = _earlier_texts(snapshot.path, code.unit, first_seen, history)
+            if any(text != analysis.text_of(file) for file, text in texts.items()):
+                [code] = analyzer.recompiled(snapshot, code, [texts], job)
+            earlier = _Earlier(version, code.kernels, basis[0], history.commits, len(first_seen))
+        first_commit = os.path.join(project_root(snapshot.path, snapshot.roots), ".git", "logs", "HEAD")
+        watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
+        return Changes(first_seen, earlier, watched)
 
 
-def _earlier(analysis: Analysis, first_seen: Mapping[str, str], history: History) -> _Earlier:
+def _earlier_texts(
+    path: str, unit: Unit, first_seen: Mapping[str, str], history: History
+) -> tuple[EarlierVersion, dict[str, str]]:
     """A file that git does not track is as it was first seen."""
-    build, texts = analysis.builds[0], dict(first_seen)
-    name, when = "the file was opened", "when the file was opened"
-    if history.texts([analysis.snapshot.path]):
-        name, when = "the last commit", "in the last commit"
-        asked, wanted = set[str](), set(texts)
-        # The commit may include headers that are now unused, or gone.
-        while new := wanted - asked:
-            texts |= history.texts(new)
-            asked |= new
-            graph = IncludeGraph(build.unit.path, build.unit.options, texts)
-            wanted = graph.edges.keys() | set(map(os.path.normpath, graph.absent))
-    if any(text != analysis.text_of(file) for file, text in texts.items()):
-        build = recompiled(analysis, build, [texts])[0]
-    return _Earlier(
-        name, when, build.kernels(), _compiled_with(analysis.report), history.commits, len(first_seen)
-    )
+    texts = dict(first_seen)
+    if not history.texts([path]):
+        return EarlierVersion.AS_OPENED, texts
+    asked, wanted = set[str](), set(texts)
+    # The commit may include headers that are now unused, or gone.
+    while new := wanted - asked:
+        texts |= history.texts(new)
+        asked |= new
+        graph = IncludeGraph(unit.path, unit.options, texts)
+        wanted = graph.edges.keys() | set(map(os.path.normpath, graph.absent))
+    return EarlierVersion.LAST_COMMIT, texts

@@ -6,6 +6,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
 from warpgauge.base.cache import cache_folder
 from warpgauge.base.jobs import Job
@@ -22,10 +23,16 @@ from warpgauge.toolchain.discovery import find_nvcc
 _TRIAL = "__global__ void trial(float* p) { p[threadIdx.x] *= 2; }\n"
 
 
+class Health(StrEnum):
+    OK = "ok"
+    MISSING = "missing"  # the rest works without it
+    BROKEN = "broken"
+
+
 @dataclass(frozen=True)
 class Requirement:
     name: str
-    status: str  # ok; missing, where the rest works without it; or broken
+    status: Health
     detail: str
 
 
@@ -41,14 +48,18 @@ def examine(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[R
     for name in ("nvdisasm", "cuobjdump"):
         found = wheel_program(name)
         yield Requirement(
-            name, "ok" if found else "missing", found or "not found; install warpgauge again with pip"
+            name,
+            Health.OK if found else Health.MISSING,
+            found or "not found; install warpgauge again with pip",
         )
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=cache_folder()).close()
-        yield Requirement("cache", "ok", str(cache_folder()))
+        yield Requirement("cache", Health.OK, str(cache_folder()))
     except OSError as error:
-        yield Requirement("cache", "missing", f"{cache_folder()}: {error.strerror}; set WARPGAUGE_CACHE_DIR")
+        yield Requirement(
+            "cache", Health.MISSING, f"{cache_folder()}: {error.strerror}; set WARPGAUGE_CACHE_DIR"
+        )
     yield from _gpu(options)
 
 
@@ -57,11 +68,13 @@ def _gpu(options: Mapping[str, object]) -> Iterator[Requirement]:
     try:
         gpu = chosen_device(Settings.of(options).gpu).gpu
     except WarpgaugeError as error:
-        yield Requirement("GPU", "missing", str(error))
+        yield Requirement("GPU", Health.MISSING, str(error))
         return
     driver = driver_release()
     yield Requirement(
-        "GPU", "ok", f"{gpu.name}, {gpu.arch}" + (", driver for CUDA {}.{}".format(*driver) if driver else "")
+        "GPU",
+        Health.OK,
+        f"{gpu.name}, {gpu.arch}" + (", driver for CUDA {}.{}".format(*driver) if driver else ""),
     )
     try:
         with scratch() as folder:
@@ -70,11 +83,13 @@ def _gpu(options: Mapping[str, object]) -> Iterator[Requirement]:
                 Analyzer(), Snapshot(path, {path: _TRIAL}, {**options, "arch": gpu.arch}), Job()
             )
     except WarpgaugeError as error:
-        yield Requirement("trial launch", "missing", str(error))
+        yield Requirement("trial launch", Health.MISSING, str(error))
         return
     for seen in filter(None, (kernel.verification for kernel in report.kernels)):
         yield Requirement(
-            "trial launch", "missing" if seen.reason else "ok", seen.reason or "verified through pycuda"
+            "trial launch",
+            Health.MISSING if seen.reason else Health.OK,
+            seen.reason or "verified through pycuda",
         )
 
 
@@ -86,19 +101,21 @@ def _compiler(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator
                 Analyzer().analyses(Snapshot(path, {path: _TRIAL}, options, flags), Job(), fresh=True)
             )
     except WarpgaugeError as error:
-        yield Requirement("compiler", "broken", str(error))
+        yield Requirement("compiler", Health.BROKEN, str(error))
         return
-    build, report = analysis.builds[0], analysis.report
-    toolchain = build.unit.toolchain
+    code, report = analysis.code_for(), analysis.report
+    toolchain = code.unit.toolchain
     yield Requirement(
         "nvcc",
-        "ok",
+        Health.OK,
         f"{toolchain.version} at {toolchain.nvcc}, {toolchain.archs[0]} to {toolchain.archs[-1]}",
     )
     if report.kernels:
-        yield Requirement("host compiler", "ok", build.plan.preprocess[0])
-        yield Requirement("trial compile", "ok", f"{report.kernels[0].registers} registers on {report.arch}")
+        yield Requirement("host compiler", Health.OK, code.plan.preprocess[0])
+        yield Requirement(
+            "trial compile", Health.OK, f"{report.kernels[0].registers} registers on {report.arch}"
+        )
     else:
         yield Requirement(
-            "trial compile", "broken", "; ".join(finding.message for finding in report.diagnostics)
+            "trial compile", Health.BROKEN, "; ".join(finding.message for finding in report.diagnostics)
         )

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from warpgauge.checks.places import signature_of
-from warpgauge.engine.analysis import Analysis
-from warpgauge.features.verify.verification import require_figures
+from warpgauge.engine.analysis import Analysis, require_figures
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.source.text import Lines
 
@@ -52,12 +51,6 @@ def instances_at(kernels: Sequence[Kernel], path: str, text: str, line: int) -> 
 def most_demanding(instances: Iterable[Kernel]) -> Kernel:
     """The one whose details the hover gives."""
     return max(instances, key=lambda each: (each.spill_store_bytes or 0, each.registers))
-
-
-def with_siblings(kernel: Kernel, kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
-    """A kernel, then the other instances of its signature on its architecture."""
-    place = kernel.path, kernel.line, kernel.arch
-    return kernel, *(k for k in kernels if (k.path, k.line, k.arch) == place and k != kernel)
 
 
 def tight(name: str) -> str:

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from warpgauge.base.cache import digest
+from warpgauge.base.cache import Cache, digest
+from warpgauge.base.jobs import Job
 from warpgauge.checks.places import signature_of
-from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.machine_code import CountedInstructions, machine_code
 from warpgauge.features.kernel_choice import most_demanding
-from warpgauge.model import Kernel, LiveRegisters, Report
+from warpgauge.model import Kernel, LiveRegisters
 from warpgauge.source.statements import statement_lines
 
 
-def count_live_registers(analysis: Analysis) -> Report:
-    """For each signature, of the instance that the hover describes."""
-    report, build, path = analysis.report, analysis.builds[0], analysis.snapshot.path
-    if not analysis.settings.live_registers:
-        return report
+def count_live_registers(
+    code: DeviceCode, path: str, text: str, cache: Cache, job: Job
+) -> tuple[LiveRegisters, ...]:
+    """For each kernel of the file at `path`, of the instance that the hover describes."""
     by_line: dict[int | None, list[Kernel]] = {}
-    for kernel in report.kernels:
-        if (kernel.path, kernel.arch) == (path, report.arch):
+    for kernel in code.kernels:
+        if kernel.path == path:
             by_line.setdefault(kernel.line, []).append(kernel)
-    kernels, text = list(map(most_demanding, by_line.values())), analysis.text_of(path)
-    store, linked = analysis.builder.compiler.store, build.link and build.link.cubin
-    key = ("live", path, digest(build.compiled.ptx, linked, text), build.plan.finish, build.plan.programs)
-    if (live := store.get(key)) is None:
-        code = machine_code(build, kernels, analysis.builder.job) if kernels else {}
+    kernels, linked = list(map(most_demanding, by_line.values())), code.link and code.link.cubin
+    key = ("live", path, digest(code.compiled.ptx, linked, text), code.plan.finish, code.plan.programs)
+    live: tuple[LiveRegisters, ...] | None = cache.get(key)
+    if live is None:
+        listed = machine_code(code, kernels, job) if kernels else {}
         live = tuple(
-            filter(None, (_of_kernel(kernel, code[kernel.mangled_name], text) for kernel in kernels))
+            filter(None, (_of_kernel(kernel, listed[kernel.mangled_name], text) for kernel in kernels))
         )
-        store.put(key, live, {}, analysis.settings.cache_mb)
-    return replace(report, live=live)
+        cache.put(key, live, {}, job.settings.cache_mb)
+    return live
 
 
 def _of_kernel(kernel: Kernel, code: CountedInstructions, text: str) -> LiveRegisters | None:

@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
+from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.facts.machine_code import machine_code
-from warpgauge.features.bench.plan import build_of
 from warpgauge.model import CodeLine, Kernel, Location
 from warpgauge.ptx.module import Module
 from warpgauge.ptx.positions import by_position
 from warpgauge.source.text import Lines
 
 
-def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool) -> list[CodeLine]:
-    build, job = build_of(analysis, kernel), analysis.builder.job
-    is_users = (build.files | {kernel.path}).__contains__
+def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job) -> list[CodeLine]:
+    code, job = analysis.code_for(kernel.arch), job.under(analysis.settings)
+    is_users = (code.files | {kernel.path}).__contains__
     if as_ptx:
-        lines = list(_ptx(build.module, kernel, is_users))
+        lines = list(_ptx(code.module, kernel, is_users))
     else:
         lines = [
             CodeLine(
@@ -32,7 +32,7 @@ def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool) -> list[CodeLine]:
                 live_registers=live,
                 is_spill=each.is_spill,
             )
-            for each, live in machine_code(build, [kernel], job)[kernel.mangled_name]
+            for each, live in machine_code(code, [kernel], job)[kernel.mangled_name]
             if each.text != "NOP" or live
         ]
     names = demangle({line.function for line in lines if line.function}, job)

@@ -17,7 +17,7 @@ _SAMPLES, _SAMPLE_S = 12, 0.1
 
 
 def usable_device(setting: str, toolkit: tuple[int, int] | None = None) -> Device:
-    """Raises NoGpu, with the mend."""
+    """Raises NoGpu, with the fix."""
     device = chosen_device(setting)
     if not importlib.util.find_spec("pycuda"):
         raise NoGpu("pycuda is not installed; install warpgauge with its extra 'gpu' (see docs/gpu.md)")

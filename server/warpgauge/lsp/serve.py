@@ -33,7 +33,7 @@ def _register_features(server: Server, runs: Runs) -> None:
     inlay_hints.register(server)
     hover.register(server)
     code_lenses.register(server)
-    code_actions.register(server, providers=(fix_actions.priced_actions, add_bench_comment))
+    code_actions.register(server, providers=(fix_actions.fixes_and_caps, add_bench_comment))
     fix_actions.register(server)
     kernel_commands.register(server)
     build_commands.register(server, runs)
@@ -55,7 +55,7 @@ def serve() -> NoReturn:
     def leave(status: int = 1) -> NoReturn:
         """At once: pygls would wait for its thread, which is blocked reading the input."""
         for run in runs.of.values():
-            run.job.cancel()
+            run.cancellation.request()
         atexit._run_exitfuncs()
         os._exit(status)
 

@@ -1,8 +1,8 @@
 """Frozen values, by subject. Lines and columns count from 1, in characters; paths are absolute."""
 
-from warpgauge.model.caveats import Accuracy
+from warpgauge.model.caveats import Accuracy, Caveat, CaveatKind
 from warpgauge.model.errors import WarpgaugeError
-from warpgauge.model.findings import Code, Finding, Related, Severity
+from warpgauge.model.findings import Code, Finding, Related, SettingProblem, Severity
 from warpgauge.model.kernels import (
     Bounds,
     CalleeSpill,
@@ -12,27 +12,44 @@ from warpgauge.model.kernels import (
     MeasuredLaunch,
     Occupancy,
     Template,
+    Verdict,
     Verification,
 )
 from warpgauge.model.launches import UNKNOWN_DIM3, Launch, LaunchCause, PartialDim3
 from warpgauge.model.machine_code import CodeLine, LiveRegisters
-from warpgauge.model.proposals import Price, Proposal
-from warpgauge.model.reports import Compilation, Report, Snapshot
+from warpgauge.model.messages import Message
+from warpgauge.model.proposals import MeasuredOption, Proposal, ProposalKind
+from warpgauge.model.reports import (
+    ArchOrigin,
+    Compilation,
+    EarlierVersion,
+    FlagOrigin,
+    Report,
+    Snapshot,
+    Stage,
+    StageFailure,
+    origins_in_words,
+)
 from warpgauge.model.text import Edit, Location
 from warpgauge.model.timings import Benchmark, Timing
 
 __all__ = [
     "UNKNOWN_DIM3",
     "Accuracy",
+    "ArchOrigin",
     "Benchmark",
     "Bounds",
     "CalleeSpill",
+    "Caveat",
+    "CaveatKind",
     "Code",
     "CodeLine",
     "Compilation",
     "Dim3",
+    "EarlierVersion",
     "Edit",
     "Finding",
+    "FlagOrigin",
     "Gpu",
     "Kernel",
     "Launch",
@@ -40,16 +57,23 @@ __all__ = [
     "LiveRegisters",
     "Location",
     "MeasuredLaunch",
+    "MeasuredOption",
+    "Message",
     "Occupancy",
     "PartialDim3",
-    "Price",
     "Proposal",
+    "ProposalKind",
     "Related",
     "Report",
+    "SettingProblem",
     "Severity",
     "Snapshot",
+    "Stage",
+    "StageFailure",
     "Template",
     "Timing",
+    "Verdict",
     "Verification",
     "WarpgaugeError",
+    "origins_in_words",
 ]

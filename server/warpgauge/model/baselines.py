@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,19 @@ class Section:
 Baseline = Mapping[str, Mapping[str, Section]]  # by file, then by architecture
 
 
+class Change(StrEnum):
+    """In the order in which they are listed."""
+
+    REGRESSED = "regressed"
+    IMPROVED = "improved"
+    CHANGED = "changed"
+    ADDED = "added"
+    REMOVED = "removed"
+
+
 @dataclass(frozen=True)
 class Difference:
-    change: str  # regressed, improved, changed, added or removed
+    change: Change
     file: str
     arch: str
     signature: str

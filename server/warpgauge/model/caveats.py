@@ -1,8 +1,9 @@
-"""How sure a figure is."""
+"""How sure a figure is, and why. Logic reads the kind; the words are for people."""
 
 from __future__ import annotations
 
-from enum import StrEnum
+from dataclasses import dataclass
+from enum import Enum, StrEnum
 
 
 class Accuracy(StrEnum):
@@ -11,3 +12,46 @@ class Accuracy(StrEnum):
     EXACT = "exact"
     APPROXIMATE = "approximate"
     LOWER_BOUND = "lower-bound"
+
+
+class CaveatKind(Enum):
+    """Each value is the wording, with `{}` for the caveat's subject."""
+
+    UNREAD_BUILD = (
+        "the flags in {} are not known; export compile_commands.json, or list them in warpgauge.toml"
+    )
+    BORROWED_FLAGS = "the flags are another folder's"
+    DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
+    CLANG_BUILD = "the build uses clang, and nvcc made these figures"
+    LINK_TIME_OPTIMISATION = "the build optimises at link time (-dlto), which these figures leave out"
+    HEADER_ALONE = "the header was compiled by itself"
+    MISSING_HEADER = "{} is missing, and may define macros that the code tests"
+    DECLARATION_SET_ASIDE = "device code uses a declaration that was set aside"
+    JUST_IN_TIME = "the driver compiles this PTX when it is loaded, and may do so differently"
+    NOT_LINKED = "this is relocatable code, and the device link adds what its callees need"
+    LINK_FAILED = "the device link failed ({})"
+    UNDEFINED_CALLEE = "it calls {}, which no file of the project was found to define"
+    INDIRECT_CALL = "it calls through a pointer, which may lead into any linked file"
+
+
+_LOWER_BOUNDS = {
+    CaveatKind.NOT_LINKED,
+    CaveatKind.LINK_FAILED,
+    CaveatKind.UNDEFINED_CALLEE,
+    CaveatKind.INDIRECT_CALL,
+}
+
+
+@dataclass(frozen=True)
+class Caveat:
+    """A reason why figures may differ from those of the user's own build."""
+
+    kind: CaveatKind
+    subject: str = ""
+
+    @property
+    def accuracy(self) -> Accuracy:
+        return Accuracy.LOWER_BOUND if self.kind in _LOWER_BOUNDS else Accuracy.APPROXIMATE
+
+    def __str__(self) -> str:
+        return self.kind.value.format(self.subject)

@@ -4,4 +4,4 @@ from __future__ import annotations
 
 
 class WarpgaugeError(Exception):
-    """Something that stops the work. The message names the cause and the mend."""
+    """Something that stops the work. The message names the cause and the fix."""

@@ -1,4 +1,4 @@
-"""What the compilers tell about launches and local memory: the input of the checks."""
+"""What checks can ask for beyond the figures. Each fact is empty by default, for when it cannot be found."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from warpgauge.model import Location, PartialDim3
+from warpgauge.model.findings import SettingProblem
+from warpgauge.model.messages import Message
 
 
 class Guard(IntEnum):
@@ -69,3 +71,25 @@ class LocalObject:
     parameter: int | None = None  # it is a copy of this parameter of the kernel
     is_written: bool = False  # the copy is changed
     passed_to: str | None = None  # a function, not inlined, that is given its address
+
+
+@dataclass(frozen=True)
+class CompileErrors:
+    errors: tuple[Message, ...] = ()
+    missing_includes: tuple[Message, ...] = ()  # the compile went on as if these headers were empty
+    own_files: frozenset[str] = frozenset()  # the user's, as opposed to a library's
+    flags_are_the_builds: bool = False
+    flags_may_be_missing: bool = False  # an error may come from a flag that we do not know of
+
+
+@dataclass(frozen=True)
+class SettingProblems:
+    problems: tuple[SettingProblem, ...] = ()
+
+
+@dataclass(frozen=True)
+class PtxasRemarks:
+    """The warnings and notes of ptxas, by mangled name."""
+
+    remarks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    using_setmaxnreg: frozenset[str] = frozenset()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import EnumType, StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from warpgauge.model.text import Location
 
@@ -15,17 +17,20 @@ class Severity(StrEnum):
     HINT = "hint"
 
 
-class Code(StrEnum):
-    COMPILE_ERROR = "compile-error"
-    LAUNCH_WILL_FAIL = "launch-will-fail"
-    REGISTER_SPILL = "register-spill"
-    LOCAL_ARRAY = "local-array"
-    ARGUMENT_COPY = "argument-copy"
-    BOUNDS_IGNORED = "bounds-ignored"
-    REGRESSION = "regression"
-    VERIFY_MISMATCH = "verify-mismatch"
-    OVER_BUDGET = "over-budget"
-    BAD_SETTING = "bad-setting"
+if TYPE_CHECKING:
+
+    class _Codes(EnumType):
+        def __getattr__(cls, name: str) -> Code: ...
+
+    class Code(StrEnum, metaclass=_Codes):
+        """A member for each module of checks/findings: local_array.py gives LOCAL_ARRAY, "local-array"."""
+
+else:
+    # Only the modules' names are read, so that settings can be validated without importing the checks.
+    _modules = sorted(
+        path.stem for path in (Path(__file__).parents[1] / "checks" / "findings").glob("[a-z]*.py")
+    )
+    Code = StrEnum("Code", {name.upper(): name.replace("_", "-") for name in _modules}, module=__name__)
 
 
 @dataclass(frozen=True)
@@ -43,3 +48,11 @@ class Finding:
     related: tuple[Related, ...] = ()
     kernel: str | None = None  # the mangled name of the instance that it is about
     arch: str | None = None
+
+
+@dataclass(frozen=True)
+class SettingProblem:
+    """Something wrong in a settings file or a compilation database."""
+
+    location: Location
+    message: str

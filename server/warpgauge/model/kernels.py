@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
-from warpgauge.model.caveats import Accuracy
+from warpgauge.model.caveats import Accuracy, Caveat
 
 Dim3 = tuple[int, int, int]
 
@@ -50,9 +51,15 @@ class MeasuredLaunch:
     dynamic_shared_bytes: int = 0
 
 
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    MISMATCH = "mismatch"
+    SKIPPED = "skipped"
+
+
 @dataclass(frozen=True)
 class Verification:
-    status: str  # verified, mismatch or skipped
+    status: Verdict
     gpu: str
     reason: str | None = None
     launches: tuple[MeasuredLaunch, ...] = ()
@@ -84,9 +91,16 @@ class Kernel:
     uses_dynamic_shared: bool = False
     launches_kernels: bool = False
     accuracy: Accuracy = Accuracy.EXACT
-    caveat: str | None = None  # why the figures are not exact
+    caveat: str | None = None  # the last of `caveats`, in words
     before: Kernel | None = None  # the same kernel in the version named by Report.compared_with
     verification: Verification | None = None
+    caveats: tuple[Caveat, ...] = ()
+
+    def with_caveats(self, *added: Caveat) -> Kernel:
+        """The last one added decides the accuracy, and is the one that is shown."""
+        if not added:
+            return self
+        return replace(self, accuracy=added[-1].accuracy, caveat=str(added[-1]), caveats=self.caveats + added)
 
 
 @dataclass(frozen=True)

@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from warpgauge.model.kernels import Kernel
 from warpgauge.model.text import Edit
 from warpgauge.model.timings import Timing
 
 
+class ProposalKind(StrEnum):
+    CURRENT = "current"  # the kernel as it is
+    CAP = "cap"  # fewer registers, for higher occupancy
+    RELEASE = "release"  # more registers, for fewer spills
+    FIX = "fix"
+
+
 @dataclass(frozen=True)
 class Proposal:
     """A change of one file that bears on a kernel."""
 
-    kind: str  # current, cap, release or mend
+    kind: ProposalKind
     title: str
     path: str
     edits: tuple[Edit, ...]
     instances: tuple[Kernel, ...]  # the one that it is for, then the others that it also changes
     attribute: str | None = None  # the cap that the kernel then has
-    is_sure: bool = False  # it compiles and changes no figure, so there is nothing to price
+    is_sure: bool = False  # it compiles and changes no figure, so there is nothing to measure
 
 
 @dataclass(frozen=True)
-class Price:
+class MeasuredOption:
     """What a compile of a proposal gave."""
 
     proposal: Proposal

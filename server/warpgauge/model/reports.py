@@ -2,13 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from warpgauge.model.findings import Finding
 from warpgauge.model.kernels import Gpu, Kernel, Template
 from warpgauge.model.launches import Launch
 from warpgauge.model.machine_code import LiveRegisters
+
+
+class FlagOrigin(StrEnum):
+    DATABASE = "compile_commands.json"
+    COMPILE_FLAGS = "compile_flags.txt"
+    CLANGD = ".clangd"
+    SETTINGS_FILE = "warpgauge.toml"
+    EDITOR = "settings"
+    COMMAND_LINE = "command line"
+    GUESSED = "guessed"
+    BINARY = "the binary"
+
+
+def origins_in_words(origins: Iterable[FlagOrigin]) -> str:
+    return " + ".join(origins) or "defaults"
+
+
+class ArchOrigin(StrEnum):
+    CHOSEN = "chosen"
+    BUILD = "the build's"
+    BUILD_AND_GPU = "the build's, and this GPU's"
+    BUILD_NEWEST = "the build's newest"
+    GPU = "this GPU's"
+    DEFAULT = "the default"
+    BINARY = "as built"
+    PTX_TARGET = "from its .target"
+
+
+class EarlierVersion(StrEnum):
+    LAST_COMMIT = "the last commit"
+    AS_OPENED = "the file was opened"
+
+
+class Stage(StrEnum):
+    """A part of the analysis that can fail and leave the figures standing."""
+
+    LAUNCHES = "finding launches"
+    LOCAL_MEMORY = "finding the causes of local memory"
+    CHECKS = "running the checks"
+    CHANGES = "comparing with the earlier version"
+    LIVE_REGISTERS = "counting live registers"
+    VERIFICATION = "verifying on the GPU"
+    PREPARATION = "preparing for the next edit"
+
+
+@dataclass(frozen=True)
+class StageFailure:
+    stage: Stage
+    cause: str
+    is_internal: bool  # a bug in warpgauge, not something about the code or the machine
 
 
 @dataclass(frozen=True)
@@ -19,14 +70,16 @@ class Compilation:
     arch: str
     compiler: str
     flags: tuple[str, ...]
-    flags_from: str
-    arch_from: str = ""
+    flags_from: str  # `flag_origins`, in words
+    arch_from: str = ""  # an ArchOrigin
     command: tuple[str, ...] = ()  # plain nvcc, giving the same figures
     dropped_flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     debug: bool = False
     register_cap: int | None = None  # -maxrregcount
     failed: bool = False  # there are no figures
+    flag_origins: tuple[FlagOrigin, ...] = ()
+    is_prebuilt: bool = False  # read from PTX or a binary, so its source and its register caps are not known
 
 
 @dataclass(frozen=True)
@@ -52,10 +105,11 @@ class Report:
     not_instantiated: tuple[Template, ...] = ()
     provisional: bool = False  # from a shortcut; holds only the kernels that were edited
     explained: bool = False  # launches and the findings about kernels are in
-    compared_with: str | None = None
+    compared_with: EarlierVersion | None = None
     live: tuple[LiveRegisters, ...] | None = None  # None until they are counted
     gpu: Gpu | None = None
     dependencies: frozenset[str] = frozenset()  # the project's files that the figures depend on
+    failures: tuple[StageFailure, ...] = ()
 
     @property
     def arch(self) -> str | None:

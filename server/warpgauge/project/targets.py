@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from warpgauge.model import ArchOrigin
 from warpgauge.occupancy.architectures import arch_name, arch_number, architectures, base_arch, named_gpu
 from warpgauge.toolchain.discovery import Toolchain
 from warpgauge.toolchain.options import Options, values
@@ -44,13 +45,13 @@ def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None
 
 def choose_targets(
     asked: tuple[str, ...], built: list[Target], toolchain: Toolchain, local_arch: str | None
-) -> tuple[list[Target], str]:
+) -> tuple[list[Target], ArchOrigin]:
     """The targets, with the one for hints first, and why that one."""
     if asked:
         targets = list(dict.fromkeys(_as_built(name, built) for name in asked))
         for target in targets:
             toolchain.require(target.arch)
-        return targets, "chosen"
+        return targets, ArchOrigin.CHOSEN
     if built:
         usable = [
             t for t in reversed(built) if toolchain.supports(t.arch) and base_arch(t.arch) in architectures()
@@ -59,12 +60,14 @@ def choose_targets(
             toolchain.require(arch_name(built[-1].arch))
         local = [target for target in usable if base_arch(target.arch) == local_arch]
         reason = (
-            "the build's, and this GPU's" if local else "the build's newest" if built[1:] else "the build's"
+            ArchOrigin.BUILD_AND_GPU if local else ArchOrigin.BUILD_NEWEST if built[1:] else ArchOrigin.BUILD
         )
         return list(dict.fromkeys([*local, *usable])), reason
     if local_arch and toolchain.supports(local_arch):
-        return [Target(local_arch)], "this GPU's"
-    return [Target(DEFAULT_ARCH if toolchain.supports(DEFAULT_ARCH) else toolchain.archs[-1])], "the default"
+        return [Target(local_arch)], ArchOrigin.GPU
+    return [
+        Target(DEFAULT_ARCH if toolchain.supports(DEFAULT_ARCH) else toolchain.archs[-1])
+    ], ArchOrigin.DEFAULT
 
 
 def _as_built(name: str, built: list[Target]) -> Target:

@@ -1,6 +1,9 @@
-"""What kind of file a path names."""
+"""What there is to compile, and in which language."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
 
 HEADER_SUFFIXES = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc")
 
@@ -11,3 +14,17 @@ def is_header(path: str) -> bool:
 
 def is_cuda_source(path: str) -> bool:
     return path.lower().endswith(".cu")
+
+
+class Language(Enum):
+    CUDA = auto()
+    PTX = auto()
+    BINARY = auto()
+
+
+@dataclass(frozen=True)
+class SourceUnit:
+    """Something to get figures for. Its language chooses the backend."""
+
+    path: str
+    language: Language

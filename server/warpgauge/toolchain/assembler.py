@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
-from warpgauge.model import Location, WarpgaugeError
+from warpgauge.model import Location, Message, WarpgaugeError
 from warpgauge.ptx.module import Module
-from warpgauge.toolchain.messages import Message, errors_in
+from warpgauge.toolchain.messages import errors_in
 from warpgauge.toolchain.plan import Plan
 from warpgauge.toolchain.usage import Usage, frames_in, ptxas_usage
 
 # With these, functions are compiled apart from the entries that call them.
 _SEPARATE_FUNCTIONS = {"--compile-only", "-c", "-g", "--device-debug", "--extensible-whole-program"}
 PTX_BYTES_WORTH_A_PROCESS = 100_000
-LONGEST_ARGUMENT = 100_000
+_LONGEST_ARGUMENT = 100_000
 _MOST_REMEMBERED = 20_000
 
 
@@ -65,6 +66,13 @@ def assembles_by_entry(module: Module, plan: Plan) -> bool:
     return not _SEPARATE_FUNCTIONS.intersection(plan.finish) and ".callprototype" not in module.text
 
 
+def entry_flags(module: Module, plan: Plan, names: Sequence[str]) -> tuple[str, ...]:
+    """The flags that make ptxas assemble only these entries, where that changes nothing for them."""
+    listed = ",".join(names)
+    is_worthwhile = len(names) < len(module.entries) and len(listed) < _LONGEST_ARGUMENT
+    return ("-e", listed) if is_worthwhile and assembles_by_entry(module, plan) else ()
+
+
 class Assembler:
     def __init__(self) -> None:
         self._known: dict[tuple[object, ...], Usage] = {}
@@ -98,8 +106,7 @@ class Assembler:
         count = min(len(new), cores, 1 + size // PTX_BYTES_WORTH_A_PROCESS)
 
         def measure(names: list[str]) -> dict[str, Usage]:
-            listed = ",".join(names)
-            flags = ("-e", listed) if len(names) < len(keys) and len(listed) < LONGEST_ARGUMENT else ()
+            flags = entry_flags(module, plan, names)
             return ptxas_usage(assemble(module.text, plan, job, *flags).log, names)
 
         with ThreadPoolExecutor(max(count, 1)) as pool:

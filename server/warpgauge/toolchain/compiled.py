@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from warpgauge.binary.names import Name
-from warpgauge.model import Bounds, CalleeSpill, Location
+from warpgauge.model import Bounds, CalleeSpill, Location, Message
 from warpgauge.toolchain.assembler import Assembled
-from warpgauge.toolchain.messages import Message
 from warpgauge.toolchain.usage import Usage
 
 

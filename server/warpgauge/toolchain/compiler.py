@@ -44,16 +44,16 @@ class HostCode:
 
 
 class Compiler:
-    def __init__(self, store: Cache, many_files: bool = False) -> None:
-        self.store, self._many_files = store, many_files
+    def __init__(self, cache: Cache, many_files: bool = False) -> None:
+        self.cache, self._many_files = cache, many_files
         self._assembler = Assembler()
-        self._head_start = HeadStart(store)
+        self._head_start = HeadStart(cache)
 
     def close(self) -> None:
         self._head_start.close()
 
-    def plan(self, unit: Unit, job: Job, side: Side = "device") -> Plan:
-        return plan_for(unit, side, job, self.store)
+    def plan(self, unit: Unit, job: Job, side: Side = Side.DEVICE) -> Plan:
+        return plan_for(unit, side, job, self.cache)
 
     def cached(self, unit: Unit, job: Job, editing: bool = False) -> Compiled | None:
         code, numbering = code_lines(stage(unit, editing).originals)
@@ -79,14 +79,14 @@ class Compiler:
             return Compiled(None, errors=failed.errors, files=staged.absent | staged.reached)
         compiled = self._translate_and_assemble(unit, front_end, source, staged, reuse)
         read = files_behind(source.files, unit, plan, staged)
-        self.store.put_unless_changed(key, (compiled, numbering), read, started, job.settings.cache_mb)
+        self.cache.put_unless_changed(key, (compiled, numbering), read, started, job.settings.cache_mb)
         if self._many_files and compiled.ptx and time.time_ns() - started < _QUICK_ENOUGH_TO_PROVE_NS:
             with suppress(CompileFailure):
                 self._head_start.prove(plan, stage(unit, cut=True), compiled.ptx, job, _users(unit, plan))
         return compiled
 
     def _cached(self, key: object, numbering: Numbering) -> Compiled | None:
-        known = self.store.get(key)
+        known = self.cache.get(key)
         return shifted(*known, numbering) if known else None  # type: ignore[call-arg]
 
     def _translate_and_assemble(
@@ -128,7 +128,7 @@ class Compiler:
         """A quick one that GCC may refuse, then cudafe++'s. Raises CompileFailure where there is none."""
         from warpgauge.toolchain.launches.plain_host import plain_host_code
 
-        plan = self.plan(unit, job, "host")
+        plan = self.plan(unit, job, Side.HOST)
         front_end = HostFrontEnd(plan, job)
         reader = self._head_start.shared(plan, job, self.plan(unit, job)) if self._many_files else front_end
         apart = reader.preprocess(stage(unit, cut=False))

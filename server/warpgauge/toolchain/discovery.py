@@ -62,7 +62,7 @@ def find_nvcc(setting: str = "") -> str:
         for path in (chosen, os.path.join(chosen, "nvcc"), os.path.join(chosen, "bin", "nvcc")):
             if found := shutil.which(path):
                 return os.path.abspath(found)
-        raise WarpgaugeError(f"the setting nvcc names {setting}, which is not a program; mend or remove it")
+        raise WarpgaugeError(f"the setting nvcc names {setting}, which is not a program; fix or remove it")
     for candidate in _candidates():
         if candidate and (found := shutil.which(candidate)):
             return os.path.abspath(found)
@@ -72,9 +72,9 @@ def find_nvcc(setting: str = "") -> str:
     )
 
 
-def find_toolchain(setting: str, job: Job, store: Cache) -> Toolchain:
+def find_toolchain(setting: str, job: Job, cache: Cache) -> Toolchain:
     nvcc = find_nvcc(setting)
-    known: Toolchain | None = store.get(("toolchain", nvcc))
+    known: Toolchain | None = cache.get(("toolchain", nvcc))
     if known:
         return known
     answer = run([nvcc, "--version"], job)
@@ -90,5 +90,5 @@ def find_toolchain(setting: str, job: Job, store: Cache) -> Toolchain:
     home = re.search(r"_HERE_=(.*)", stages)
     binaries = stamps([nvcc, *([os.path.join(home[1], "nvcc")] if home else [])])
     toolchain = Toolchain(nvcc, version[1], tuple(sorted(archs, key=arch_number)), tuple(binaries.items()))
-    store.put(("toolchain", nvcc), toolchain, binaries, job.settings.cache_mb)
+    cache.put(("toolchain", nvcc), toolchain, binaries, job.settings.cache_mb)
     return toolchain

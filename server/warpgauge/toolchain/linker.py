@@ -25,6 +25,12 @@ class Linked:
     def undefined(self) -> list[str]:
         return list(dict.fromkeys(re.findall(r"Undefined reference to '([^']+)'", self.log)))
 
+    @property
+    def callee_registers(self) -> int | None:
+        """What a callee needs, where the link failed because its caller's cap is lower."""
+        match = re.search(r"with regcount of (\d+)", self.log)
+        return int(match[1]) if match else None
+
 
 def link(cubins: Sequence[bytes], arch: str, plan: Plan, job: Job, with_runtime: bool) -> Linked:
     with scratch() as folder:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from warpgauge.base.paths import canonical
-from warpgauge.model import Location
+from warpgauge.model import Location, Message
 
 _MOST_ERRORS = 500
 _EDG = re.compile(
@@ -20,20 +19,6 @@ _UNPLACED = re.compile(
 )
 _INCLUDED_FROM = re.compile(r"(?:In file included| +) from (/.*?):(\d+)[:,]")
 _INSTANTIATED_AT = re.compile(r" at line (\d+)(?: of (/.*))?$")
-_MISSING = re.compile(r"(.+): No such file or directory|'(.+)' file not found")
-
-
-@dataclass(frozen=True)
-class Message:
-    text: str
-    location: Location | None = None
-    through: tuple[Location, ...] = ()  # the includes or instantiations that led there, innermost first
-    ptx_line: int | None = None
-
-    @property
-    def missing_header(self) -> str | None:
-        match = _MISSING.fullmatch(self.text)
-        return match[1] or match[2] if match else None
 
 
 def errors_in(output: str) -> tuple[Message, ...]:

@@ -12,7 +12,7 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import Enum, auto
 
 from warpgauge.base.cache import Cache, digest
 from warpgauge.base.files import Stamp, stamps
@@ -24,7 +24,12 @@ from warpgauge.toolchain.options import is_debug, values
 from warpgauge.toolchain.unit import Unit
 
 Argv = tuple[str, ...]
-Side = Literal["device", "host"]
+
+
+class Side(Enum):
+    DEVICE = auto()
+    HOST = auto()
+
 
 _SPLICED = ("D", "U", "I", "isystem", "include")
 _APPENDED = ("iquote", "idirafter")
@@ -55,19 +60,19 @@ class Plan:
         return os.path.join(os.path.dirname(self.finish[0]), program)
 
 
-def plan_for(unit: Unit, side: Side, job: Job, store: Cache) -> Plan:
+def plan_for(unit: Unit, side: Side, job: Job, cache: Cache) -> Plan:
     flags = [option.for_nvcc() for option in unit.options if option.name not in (*_SPLICED, *_APPENDED)]
     flags += [word for name in _SPLICED for word in (f"-{name}", _PLACEHOLDER)]
-    flags += ["-cubin" if side == "device" else "-c", unit.target.flag, "-Wno-deprecated-gpu-targets"]
+    flags += ["-cubin" if side == Side.DEVICE else "-c", unit.target.flag, "-Wno-deprecated-gpu-targets"]
     if not is_debug(unit.options):
         flags.append("-lineinfo")
     if unit.toolchain.release >= (12, 9):
         flags.append("-frandom-seed=1")  # keeps the names of static kernels the same from run to run
     key = ("plan", unit.toolchain, flags, [os.environ.get(name) for name in _ENVIRONMENT])
-    general: Plan | None = store.get(key)
+    general: Plan | None = cache.get(key)
     if general is None:
         general = _dry_run(unit.toolchain.nvcc, flags, side, job)
-        store.put(key, general, dict(general.programs), job.settings.cache_mb)
+        cache.put(key, general, dict(general.programs), job.settings.cache_mb)
     return Plan(
         _with_real_values(general.preprocess, unit),
         _with_real_name(general.translate, unit.path),
@@ -104,13 +109,17 @@ def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
         if line.startswith("#$ ") and not re.match(r"#\$ (\w+=|rm |-- )", line)
     ]
     tools = [os.path.basename(command[0]) for command in commands]
-    translator = "cicc" if side == "device" else "cudafe++"
+    translator = "cicc" if side == Side.DEVICE else "cudafe++"
     if translator not in tools[1:] or "ptxas" not in tools:
         raise WarpgaugeError(
             f"{nvcc} --dryrun listed stages that warpgauge does not know: {', '.join(tools)}"
         )
     index = tools.index(translator)
-    stages = commands[index - 1], commands[index], commands[tools.index("ptxas") if side == "device" else -1]
+    stages = (
+        commands[index - 1],
+        commands[index],
+        commands[tools.index("ptxas") if side == Side.DEVICE else -1],
+    )
     includes = shlex.split(f"{variables.get('INCLUDES', '')} {variables.get('SYSTEM_INCLUDES', '')}")
     return Plan(
         preprocess=_without_files(stages[0]),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from warpgauge.model import Message
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiled import SetAside
 from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
-from warpgauge.toolchain.messages import Message
 
 
 def translate(

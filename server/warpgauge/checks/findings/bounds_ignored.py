@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from warpgauge.checks.check import Check, Subject
 from warpgauge.checks.places import attribute_location
 from warpgauge.model import Code, Finding, Kernel, Severity
+from warpgauge.model.facts import PtxasRemarks
 from warpgauge.occupancy.architectures import WARP_SIZE, architecture
 
 
-def bounds_ignored(
-    kernel: Kernel, remarks: Iterable[str], sets_registers: bool, text: str
-) -> Iterator[Finding]:
-    """`remarks` are ptxas's. Those about setmaxnreg name no kernel, so they count only where it is used."""
-    remarks = [remark for remark in remarks if sets_registers or "setmaxnreg" not in remark]
-    for attribute, message in filter(None, (_reason(kernel, remark) for remark in remarks)):
-        place = attribute_location(kernel, text, attribute)
-        yield Finding(
-            Code.BOUNDS_IGNORED, Severity.WARNING, place, message, (), kernel.mangled_name, kernel.arch
-        )
+def run(subject: Subject) -> Iterator[Finding]:
+    ptxas = subject.fact(PtxasRemarks)
+    for kernel in subject.kernels:
+        for remark in ptxas.remarks.get(kernel.mangled_name, ()):
+            # A remark about setmaxnreg names no kernel, so it counts only for those that use the instruction.
+            applies = "setmaxnreg" not in remark or kernel.mangled_name in ptxas.using_setmaxnreg
+            if applies and (reason := _reason(kernel, remark)):
+                attribute, message = reason
+                yield CHECK.finding(
+                    attribute_location(kernel, subject.text_of(kernel.path), attribute), message, kernel
+                )
 
 
 def _reason(kernel: Kernel, remark: str) -> tuple[str, str] | None:
@@ -70,8 +73,17 @@ def _setmaxnreg(kernel: Kernel, remark: str) -> tuple[str, str] | None:
     if "C7508" in remark:
         if kernel.bounds.min_blocks or kernel.bounds.max_registers:
             return None
-        mend = "give it __launch_bounds__(threads, blocks) or __maxnreg__"
-        return "__launch_bounds__", f"{ignored}, as it cannot tell the register count at entry: {mend}."
+        fix = "give it __launch_bounds__(threads, blocks) or __maxnreg__"
+        return "__launch_bounds__", f"{ignored}, as it cannot tell the register count at entry: {fix}."
     if "C7504" in remark:
         return "__launch_bounds__", f"{ignored}, as the code is relocatable: build this file without -rdc."
     return "__launch_bounds__", f"{ignored}{remark.partition('ignored')[2]}"
+
+
+CHECK = Check(
+    Code.BOUNDS_IGNORED,
+    Severity.WARNING,
+    "The compiler dropped a bound or a cap",
+    run,
+    needs=(PtxasRemarks,),
+)

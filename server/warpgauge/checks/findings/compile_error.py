@@ -1,4 +1,4 @@
-"""The compiler's errors as findings."""
+"""compile-error: the compiler's errors, on the user's own lines."""
 
 from __future__ import annotations
 
@@ -6,68 +6,66 @@ import os
 import re
 from dataclasses import replace
 
-from warpgauge.engine.artifact import Build
-from warpgauge.model import Code, Finding, Location, Related, Severity
+from warpgauge.checks.check import Check, Phase, Subject
+from warpgauge.model import Code, Finding, Location, Message, Related, Severity
+from warpgauge.model.facts import CompileErrors
 from warpgauge.source.text import Lines
-from warpgauge.source.units import is_header
-from warpgauge.toolchain.messages import Message
 
 _MOST_READ, _MOST_SHOWN = 100, 20
-_MEND = "export compile_commands.json, or list the flags in warpgauge.toml"
+_GIVE_FLAGS = "export compile_commands.json, or list the flags in warpgauge.toml"
 
 
-def compile_errors(build: Build) -> list[Finding]:
-    errors = build.compiled.errors
-    missing = [*build.missing, *(error for error in errors if error.missing_header)]
+def run(subject: Subject) -> list[Finding]:
+    fact = subject.fact(CompileErrors)
+    missing = [*fact.missing_includes, *(error for error in fact.errors if error.missing_header)]
     if missing:
-        return [_missing_headers(build, missing, [error for error in errors if not error.missing_header])]
+        return [_missing_headers(subject, missing, [each for each in fact.errors if not each.missing_header])]
     # The first error in a place is the cause, and the rest follow from it.
     by_place: dict[Location, Finding] = {}
-    for finding in (_finding(error, build) for error in errors[:_MOST_READ]):
+    for finding in (_finding(error, subject) for error in fact.errors[:_MOST_READ]):
         by_place.setdefault(finding.location, finding)
     findings = list(by_place.values())[:_MOST_SHOWN]
-    is_guess = (build.recipe.doubt or is_header(build.unit.path)) and not build.recipe.is_the_builds
-    if build.failed and findings and is_guess:
-        # These may come from our own guess, so they are one message.
+    if subject.compilation.failed and findings and fact.flags_may_be_missing:
+        # These may come from our own guess at the flags, so they are one message.
         first, *others = findings
         related = (*first.related, *(Related(other.location, other.message) for other in others))
-        message = f"{first.message}\nIf the project builds, a flag is missing here: {_MEND}."
+        message = f"{first.message}\nIf the project builds, a flag is missing here: {_GIVE_FLAGS}."
         return [replace(first, message=message, related=related)]
     return findings
 
 
-def _missing_headers(build: Build, missing: list[Message], others: list[Message]) -> Finding:
+def could_not_compile(path: str, cause: str) -> Finding:
+    """For a file that the compiler was never given, or that it did not finish."""
+    return CHECK.finding(Location(path, 1), cause)
+
+
+def _missing_headers(subject: Subject, missing: list[Message], others: list[Message]) -> Finding:
     """Whatever else failed may follow from these, and so is only related."""
-    names = list(dict.fromkeys(error.missing_header or "" for error in missing))
-    effect = "There are no figures" if build.failed else "The figures leave out the host code that needs it"
-    mend = (
+    names, failed = dict.fromkeys(error.missing_header or "" for error in missing), subject.compilation.failed
+    effect = "There are no figures" if failed else "The figures leave out the host code that needs it"
+    fix = (
         "install it, or build once if it is generated"
-        if build.recipe.is_the_builds
-        else ("install it, or add its folder with -I to the flags in warpgauge.toml")
+        if subject.fact(CompileErrors).flags_are_the_builds
+        else "install it, or add its folder with -I to the flags in warpgauge.toml"
     )
-    first = _finding(missing[0], build)
-    related = [Related(error.location, error.text) for error in others[:5] if error.location and build.failed]
-    return replace(
-        first,
-        message=f"{', '.join(names)} not found. {effect}. To mend: {mend}.",
-        related=(*first.related, *related),
-    )
+    first = _finding(missing[0], subject)
+    related = [Related(error.location, error.text) for error in others[:5] if error.location and failed]
+    message = f"{', '.join(names)} not found. {effect}. To fix: {fix}."
+    return replace(first, message=message, related=(*first.related, *related))
 
 
-def _finding(error: Message, build: Build) -> Finding:
+def _finding(error: Message, subject: Subject) -> Finding:
     """An error inside a library's header is shown on the user's line that led there."""
     places = [place for place in (error.location, *error.through) if place]
-    own = (place for place in places if place.path in build.files or place.path in build.unit.texts)
-    place = next(own, Location(build.unit.path, 1))
+    own = (place for place in places if place.path in subject.fact(CompileErrors).own_files)
+    place = next(own, Location(subject.compilation.path, 1))
     related = [Related(other, "through here") for other in places[1:] if other != place][-3:]
     message = error.text
     if error.location and place != error.location:
         related.insert(0, Related(error.location, error.text))
         message = f"in {os.path.basename(error.location.path)}: {message}"
-    place = _at_named_word(place, error.text, build.unit.texts.get(place.path, ""))
-    return Finding(
-        Code.COMPILE_ERROR, Severity.ERROR, place, message, tuple(related), arch=build.unit.target.arch
-    )
+    place = _at_named_word(place, error.text, subject.text_of(place.path))
+    return replace(CHECK.finding(place, message, related=related), arch=subject.compilation.arch)
 
 
 def _at_named_word(place: Location, message: str, text: str) -> Location:
@@ -77,3 +75,14 @@ def _at_named_word(place: Location, message: str, text: str) -> Location:
         if match := re.search(rf"(?<!\w){re.escape(word)}(?!\w)", line):
             return replace(place, column=match.start() + 1, end_column=match.end() + 1)
     return replace(place, column=len(line) - len(line.lstrip()) + 1)
+
+
+CHECK = Check(
+    Code.COMPILE_ERROR,
+    Severity.ERROR,
+    "The file does not compile",
+    run,
+    needs=(CompileErrors,),
+    phase=Phase.COMPILED,
+    one_per_place=False,
+)

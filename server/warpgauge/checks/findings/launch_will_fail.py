@@ -1,40 +1,37 @@
-"""launch-will-fail, and the occupancy of the launches that do not."""
+"""launch-will-fail: a launch that CUDA refuses."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from warpgauge.checks.launches.limits import Refusal, refusals
-from warpgauge.checks.places import code_location, name_location
+from warpgauge.checks.caps import launch_bounds, slot_of
+from warpgauge.checks.check import Check, Subject, TextOf
+from warpgauge.checks.launches.verdicts import WRONG_EVERYWHERE, LaunchVerdicts, RefusedLaunch
+from warpgauge.checks.places import name_location, with_siblings
 from warpgauge.model import (
-    UNKNOWN_DIM3,
-    Accuracy,
     Code,
     Compilation,
+    Edit,
     Finding,
     Kernel,
     Launch,
     LaunchCause,
-    Location,
+    Proposal,
+    ProposalKind,
     Related,
+    Report,
     Severity,
 )
-from warpgauge.model.facts import Guard, HostCalls, LaunchCall
-from warpgauge.occupancy.architectures import Architecture, architecture
+from warpgauge.model.facts import LaunchCall
+from warpgauge.occupancy.architectures import WARP_SIZE, architecture
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.source.launches import sites_on
-from warpgauge.source.text import Lines
+from warpgauge.occupancy.working_size import launches_of
+from warpgauge.source.edits.launches import launched_name, statement_before
+from warpgauge.source.launches import LaunchSite, site_at
+from warpgauge.source.text import code_only
 
-# No device and no way of building the kernel mends these.
-_WRONG_EVERYWHERE = {
-    LaunchCause.EMPTY,
-    LaunchCause.THREADS,
-    LaunchCause.BLOCK_DIMENSION,
-    LaunchCause.GRID_DIMENSION,
-}
-_LAMBDA = re.compile(r"_wrapper_t<|\{lambda")
+_TOO_MANY_THREADS = (LaunchCause.THREADS, LaunchCause.LAUNCH_BOUNDS, LaunchCause.REGISTERS)
 _ERRORS = {
     LaunchCause.REGISTERS: "cudaErrorLaunchOutOfResources",
     LaunchCause.CLUSTER_SIZE: "cudaErrorInvalidClusterSize",
@@ -43,134 +40,31 @@ _ERRORS = {
 }
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    """The two questions are costly, and asked only about a launch that fails."""
-
-    compilation: Compilation
-    text_of: Callable[[str], str]
-    configured_in: Callable[[Kernel], str | None]  # another file that sets attributes of the kernel
-    without_debug: Callable[[Kernel], Kernel | None]  # the kernel as it is built without -G
-
-
-def judged_launches(
-    calls: HostCalls, kernels: Sequence[Kernel], surroundings: Surroundings
-) -> tuple[list[Launch], list[Finding]]:
-    verdicts = list(_verdicts(calls, kernels, architecture(surroundings.compilation.arch)))
-    # A function that was inlined under a guard also stands alone, where the guard is out of sight.
-    guards: dict[object, Guard] = {}
-    for call, _, refusal in sorted(verdicts, key=lambda verdict: verdict[0].guard):
-        guards[call.location, call.ordinal, call.callees, refusal] = call.guard
-    launches, findings = [], []
-    for call, kernel, refusal in verdicts:
-        call = replace(call, guard=guards[call.location, call.ordinal, call.callees, refusal])
-        if refusal and call.guard == Guard.DEVICE:
-            continue
-        place = _place(call, surroundings.text_of(call.location.path))
-        doubt = _doubt(refusal, call, kernel, calls, surroundings) if refusal else None
-        if refusal:
-            findings.append(_finding(refusal, doubt, call, kernel, place, surroundings))
-        if kernel:
-            launches.append(_launch(call, kernel, place, refusal, bool(doubt)))
-    return _merged(launches), findings
+def run(subject: Subject) -> Iterator[Finding]:
+    for refused in subject.fact(LaunchVerdicts).refused:
+        kernel, compilation = refused.kernel, subject.compilation
+        related = (
+            [Related(name_location(kernel, subject.text_of(kernel.path)), "the kernel")] if kernel else []
+        )
+        finding = CHECK.finding(refused.place, " ".join(_sentences(refused, compilation)), kernel, related)
+        severity = Severity.WARNING if refused.uncertainty else CHECK.severity
+        yield replace(finding, severity=severity, arch=compilation.arch)
 
 
-def _verdicts(
-    calls: HostCalls, kernels: Sequence[Kernel], arch: Architecture
-) -> Iterator[tuple[LaunchCall, Kernel | None, Refusal | None]]:
-    by_signature = {kernel.signature: kernel for kernel in kernels}
-    for call in sorted(calls.launches, key=lambda call: call.caller or ""):
-        kernel, has_escaped = _kernel_of(call, by_signature), not calls.escaped.isdisjoint(call.callees)
-        attributes = [
-            each
-            for each in calls.attributes
-            if each.kernel in call.callees or (has_escaped and not each.kernel)
-        ]
-        if kernel and kernel.bounds.required_block:
-            call = replace(call, block=kernel.bounds.required_block, grid=UNKNOWN_DIM3)
-        yield call, kernel, next(refusals(call, kernel, arch, attributes), None)
-
-
-def _kernel_of(call: LaunchCall, kernels: dict[str, Kernel]) -> Kernel | None:
-    if known := [
-        kernels[signature]
-        for signature in call.callees
-        if signature in kernels and not _LAMBDA.search(signature)
-    ]:
-        return known[0] if len(set(known)) == 1 else None
-    # Host and device name a device lambda differently, so such an instance is told only if it is alone.
-    templates = {each.partition("<")[0] for each in call.callees if _LAMBDA.search(each)}
-    alike = [kernel for signature, kernel in kernels.items() if signature.partition("<")[0] in templates]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _place(call: LaunchCall, text: str) -> Location:
-    sites = sites_on(text, call.location.line)
-    starting = [site for site in sites if Lines(text).line_of(site.span.start) == call.location.line] or sites
-    if len(starting) > 1:  # a macro among them would put the ordinal out
-        named = {name for each in call.callees for name in re.findall(r"\w+", each)}
-        starting = [
-            site
-            for site in starting[call.ordinal :]
-            if named.intersection(re.findall(r"\w+", site.kernel.of(text)))
-        ]
-    return (
-        Lines(text).location(call.location.path, starting[0].span)
-        if starting
-        else code_location(call.location, text)
-    )
-
-
-def _doubt(
-    refusal: Refusal, call: LaunchCall, kernel: Kernel | None, calls: HostCalls, surroundings: Surroundings
-) -> str | None:
-    """What out of sight could make the launch legal."""
-    if calls.incomplete:
-        return "host code that does not compile was left out"
-    if kernel is None or refusal.cause in _WRONG_EVERYWHERE:
-        return None
-    if kernel.accuracy == Accuracy.APPROXIMATE:
-        return f"the figures are approximate: {kernel.caveat}"
-    if refusal.cause == LaunchCause.COOPERATIVE_GRID:
-        return "a GPU with more SMs would take it"
-    if refusal.needs_attribute and not calls.escaped.isdisjoint(call.callees):
-        return "the kernel's address is handed to other code, which may set its attributes"
-    if refusal.needs_attribute and (path := surroundings.configured_in(kernel)):
-        return f"{path} may set the kernel's attributes"
-    if call.guard == Guard.UNSEEN:
-        return "a function defined elsewhere decides whether it runs, perhaps by the device"
-    return None
-
-
-def _finding(
-    refusal: Refusal,
-    doubt: str | None,
-    call: LaunchCall,
-    kernel: Kernel | None,
-    place: Location,
-    surroundings: Surroundings,
-) -> Finding:
-    compilation = surroundings.compilation
-    where = "" if refusal.cause in _WRONG_EVERYWHERE else f" on {compilation.arch}"
-    verb = "may not" if doubt else "cannot"
-    sentences = [f"{kernel.name if kernel else 'This kernel'} {verb} launch{where}: {refusal.reason}"]
+def _sentences(refused: RefusedLaunch, compilation: Compilation) -> Iterator[str]:
+    call, kernel, refusal = refused.call, refused.kernel, refused.refusal
+    where = "" if refusal.cause in WRONG_EVERYWHERE else f" on {compilation.arch}"
+    verb = "may not" if refused.uncertainty else "cannot"
+    yield f"{kernel.name if kernel else 'This kernel'} {verb} launch{where}: {refusal.reason}"
     if call.caller:
-        sentences.append(f"These are the values of its call from {call.caller}.")
+        yield f"These are the values of its call from {call.caller}."
     if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
-        sentences.append(f"On {kernel.arch} this kernel takes at most {kernel.max_block}.")
+        yield f"On {kernel.arch} this kernel takes at most {kernel.max_block}."
     if kernel and refusal.cause == LaunchCause.REGISTERS and compilation.debug:
-        sentences.append(_about_debug(call, surroundings.without_debug(kernel)))
-    sentences.append(f"CUDA returns {_error_name(refusal.cause, call, compilation)}.")
-    if doubt:
-        sentences.append(f"This is not certain, as {doubt}.")
-    related = (
-        (Related(name_location(kernel, surroundings.text_of(kernel.path)), "the kernel"),) if kernel else ()
-    )
-    severity = Severity.WARNING if doubt else Severity.ERROR
-    mangled_name = kernel.mangled_name if kernel else None
-    return Finding(
-        Code.LAUNCH_WILL_FAIL, severity, place, " ".join(sentences), related, mangled_name, compilation.arch
-    )
+        yield _about_debug(call, refused.without_debug)
+    yield f"CUDA returns {_error_name(refusal.cause, call, compilation)}."
+    if refused.uncertainty:
+        yield f"This is not certain, as {refused.uncertainty}."
 
 
 def _about_debug(call: LaunchCall, release: Kernel | None) -> str:
@@ -183,44 +77,76 @@ def _about_debug(call: LaunchCall, release: Kernel | None) -> str:
 def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) -> str:
     """As measured with CUDA 12.9 and 13.0: see tests/gpu/launches.cu."""
     is_old_runtime = int(compilation.compiler.partition(".")[0]) < 13
-    if call.on_device or (is_old_runtime and cause in _WRONG_EVERYWHERE):
+    if call.on_device or (is_old_runtime and cause in WRONG_EVERYWHERE):
         return "cudaErrorInvalidConfiguration"
     if call.cooperative and cause == LaunchCause.REGISTERS:
         return _ERRORS[LaunchCause.COOPERATIVE_GRID]
     return _ERRORS.get(cause, "cudaErrorInvalidValue")
 
 
-def _launch(
-    call: LaunchCall, kernel: Kernel, place: Location, refusal: Refusal | None, doubted: bool
-) -> Launch:
-    launch = Launch(
-        kernel.name, kernel.mangled_name, place, kernel.arch, call.block, call.grid, call.shared_bytes
-    )
-    if refusal:
-        limit = (
-            min(kernel.max_block, refusal.limit or 0)
-            if refusal.cause == LaunchCause.THREADS
-            else refusal.limit
-        )
-        failure = f"may fail: {refusal.brief}" if doubted else refusal.brief
-        return replace(launch, failure=failure, cause=refusal.cause, limit=limit)
-    footprint = Footprint.of(kernel, call.shared_bytes or 0)
-    if call.cluster and None not in call.cluster and call.cluster != (1, 1, 1):
-        footprint = replace(footprint, bounds=replace(footprint.bounds, needs_cluster=True))
-    occupancy = footprint.at(launch.block) if launch.block else None
-    return replace(launch, occupancy=occupancy if occupancy and occupancy.blocks_per_sm else None)
+def _fixes(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> Iterator[Proposal]:
+    path, text = finding.location.path, text_of(finding.location.path)
+    here = [each for each in report.launches if each.location == finding.location]
+    launch = next((each for each in launches_of(kernel, here) if each.cause), None)
+    site, instances = site_at(text, finding.location), with_siblings(kernel, report.kernels)
+    if launch and launch.cause in _TOO_MANY_THREADS:
+        if site and site.block and (block := _block_that_fits(launch, here, report.kernels)):
+            title = f"Launch with a block of {block}; see that the grid still covers the work"
+            edit = Edit(site.block.start, site.block.end, block)
+            yield Proposal(ProposalKind.FIX, title, path, (edit,), instances, is_sure=True)
+        yield from _bounds_that_fit(instances, report, text_of)
+    elif launch and launch.cause == LaunchCause.SHARED_OPT_IN and site and site.shared_bytes:
+        yield from _opt_in(site, here, instances, report, text)
 
 
-def _merged(launches: list[Launch]) -> list[Launch]:
-    """Copies of a site that differ only in their grid are one launch."""
-    merged: dict[Launch, Launch] = {}
-    for launch in launches:
-        key = replace(launch, grid_dim=UNKNOWN_DIM3)
-        x, y, z = (
-            a if a == b else None
-            for a, b in zip(merged.get(key, launch).grid_dim, launch.grid_dim, strict=True)
+def _block_that_fits(launch: Launch, here: Sequence[Launch], kernels: Sequence[Kernel]) -> str | None:
+    """For every instance and architecture that the site launches. A block of rows loses rows."""
+    most = min(kernel.max_block for kernel in kernels if launches_of(kernel, here))
+    x, y, z = launch.block_dim
+    if not most or not x or not y or z != 1 or len({each.block_dim for each in here}) > 1:
+        return None
+    if y == 1:
+        return str(most // WARP_SIZE * WARP_SIZE or most)
+    return f"dim3({x}, {most // x})" if x <= most else None
+
+
+def _bounds_that_fit(instances: Sequence[Kernel], report: Report, text_of: TextOf) -> Iterator[Proposal]:
+    """For the largest of the kernel's launches, since a bound refuses any that is larger."""
+    kernel = instances[0]
+    sizes = [
+        each.block for instance in instances for each in launches_of(instance, report.launches) if each.block
+    ]
+    slot = slot_of(kernel, report, text_of)
+    if slot and sizes and max(sizes) <= architecture(kernel.arch).threads_per_block:
+        attribute = launch_bounds(slot, kernel, max(sizes), None)
+        title = f"Give {kernel.name.partition('<')[0]} {attribute}"
+        yield Proposal(
+            ProposalKind.FIX, title, kernel.path, slot.edits(attribute), tuple(instances), attribute
         )
-        merged[key] = replace(launch, grid_dim=(x, y, z))
-    return sorted(
-        merged.values(), key=lambda each: (each.location.path, each.location.line, each.location.column)
-    )
+
+
+def _opt_in(
+    site: LaunchSite, here: Sequence[Launch], instances: tuple[Kernel, ...], report: Report, text: str
+) -> Iterator[Proposal]:
+    kernel, name = instances[0], launched_name(text, site)
+    if "<" in kernel.name and "<" not in name:  # the launch deduces what the call must spell out
+        if len({each.kernel for each in here}) > 1:
+            return
+        name += kernel.name[kernel.name.index("<") :]
+    byte_count = " ".join(site.shared_bytes.of(code_only(text)).split()) if site.shared_bytes else ""
+    call = f"cudaFuncSetAttribute({name}, cudaFuncAttributeMaxDynamicSharedMemorySize, {byte_count});"
+    if edits := statement_before(text, site, call):
+        is_overloaded = len({each.signature for each in report.kernels if each.name == kernel.name}) > 1
+        is_sure = name == kernel.name and not is_overloaded
+        title = "Opt in to more shared memory before the launch"
+        yield Proposal(ProposalKind.FIX, title, here[0].location.path, edits, instances, is_sure=is_sure)
+
+
+CHECK = Check(
+    Code.LAUNCH_WILL_FAIL,
+    Severity.ERROR,
+    "CUDA will refuse this launch",
+    run,
+    needs=(LaunchVerdicts,),
+    fixes=_fixes,
+)

@@ -1,13 +1,15 @@
-"""over-budget: a kernel that passes a limit in the setting budgets."""
+"""over-budget: a kernel that exceeds a limit in the setting budgets."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
+from warpgauge.checks.check import Check, Phase, Subject
 from warpgauge.checks.places import name_location
-from warpgauge.model import Code, Finding, Kernel, Location, Report, Severity, WarpgaugeError
+from warpgauge.model import Code, Finding, Kernel, Report, Severity, WarpgaugeError
 from warpgauge.occupancy.architectures import arch_name, base_arch
 from warpgauge.occupancy.working_size import working_size
 
@@ -25,32 +27,26 @@ def is_about(budget: Budget, kernel: Kernel) -> bool:
     return any(fnmatchcase("".join(name.split()), pattern) for name in names)
 
 
-def over_budget(
-    report: Report, budgets: Sequence[Budget], text_of: Callable[[str], str]
-) -> Iterator[Finding]:
-    for budget in budgets:
-        try:
-            arch = arch_name(budget["arch"]) if "arch" in budget else None
-        except WarpgaugeError as error:
-            message = f"the budget for '{budget['kernel']}' is ignored: {error}"
-            yield Finding(Code.BAD_SETTING, Severity.WARNING, Location(report.path, 1), message)
-            continue
-        excesses: dict[object, list[tuple[Kernel, str]]] = {}
-        for kernel in sorted(report.kernels, key=lambda kernel: -kernel.registers):
-            applies = arch in (None, kernel.arch, base_arch(kernel.arch)) and is_about(budget, kernel)
-            if applies and (found := "; ".join(_excesses(budget, kernel, report))):
-                subject = kernel.path, kernel.line or kernel.signature, kernel.arch
-                excesses.setdefault(subject, []).append((kernel, found))
-        for (kernel, found), *others in excesses.values():
-            message = f"{kernel.name} on {kernel.arch} is over the budget for '{budget['kernel']}': {found}."
-            message += f" So {'are' if others[1:] else 'is'} {len(others)} more of its instances." * bool(
-                others
-            )
-            message += f" The figures are {kernel.accuracy}: {kernel.caveat}." * bool(kernel.caveat)
-            place = name_location(kernel, text_of(kernel.path))
-            yield Finding(
-                Code.OVER_BUDGET, Severity.ERROR, place, message, (), kernel.mangled_name, kernel.arch
-            )
+def run(subject: Subject) -> Iterator[Finding]:
+    arch = subject.compilation.arch
+    for budget in subject.settings.budgets:
+        with suppress(WarpgaugeError):  # an unknown architecture is a bad-setting
+            if arch_name(budget.get("arch", arch)) in (arch, base_arch(arch)):
+                yield from _over(budget, subject)
+
+
+def _over(budget: Budget, subject: Subject) -> Iterator[Finding]:
+    excesses: dict[object, list[tuple[Kernel, str]]] = {}
+    for kernel in sorted(subject.kernels, key=lambda kernel: -kernel.registers):
+        if is_about(budget, kernel) and (found := "; ".join(_excesses(budget, kernel, subject.report))):
+            excesses.setdefault((kernel.path, kernel.line or kernel.signature), []).append((kernel, found))
+    for (kernel, found), *others in excesses.values():
+        message = f"{kernel.name} on {kernel.arch} is over the budget for '{budget['kernel']}': {found}."
+        if others:
+            message += f" So {'are' if others[1:] else 'is'} {len(others)} more of its instances."
+        if kernel.caveat:
+            message += f" The figures are {kernel.accuracy}: {kernel.caveat}."
+        yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
 
 
 def _excesses(budget: Budget, kernel: Kernel, report: Report) -> Iterator[str]:
@@ -66,3 +62,13 @@ def _excesses(budget: Budget, kernel: Kernel, report: Report) -> Iterator[str]:
     if (now := size.occupancy).occupancy + _ROUNDING < budget.get("min_occupancy", 0):
         least = budget["min_occupancy"]
         yield f"occupancy {now.occupancy:.3g} at {now.block} threads, and min_occupancy is {least}"
+
+
+CHECK = Check(
+    Code.OVER_BUDGET,
+    Severity.ERROR,
+    "A kernel exceeds a limit in its budget",
+    run,
+    phase=Phase.REPORTED,
+    one_per_place=False,
+)

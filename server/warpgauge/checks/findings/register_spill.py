@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from warpgauge.checks.caps import releases
+from warpgauge.checks.check import Check, Subject
 from warpgauge.checks.places import code_location, name_location
-from warpgauge.model import Code, Compilation, Finding, Kernel, Location, Related, Severity
+from warpgauge.model import Code, Finding, Kernel, Related, Severity
+from warpgauge.model.facts import LocalUse
 from warpgauge.occupancy.calculator import Footprint, warps_in
 
 _MOST_LINES = 16
@@ -18,7 +21,7 @@ _LOWEST_CAP = 24  # ptxas raises a lower one to this
 class _Cap:
     registers: int
     source: str
-    mend: str
+    fix: str
     is_flag: bool = False
     is_attribute: bool = False
 
@@ -32,41 +35,41 @@ def worst_spills(kernels: Iterable[Kernel]) -> list[list[Kernel]]:
     return list(groups.values())
 
 
-def register_spills(
-    kernels: Sequence[Kernel],
-    compilation: Compilation,
-    spill_lines: Mapping[str, Mapping[Location, int]],
-    text_of: Callable[[str], str],
-) -> Iterator[Finding]:
-    """`spill_lines` counts each kernel's spill instructions by line."""
-    for kernel, *others in worst_spills(kernels):
-        cap = _cap(kernel, compilation.register_cap)
-        sentences = [_amount(kernel), _cause(kernel, cap, compilation.register_cap)]
-        if compilation.debug:
-            sentences.append("This is a debug build (-G), which needs more registers.")
-        if others:
-            sentences.append(f"{len(others)} more of its instances spill{'s' if len(others) == 1 else ''}.")
-        busiest = sorted(spill_lines.get(kernel.mangled_name, {}).items(), key=lambda item: -item[1])[
-            :_MOST_LINES
-        ]
-        related = [
-            Related(
-                code_location(place, text_of(place.path)), f"{count} spill instruction{'s' * (count != 1)}"
-            )
-            for place, count in sorted(busiest, key=lambda item: (item[0].path, item[0].line))
-        ]
-        if cap.is_flag:
-            sentences += _overrides(kernels, cap.registers)
-        place = name_location(kernel, text_of(kernel.path))
-        yield Finding(
-            Code.REGISTER_SPILL,
-            Severity.WARNING,
-            place,
-            " ".join(sentences),
-            tuple(related),
-            kernel.mangled_name,
-            kernel.arch,
-        )
+def run(subject: Subject) -> Iterator[Finding]:
+    for instances in worst_spills(subject.kernels):
+        if subject.compilation.is_prebuilt:
+            yield from _of_prebuilt(instances, subject)
+        else:
+            yield _with_cause(instances, subject)
+
+
+def _of_prebuilt(instances: Sequence[Kernel], subject: Subject) -> Iterator[Finding]:
+    """Kernels without a line are grouped together, though they are not instances of one template."""
+    for kernel in instances[:1] if instances[0].line else instances:
+        message = f"{_amount(replace(kernel, callee_spills=()))} It has {kernel.registers} registers."
+        yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
+
+
+def _with_cause(instances: Sequence[Kernel], subject: Subject) -> Finding:
+    (kernel, *others), flag = instances, subject.compilation.register_cap
+    cap = _cap(kernel, flag)
+    sentences = [_amount(kernel), _cause(kernel, cap, flag)]
+    if subject.compilation.debug:
+        sentences.append("This is a debug build (-G), which needs more registers.")
+    if others:
+        sentences.append(f"{len(others)} more of its instances spill{'s' if len(others) == 1 else ''}.")
+    if cap.is_flag:
+        sentences += _overrides(subject.kernels, cap.registers)
+    place = name_location(kernel, subject.text_of(kernel.path))
+    return CHECK.finding(place, " ".join(sentences), kernel, _spilling_lines(kernel, subject))
+
+
+def _spilling_lines(kernel: Kernel, subject: Subject) -> Iterator[Related]:
+    counts = subject.fact(LocalUse).spill_lines.get(kernel.mangled_name, {})
+    busiest = sorted(counts.items(), key=lambda item: -item[1])[:_MOST_LINES]
+    for place, count in sorted(busiest, key=lambda item: (item[0].path, item[0].line)):
+        line = code_location(place, subject.text_of(place.path))
+        yield Related(line, f"{count} spill instruction{'s' * (count != 1)}")
 
 
 def _amount(kernel: Kernel) -> str:
@@ -88,7 +91,7 @@ def _cause(kernel: Kernel, cap: _Cap, flag: int | None) -> str:
             f"allows{overrides}: "
             "ptxas chose to spill, to fit more warps or to save registers around a call."
         )
-    return f"Its cap of {cap.registers} registers comes from {cap.source}{overrides}. {cap.mend}"
+    return f"Its cap of {cap.registers} registers comes from {cap.source}{overrides}. {cap.fix}"
 
 
 def _cap(kernel: Kernel, flag: int | None) -> _Cap:
@@ -104,11 +107,11 @@ def _cap(kernel: Kernel, flag: int | None) -> _Cap:
         )
     if bounds.max_threads and (registers := _registers_within_bounds(footprint)) < most:
         numbers = ", ".join(str(each) for each in (bounds.max_threads, bounds.min_blocks) if each)
-        mend = "Ask for fewer threads or blocks, or keep fewer values alive."
-        return _Cap(registers, f"__launch_bounds__({numbers})", mend, is_attribute=True)
+        fix = "Ask for fewer threads or blocks, or keep fewer values alive."
+        return _Cap(registers, f"__launch_bounds__({numbers})", fix, is_attribute=True)
     if flag and flag < most and kernel.registers <= max(flag, _LOWEST_CAP):
-        mend = "Raise the flag, or give this kernel __launch_bounds__ or __maxnreg__."
-        return _Cap(max(flag, kernel.registers), f"-maxrregcount={flag}", mend, is_flag=True)
+        fix = "Raise the flag, or give this kernel __launch_bounds__ or __maxnreg__."
+        return _Cap(max(flag, kernel.registers), f"-maxrregcount={flag}", fix, is_flag=True)
     return _Cap(most, "the hardware", "Keep fewer values alive: smaller tiles, or less unrolling.")
 
 
@@ -137,3 +140,13 @@ def _overrides(kernels: Sequence[Kernel], flag: int) -> list[str]:
     }
     named = list(beyond.values())[:_MOST_OVERRIDES]
     return [f"{' and '.join(named)} override{'s' * (len(named) == 1)} the flag."] if named else []
+
+
+CHECK = Check(
+    Code.REGISTER_SPILL,
+    Severity.WARNING,
+    "A kernel spills registers to local memory",
+    run,
+    needs=(LocalUse,),
+    fixes=releases,
+)

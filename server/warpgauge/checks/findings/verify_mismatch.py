@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
+from warpgauge.checks.check import Check, Phase, Subject
 from warpgauge.checks.places import name_location
-from warpgauge.model import Code, Finding, Kernel, MeasuredLaunch, Severity, Verification
+from warpgauge.model import Code, Finding, MeasuredLaunch, Severity, Verdict, Verification
 
 
 def disagreements(verification: Verification) -> list[str]:
@@ -30,11 +31,17 @@ def _about_launch(launch: MeasuredLaunch) -> str:
     return f"{size} reached {launch.measured_blocks} per SM, not {launch.predicted_blocks}"
 
 
-def verify_mismatches(kernels: Iterable[Kernel], text_of: Callable[[str], str]) -> Iterator[Finding]:
-    for kernel in kernels:
-        if (seen := kernel.verification) and seen.status == "mismatch":
+def run(subject: Subject) -> Iterator[Finding]:
+    for kernel in subject.kernels:
+        if (seen := kernel.verification) and seen.status == Verdict.MISMATCH:
             message = f"{seen.gpu} disagrees with the figures of {kernel.name}: {seen.reason}"
-            place = name_location(kernel, text_of(kernel.path))
-            yield Finding(
-                Code.VERIFY_MISMATCH, Severity.WARNING, place, message, (), kernel.mangled_name, kernel.arch
-            )
+            yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
+
+
+CHECK = Check(
+    Code.VERIFY_MISMATCH,
+    Severity.WARNING,
+    "The GPU disagreed with the prediction",
+    run,
+    phase=Phase.REPORTED,
+)

@@ -21,7 +21,7 @@ _FIRST_WITH_CLUSTERS = 90
 class Refusal:
     cause: LaunchCause
     brief: str  # for the hint
-    reason: str  # the limit, the arithmetic and the mend
+    reason: str  # the limit, the arithmetic and the fix
     limit: int | None = None
     needs_attribute: bool = False  # a call of cudaFuncSetAttribute could make it legal
 

@@ -1,40 +1,59 @@
-"""The launches of a build, and what else their check may ask."""
+"""The launches of a file, each with its verdict."""
 
 from __future__ import annotations
 
 import os
 import re
 from dataclasses import replace
+from functools import cache
 
-from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.artifact import Build
-from warpgauge.model import Kernel
-from warpgauge.model.facts import HostCalls
+from warpgauge.checks.check import TextOf
+from warpgauge.checks.launches.verdicts import LaunchVerdicts, RefusedLaunch, judged_launches
+from warpgauge.engine.artifact import Artifact
+from warpgauge.engine.backends.backend import Backend, Mode, Request
+from warpgauge.model import Kernel, LaunchCause
 from warpgauge.ptx.device_calls import device_calls
-from warpgauge.source.launches import may_launch
 from warpgauge.source.signatures import signatures
-from warpgauge.toolchain.options import Option
 
 
-def launch_calls(analysis: Analysis, build: Build) -> HostCalls:
-    first = analysis.builds[0]
-    if not any(may_launch(analysis.text_of(path)) for path in first.compiled.files):
-        return HostCalls()
-    calls = analysis.builder.host_pass.calls(first.unit)
-    if not any(entry.launches_kernels for entry in build.entries):
-        return calls
-    kernels = {entry.mangled_name: entry.name.signature for entry in build.entries}
-    on_device = device_calls(build.module, kernels, build.compiled.files.__contains__)
-    return replace(calls, launches=(*calls.launches, *on_device))
+def launch_verdicts(
+    artifact: Artifact, backend: Backend, request: Request, text_of: TextOf
+) -> LaunchVerdicts:
+    if not (code := artifact.code):
+        return LaunchVerdicts()
+    calls = artifact.host_calls()
+    if any(entry.launches_kernels for entry in code.entries):
+        kernels = {entry.mangled_name: entry.name.signature for entry in code.entries}
+        on_device = device_calls(code.module, kernels, code.compiled.files.__contains__)
+        calls = replace(calls, launches=(*calls.launches, *on_device))
+
+    @cache
+    def configured_in(kernel: Kernel) -> str | None:
+        return _file_that_configures(
+            kernel, set(request.project.sources(request.unit.path)) - code.compiled.files, text_of
+        )
+
+    verdicts = judged_launches(calls, artifact.kernels, code.arch, text_of, configured_in)
+    if not artifact.compilation.debug or not any(map(_lacks_registers, verdicts.refused)):
+        return verdicts
+    release = backend.recompiled(replace(request, mode=Mode()), code, without_debug=True)
+    by_signature = {kernel.signature: kernel for kernel in release.kernels}
+    refused = (
+        replace(each, without_debug=by_signature.get(each.kernel.signature)) if each.kernel else each
+        for each in verdicts.refused
+    )
+    return replace(verdicts, refused=tuple(refused))
 
 
-def configured_in(analysis: Analysis, kernel: Kernel) -> str | None:
-    """A file of the project, outside this compile, that may set the kernel's attributes."""
+def _lacks_registers(refused: RefusedLaunch) -> bool:
+    return refused.refusal.cause == LaunchCause.REGISTERS
+
+
+def _file_that_configures(kernel: Kernel, paths: set[str], text_of: TextOf) -> str | None:
+    """One that may set the kernel's attributes, and does not define a kernel of that name itself."""
     name = re.compile(rf"\b{re.escape(kernel.name.partition('<')[0].rpartition('::')[2])}\b")
-    for path in sorted(
-        set(analysis.builder.sources(analysis.snapshot.path)) - analysis.builds[0].compiled.files
-    ):
-        text = analysis.text_of(path)
+    for path in sorted(paths):
+        text = text_of(path)
         if (
             "FuncSetAttribute" in text
             and name.search(text)
@@ -42,11 +61,3 @@ def configured_in(analysis: Analysis, kernel: Kernel) -> str | None:
         ):
             return os.path.basename(path)
     return None
-
-
-def without_debug(analysis: Analysis, build: Build, kernel: Kernel) -> Kernel | None:
-    options = tuple(option for option in build.recipe.options if option != Option("G"))
-    release = analysis.builder.build(
-        replace(build.recipe, options=options), build.unit.target, build.unit.texts
-    )
-    return next((each for each in release.kernels() if each.signature == kernel.signature), None)

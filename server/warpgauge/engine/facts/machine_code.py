@@ -6,23 +6,20 @@ from collections.abc import Sequence
 
 from warpgauge.base.jobs import Job
 from warpgauge.binary.disassembly import Instruction, disassemble, live_registers
-from warpgauge.engine.artifact import Build
-from warpgauge.features.verify.probes import real_cubin
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Kernel, WarpgaugeError
 
 CountedInstructions = list[tuple[Instruction, int | None]]
 
 
-def machine_code(build: Build, kernels: Sequence[Kernel], job: Job) -> dict[str, CountedInstructions]:
+def machine_code(code: DeviceCode, kernels: Sequence[Kernel], job: Job) -> dict[str, CountedInstructions]:
     """By mangled name. Callees that were compiled apart follow their kernel."""
-    relocatable = build.compiled.relocatable
-    cubin = relocatable.cubin if relocatable and build.link and not build.link.cubin else None
     reached = {
-        name: [name, *sorted(build.module.reached(build.module.functions[name]))]
+        name: [name, *sorted(code.module.reached(code.module.functions[name]))]
         for name in (kernel.mangled_name for kernel in kernels)
     }
     listed = with_live_registers(
-        cubin or real_cubin(build, kernels, job), {n for each in reached.values() for n in each}, job
+        code.cubin(list(reached), job), {n for each in reached.values() for n in each}, job
     )
     return {
         name: [line for each in names for line in listed.get(each, ())] for name, names in reached.items()

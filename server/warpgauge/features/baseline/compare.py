@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from posixpath import basename
 
 from warpgauge.binary.names import name_of
-from warpgauge.features.baseline.matching import matched
 from warpgauge.features.baseline.names import Names
+from warpgauge.features.matching import matched
 from warpgauge.model import Kernel, Report, WarpgaugeError
-from warpgauge.model.baselines import Baseline, Comparison, Difference, Record, Section
+from warpgauge.model.baselines import Baseline, Change, Comparison, Difference, Record, Section
 from warpgauge.occupancy.working_size import working_size
 
 
@@ -103,16 +103,18 @@ def compared(
         _difference(row, old.record if old else None) for row, old in zip(now, earlier, strict=True)
     ]
     regressed = [
-        (r.kernel, d) for r, d in zip(now, differences, strict=True) if r.kernel and d.change == "regressed"
+        (r.kernel, d)
+        for r, d in zip(now, differences, strict=True)
+        if r.kernel and d and d.change == Change.REGRESSED
     ]
     taken = set(pairs.values())
     removed = [
-        Difference("removed", row.file, row.arch, row.signature, row.record, None)
+        Difference(Change.REMOVED, row.file, row.arch, row.signature, row.record, None)
         for index, row in enumerate(before)
         if index not in taken
         and (row.file not in gone or (lists_gone_files and names.is_in_a_given_folder(row.file)))
     ]
-    changed = [each for each in differences if each.change]
+    changed = [each for each in differences if each]
     notes = _notes(baseline, compilers, unknown, any(earlier))
     return Comparison(path, (*changed, *removed), len(differences) - len(changed), tuple(notes)), regressed
 
@@ -130,22 +132,22 @@ def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_
     return earlier
 
 
-def _difference(row: _Row, before: Record | None) -> Difference:
+def _difference(row: _Row, before: Record | None) -> Difference | None:
+    change = _change(before, row.record)
+    return Difference(change, row.file, row.arch, row.signature, before, row.record) if change else None
+
+
+def _change(before: Record | None, now: Record) -> Change | None:
     """A new kernel that spills is a new spill."""
-    now, spill = row.record, row.record.spill_store_bytes
+    spill = now.spill_store_bytes
     if before is None:
-        change = "regressed" if spill else "added"
-    else:
-        more_spill = (
-            0 if spill is None or before.spill_store_bytes is None else spill - before.spill_store_bytes
-        )
-        if more_spill > 0 or now.occupancy < before.occupancy:
-            change = "regressed"
-        elif more_spill < 0 or now.occupancy > before.occupancy:
-            change = "improved"
-        else:
-            change = "changed" if vars(now) | {"defined_in": 0} != vars(before) | {"defined_in": 0} else ""
-    return Difference(change, row.file, row.arch, row.signature, before, now)
+        return Change.REGRESSED if spill else Change.ADDED
+    more_spill = 0 if spill is None or before.spill_store_bytes is None else spill - before.spill_store_bytes
+    if more_spill > 0 or now.occupancy < before.occupancy:
+        return Change.REGRESSED
+    if more_spill < 0 or now.occupancy > before.occupancy:
+        return Change.IMPROVED
+    return Change.CHANGED if replace(now, defined_in=None) != replace(before, defined_in=None) else None
 
 
 def _archs(units: set[tuple[str, str]]) -> str:

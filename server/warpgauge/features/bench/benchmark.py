@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.artifact import Build
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.features.bench.language.comment import BenchSpec
-from warpgauge.features.bench.plan import BenchPlan, build_of
-from warpgauge.features.verify.probes import Loadable, loadables, real_cubin, unloadable
+from warpgauge.features.bench.plan import BenchPlan
+from warpgauge.features.verify.probes import Loadable, loadables, unloadable
 from warpgauge.features.verify.trials import trial
 from warpgauge.features.verify.verification import BUSY, measure, other_architecture
 from warpgauge.gpu.client import WORKER, WorkerLost
@@ -24,32 +24,32 @@ from warpgauge.occupancy.calculator import warps_in
 
 
 def time_kernel(
-    build: Build, kernel: Kernel, text: str, block: int, job: Job, options: BenchSpec | None = None
+    code: DeviceCode, kernel: Kernel, text: str, block: int, job: Job, options: BenchSpec | None = None
 ) -> Timing:
     """One of a build's kernels at one size, with the arguments of its comment in `text`, its file's text.
 
     A fault or a refusal is the result's `failure`. Missing or wrong arguments raise WarpgaugeError, and
     so does a machine that cannot launch it.
     """
-    plan = BenchPlan.of(build, kernel, text, options)
+    plan = BenchPlan.of(code, kernel, text, options)
     shape = plan.shape(plan.block_of(block))
-    _device_for(build, kernel, job)
-    with _program(plan, real_cubin(build, [kernel], job), job) as program:
+    _device_for(code, kernel, job)
+    with _program(plan, code.cubin([kernel.mangled_name], job), job) as program:
         return _timed(program, shape, None, job)[0]
 
 
-def benchmark(analysis: Analysis, kernel: Kernel, options: BenchSpec | None = None) -> Benchmark:
-    build, job = build_of(analysis, kernel), analysis.builder.job
-    plan = BenchPlan.of(build, kernel, analysis.text_of(kernel.path), options)
+def benchmark(analysis: Analysis, kernel: Kernel, job: Job, options: BenchSpec | None = None) -> Benchmark:
+    code, job = analysis.code_for(kernel.arch), job.under(analysis.settings)
+    plan = BenchPlan.of(code, kernel, analysis.text_of(kernel.path), options)
     shapes = plan.shapes(analysis.report.launches)
-    device = _device_for(build, kernel, job)
+    device = _device_for(code, kernel, job)
     notes = [f"The times are not to be trusted: {BUSY}."] if is_busy(device, WORKER.is_running, job) else []
     if kernel.caveat:
         notes.append(f"This may not be the code of your own build: {kernel.caveat}.")
-    code = loadables(build, [kernel], job)[0]
+    loadable = loadables(code, [kernel], job)[0]
     timings, reference, unsteady = [], None, set[str]()
-    with _program(plan, code.real, job) as program:
-        for shape in _with_occupancy(shapes, build, code, device, job):
+    with _program(plan, loadable.real, job) as program:
+        for shape in _with_occupancy(shapes, code, loadable, device, job):
             timing, varying = _timed(program, shape, reference, job)
             timings.append(timing)
             unsteady.update(varying)
@@ -62,11 +62,11 @@ def benchmark(analysis: Analysis, kernel: Kernel, options: BenchSpec | None = No
     return Benchmark(kernel, device.gpu.name, tuple(timings), reference, tuple(notes), recommended)
 
 
-def _device_for(build: Build, kernel: Kernel, job: Job) -> Device:
-    device = usable_device(job.settings.gpu, build.unit.toolchain.release)
+def _device_for(code: DeviceCode, kernel: Kernel, job: Job) -> Device:
+    device = usable_device(job.settings.gpu, code.unit.toolchain.release)
     if reason := other_architecture(kernel, device):
         raise WarpgaugeError(f"{kernel.name} cannot run: {reason}; choose that architecture")
-    if reason := unloadable(build, kernel):
+    if reason := unloadable(code, kernel):
         raise WarpgaugeError(f"{kernel.name} cannot run: {reason}")
     return device
 
@@ -99,13 +99,13 @@ def _timed(program: Program, shape: Timing, reference: Timing | None, job: Job) 
 
 
 def _with_occupancy(
-    shapes: list[Timing], build: Build, code: Loadable, device: Device, job: Job
+    shapes: list[Timing], code: DeviceCode, loadable: Loadable, device: Device, job: Job
 ) -> list[Timing]:
-    kernel = code.kernels[0]
+    kernel = loadable.kernels[0]
     trials = tuple(
         trial(kernel, each.block, each.dynamic_shared_bytes) for each in shapes if not each.failure
     )
-    verdict = measure(build, [code], {kernel.mangled_name: trials}, device, job)[kernel.mangled_name]
+    verdict = measure(code, [loadable], {kernel.mangled_name: trials}, device, job)[kernel.mangled_name]
     counted = {(each.block, each.dynamic_shared_bytes): each.measured_blocks for each in verdict.launches}
     warps_per_sm = architecture(kernel.arch).warps_per_sm
     return [

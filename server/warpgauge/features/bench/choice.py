@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.analysis import Analysis, require_figures
 from warpgauge.features.bench.language.comment import BenchSpec
-from warpgauge.features.bench.plan import BenchPlan, build_of, written_spec
+from warpgauge.features.bench.plan import BenchPlan, written_spec
 from warpgauge.features.kernel_choice import instances_at, instances_named, listed, tight
-from warpgauge.features.verify.verification import require_figures
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.occupancy.architectures import base_arch
@@ -43,5 +42,5 @@ def _instance(analysis: Analysis, instances: Sequence[Kernel], options: BenchSpe
         raise WarpgaugeError(f"instance({spec.instance}) is none of {listed(instances)}")
     for kernel in instances:
         with suppress(WarpgaugeError):
-            return BenchPlan.of(build_of(analysis, kernel), kernel, text, options).kernel
+            return BenchPlan.of(analysis.code_for(kernel.arch), kernel, text, options).kernel
     return instances[0]

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from warpgauge.checks.places import signature_of
-from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.artifact import Build
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.features.bench.language.arguments import Arguments, about, declared_parameters
 from warpgauge.features.bench.language.comment import BenchSpec, bench_comment, parse
 from warpgauge.features.bench.language.starter import starting_comment
@@ -21,10 +20,6 @@ from warpgauge.ptx.parameters import buffer_bytes, parameter_slots
 
 _USUAL_BLOCKS = (32, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 _BLOCK = re.compile(r"[1-9][0-9]{0,5}(?:\s*x\s*[1-9][0-9]{0,5}){0,2}")
-
-
-def build_of(analysis: Analysis, kernel: Kernel) -> Build:
-    return next(build for build in analysis.builds if build.unit.target.arch == kernel.arch)
 
 
 def written_spec(kernel: Kernel, text: str) -> BenchSpec | None:
@@ -44,7 +39,7 @@ class BenchPlan:
     grid_counts_clusters: bool  # as under __block_size__
 
     @classmethod
-    def of(cls, build: Build, kernel: Kernel, text: str, options: BenchSpec | None = None) -> BenchPlan:
+    def of(cls, code: DeviceCode, kernel: Kernel, text: str, options: BenchSpec | None = None) -> BenchPlan:
         """`text` is that of the kernel's file."""
         signature, written = signature_of(kernel, text), written_spec(kernel, text)
         declared = declared_parameters(kernel.signature, signature, text)
@@ -52,7 +47,7 @@ class BenchPlan:
             example = f", such as:\n{starting_comment(text, signature, declared)[1]}" if signature else ""
             raise WarpgaugeError(f"{kernel.name} needs arguments, from a comment above it{example.rstrip()}")
         spec = (written or BenchSpec()).overridden_by(options or BenchSpec())
-        header = build.module.functions[kernel.mangled_name].header
+        header = code.module.functions[kernel.mangled_name].header
         slots = parameter_slots(header)
         with about(f"the benchmark of {kernel.name}"):
             arguments = Arguments(spec.arguments, declared)

@@ -1,72 +1,95 @@
-"""What proposals cost and buy, from a real compile of each."""
+"""What each proposal gives, from a real compile of each."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.artifact import Build
-from warpgauge.engine.recompile import recompiled
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.features.bench.benchmark import time_kernel
-from warpgauge.features.bench.plan import build_of
-from warpgauge.model import Kernel, Launch, Price, Proposal
+from warpgauge.model import (
+    Kernel,
+    Launch,
+    MeasuredOption,
+    Proposal,
+    ProposalKind,
+    Report,
+    Snapshot,
+    WarpgaugeError,
+)
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import launches_of, working_size
 from warpgauge.source.edits.changes import applied
 
+OUTDATED = "the file has changed since this action was offered; ask for the actions again"
 
-def prices(
+
+def measured_options(
+    analyzer: Analyzer,
     analysis: Analysis,
     proposals: Sequence[Proposal],
+    job: Job,
     jobs: int | None = None,
     timed: bool = False,
     advance: Callable[[], None] = lambda: None,
-) -> list[Price]:
+) -> list[MeasuredOption]:
     """The proposals are for one architecture. With `timed`, each is also run on the GPU."""
-    own, launches = build_of(analysis, proposals[0].instances[0]), analysis.report.launches
+    own, launches = analysis.code_for(proposals[0].instances[0].arch), analysis.report.launches
+    job = job.under(analysis.settings)
 
-    def with_time(price: Price, build: Build) -> Price:
-        if not timed or not price.instances:
-            return price
-        kernel = price.instances[0]
-        text = build.unit.texts.get(kernel.path) or analysis.text_of(kernel.path)
+    def with_time(option: MeasuredOption, code: DeviceCode) -> MeasuredOption:
+        if not timed or not option.instances:
+            return option
+        kernel = option.instances[0]
+        text = code.unit.texts.get(kernel.path) or analysis.text_of(kernel.path)
         block = working_size(kernel, launches).occupancy.block
-        return replace(price, timing=time_kernel(build, kernel, text, block, analysis.builder.job))
+        return replace(option, timing=time_kernel(code, kernel, text, block, job))
 
     # These come first, so that a missing GPU or missing arguments are told before the compiles.
-    known = {each: with_time(Price(each, each.instances), own) for each in proposals if not each.edits}
+    known = {
+        each: with_time(MeasuredOption(each, each.instances), own) for each in proposals if not each.edits
+    }
     edited = [each for each in proposals if each.edits]
     versions = [
         {**analysis.snapshot.texts, each.path: applied(analysis.text_of(each.path), each.edits)}
         for each in edited
     ]
-    for proposal, build in zip(edited, recompiled(analysis, own, versions, jobs, advance), strict=True):
-        known[proposal] = with_time(_price(proposal, build, own, launches), build)
+    compiled = []
+    for code in analyzer.recompiled(analysis.snapshot, own, versions, job, jobs):
+        compiled.append(code)
+        advance()
+    for proposal, code in zip(edited, compiled, strict=True):
+        known[proposal] = with_time(_measured(proposal, code, own, launches), code)
     return [known[proposal] for proposal in proposals]
 
 
-def _price(proposal: Proposal, build: Build, own: Build, launches: Sequence[Launch]) -> Price:
+def _measured(
+    proposal: Proposal, code: DeviceCode, own: DeviceCode, launches: Sequence[Launch]
+) -> MeasuredOption:
     old_errors = {error.text for error in own.compiled.errors}
-    new_errors = [error.text for error in build.compiled.errors if error.text not in old_errors]
-    after = {(kernel.path, kernel.signature): kernel for kernel in build.kernels()}
+    new_errors = [error.text for error in code.compiled.errors if error.text not in old_errors]
+    after = {(kernel.path, kernel.signature): kernel for kernel in code.kernels}
     keys = [(kernel.path, kernel.signature) for kernel in proposal.instances]
     if new_errors or not all(key in after for key in keys):
-        return Price(
+        return MeasuredOption(
             proposal, objection=f"it does not compile: {next(iter(new_errors), 'the kernel is gone')}"
         )
     instances = tuple(after[key] for key in keys)
-    if build.link and own.link and own.link.cubin and not build.link.cubin:
-        callee = re.search(r"with regcount of (\d+)", instances[0].caveat or "")
-        cause = (
-            f"a callee that is compiled apart needs {callee[1]} registers" if callee else instances[0].caveat
-        )
-        return Price(proposal, objection=f"it does not link: {cause}")
+    if code.link and own.link and own.link.cubin and not code.link.cubin:
+        needed = code.link.callee_registers
+        cause = f"a callee that is compiled apart needs {needed} registers" if needed else instances[0].caveat
+        return MeasuredOption(proposal, objection=f"it does not link: {cause}")
     objection = _broken_launch(instances, launches)
-    if not objection and proposal.kind != "mend" and _figures(instances) == _figures(proposal.instances):
+    if (
+        not objection
+        and proposal.kind != ProposalKind.FIX
+        and _figures(instances) == _figures(proposal.instances)
+    ):
         objection = "it changes nothing"
-    return Price(proposal, instances, objection)
+    return MeasuredOption(proposal, instances, objection)
 
 
 def _figures(instances: Iterable[Kernel]) -> list[tuple[int, int | None]]:
@@ -79,3 +102,21 @@ def _broken_launch(instances: Iterable[Kernel], launches: Sequence[Launch]) -> s
             if launch.block and not launch.failure and launch.block > Footprint.of(kernel).max_block:
                 return f"the launch of {launch.block} threads on line {launch.location.line} would fail"
     return None
+
+
+def measured_for_report(
+    analyzer: Analyzer, snapshot: Snapshot, report: Report | None, proposals: Sequence[Proposal], job: Job
+) -> list[MeasuredOption]:
+    """For a report that an editor holds. It gives the launches, and the cache gives the compile."""
+    found: list[MeasuredOption] = []
+    for arch in dict.fromkeys(each.instances[0].arch for each in proposals):
+        analysis = next(
+            each
+            for each in analyzer.analyses(snapshot, job)
+            if each.report.failed or any(compilation.arch == arch for compilation in each.report.compilations)
+        )
+        if analysis.report.failed or not report:
+            raise WarpgaugeError(OUTDATED)
+        own = [each for each in proposals if each.instances[0].arch == arch]
+        found += measured_options(analyzer, replace(analysis, report=report), own, job)
+    return found

@@ -8,18 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from warpgauge.base.jobs import Job
-from warpgauge.engine.artifact import Build
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.gpu.probe import probe_name, probe_ptx
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.assembler import (
-    LONGEST_ARGUMENT,
     PTX_BYTES_WORTH_A_PROCESS,
-    Assembled,
     CompileFailure,
     assemble,
     assembles_by_entry,
+    entry_flags,
 )
 from warpgauge.toolchain.linker import empty_definitions, link, reserved_in_link
 from warpgauge.toolchain.usage import Usage, linked_usage, ptxas_usage
@@ -35,68 +34,57 @@ class Loadable:
     unprobed: Mapping[str, str]  # by mangled name: why its probe would prove nothing
 
 
-def loadables(build: Build, kernels: Sequence[Kernel], job: Job) -> list[Loadable]:
+def loadables(code: DeviceCode, kernels: Sequence[Kernel], job: Job) -> list[Loadable]:
     """In as many parts as are worth assembling side by side."""
-    module, cores = build.module, 1 if job.background else os.cpu_count() or 1
+    module, cores = code.module, 1 if job.background else os.cpu_count() or 1
     size = sum(len(module.functions[kernel.mangled_name].body) for kernel in kernels)
     count = min(len(kernels), max(cores // 2, 1), 1 + size // PTX_BYTES_WORTH_A_PROCESS)
-    count = count if assembles_by_entry(module, build.plan) else min(count, 1)
+    count = count if assembles_by_entry(module, code.plan) else min(count, 1)
     parts = [tuple(kernels[first::count]) for first in range(count)]
     with ThreadPoolExecutor(cores) as pool:
-        real = [pool.submit(real_cubin, build, part, job) for part in parts]
-        probes = [pool.submit(_probes, build, part, job) for part in parts]
+        real = [pool.submit(code.cubin, [kernel.mangled_name for kernel in part], job) for part in parts]
+        probes = [pool.submit(_probes, code, part, job) for part in parts]
         return [
             Loadable(part, cubin.result(), *probed.result())
             for part, cubin, probed in zip(parts, real, probes, strict=True)
         ]
 
 
-def unloadable(build: Build, kernel: Kernel) -> str | None:
-    if not build.link or build.link.cubin:
+def unloadable(code: DeviceCode, kernel: Kernel) -> str | None:
+    if not code.link or code.link.cubin:
         return None
-    reasons = build.link.lower_bounds
-    return reasons.get(kernel.mangled_name) or "another kernel of its file has a callee that is not linked"
+    own = code.link.lower_bounds.get(kernel.mangled_name)
+    return str(own) if own else "another kernel of its file has a callee that is not linked"
 
 
-def real_cubin(build: Build, kernels: Sequence[Kernel], job: Job) -> bytes:
-    """Of kernels that are not `unloadable`."""
-    if build.link and build.link.cubin:
-        return build.link.cubin
-    return _assembled(build.module.text, build, kernels, job).cubin
-
-
-def _assembled(ptx: str, build: Build, kernels: Sequence[Kernel], job: Job, *flags: str) -> Assembled:
-    listed = ",".join(kernel.mangled_name for kernel in kernels)
-    if assembles_by_entry(build.module, build.plan) and len(listed) < LONGEST_ARGUMENT:
-        flags = (*flags, "-e", listed)
-    return assemble(ptx, build.plan, job, *flags)
-
-
-def _probes(build: Build, kernels: Sequence[Kernel], job: Job) -> tuple[bytes, dict[str, str]]:
-    linked = build.link is not None
+def _probes(code: DeviceCode, kernels: Sequence[Kernel], job: Job) -> tuple[bytes, dict[str, str]]:
+    linked = code.link is not None
     names = {kernel.mangled_name: probe_name(kernel.mangled_name, linked) for kernel in kernels}
-    ptx = probe_ptx(build.module, {kernel.mangled_name: kernel.registers for kernel in kernels}, linked)
+    ptx = probe_ptx(code.module, {kernel.mangled_name: kernel.registers for kernel in kernels}, linked)
     try:
         # A build may make errors of warnings, and the probe's cap may bring one.
-        assembled = _assembled(ptx, build, kernels, job, "--disable-warnings")
+        only = entry_flags(code.module, code.plan, list(names))
+        assembled = assemble(ptx, code.plan, job, "--disable-warnings", *only)
         cubin, usages = assembled.cubin, ptxas_usage(assembled.log, list(names.values()))
         if linked:
-            cubin, usages = _linked(cubin, usages, build, job)
+            cubin, usages = _linked(cubin, usages, code, job)
     except (CompileFailure, WarpgaugeError) as error:
         return b"", dict.fromkeys(names, f"its probe does not compile ({error})")
     changes = {k.mangled_name: footprint_change(k, usages[names[k.mangled_name]]) for k in kernels}
     return cubin, {name: change for name, change in changes.items() if change}
 
 
-def _linked(cubin: bytes, usages: dict[str, Usage], build: Build, job: Job) -> tuple[bytes, dict[str, Usage]]:
-    partners, arch = build.link.partners if build.link else (), build.unit.target.arch
+def _linked(
+    cubin: bytes, usages: dict[str, Usage], code: DeviceCode, job: Job
+) -> tuple[bytes, dict[str, Usage]]:
+    partners, arch = code.link.partners if code.link else (), code.arch
     cubins = [cubin, *(partner.relocatable.cubin for partner in partners if partner.relocatable)]
-    modules = [build.module, *(Module(partner.ptx or "") for partner in partners)]
+    modules = [code.module, *(Module(partner.ptx or "") for partner in partners)]
     with_runtime = any("cuda" in name for module in modules for name in module.externals)
-    result = link(cubins, arch, build.plan, job, with_runtime)
+    result = link(cubins, arch, code.plan, job, with_runtime)
     if result.undefined:  # another file launches one of our kernels, which now has another name
-        cubins.append(empty_definitions(result.undefined, modules, build.plan, job))
-        result = link(cubins, arch, build.plan, job, with_runtime)
+        cubins.append(empty_definitions(result.undefined, modules, code.plan, job))
+        result = link(cubins, arch, code.plan, job, with_runtime)
     if result.cubin is None:
         raise WarpgaugeError(" ".join(result.log.split())[:200])
     return result.cubin, linked_usage(result.log, usages, reserved_in_link(arch))

@@ -11,7 +11,8 @@ from warpgauge.lsp.session.server import Server
 from warpgauge.model import WarpgaugeError
 from warpgauge.occupancy.architectures import arch_name, architectures, base_arch, gpus_of
 from warpgauge.settings import Settings
-from warpgauge.views.editor.hover import provenance
+from warpgauge.toolchain.discovery import find_toolchain
+from warpgauge.views.provenance import provenance
 from warpgauge.views.text import one_line
 
 
@@ -22,7 +23,8 @@ def register(server: Server, runs: Runs) -> None:
         report = document.report if document else None
         built = [each.arch for each in report.compilations] if report else []
         nvcc = report.compilations[0].command[0] if report and built else Settings.of(server.options).nvcc
-        known = await in_thread(server, "Asking nvcc", lambda job: server.analyzer.toolchain(nvcc, job).archs)
+        cache = server.analyzer.cache
+        known = await in_thread(server, "Asking nvcc", lambda job: find_toolchain(nvcc, job, cache).archs)
         return [
             {
                 "arch": arch,
@@ -51,13 +53,13 @@ def register(server: Server, runs: Runs) -> None:
     @command(server, "compileCommand")
     async def compile_command(argument: Argument) -> Argument:
         document = server.document(argument.get("uri"))
-        snapshot = server.snapshot(document.path)
+        analyzer, snapshot = server.analyzer, server.snapshot(document.path)
         report = document.report if document.is_current else None
         if report is None:
             report = await in_thread(
                 server,
                 "Compiling",
-                lambda job: server.analyzer.analyze(snapshot, job, figures_only=True).report,
+                lambda job: analyzer.analyze(snapshot, job, figures_only=True).report,
             )
         if not report.compilations:
             raise WarpgaugeError("this header holds no kernels, so it is not compiled")

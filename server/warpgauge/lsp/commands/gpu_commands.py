@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from warpgauge.base.jobs import Job
 from warpgauge.features.bench.benchmark import benchmark
@@ -33,8 +34,8 @@ def register(server: Server, runs: Runs) -> None:
     @command(server, "verify")
     async def verify(argument: Argument) -> Argument:
         document = server.document(argument.get("uri"))
-        snapshot = server.snapshot(document.path)
-        report = await in_thread(server, "Verifying", lambda job: verified(server.analyzer, snapshot, job))
+        analyzer, snapshot = server.analyzer, server.snapshot(document.path)
+        report = await in_thread(server, "Verifying", partial(verified, analyzer, snapshot))
         if document.uri in server.documents:
             runs.start(document, in_front=True)  # brings the verdicts into the hints
         title = f"Verification of {os.path.basename(document.path)}"
@@ -45,11 +46,11 @@ def register(server: Server, runs: Runs) -> None:
         document, line = server.document(argument.get("uri")), argument.get("line")
         if not isinstance(line, int):
             raise WarpgaugeError("the command needs the line of a kernel")
-        snapshot = server.snapshot(document.path)
+        analyzer, snapshot = server.analyzer, server.snapshot(document.path)
 
         def work(job: Job) -> Benchmark:
-            analysis = server.analyzer.analyze(snapshot, job)
-            return benchmark(analysis, kernel_at(analysis, line + 1))
+            analysis = analyzer.analyze(snapshot, job)
+            return benchmark(analysis, kernel_at(analysis, line + 1), job)
 
         result = await in_thread(server, "Benchmarking", work)
         title = one_line(f"Benchmark of {shortened(result.kernel.name)}")

@@ -10,10 +10,10 @@ from warpgauge.checks.caps import cap_proposals
 from warpgauge.engine.analysis import Analysis
 from warpgauge.features.kernel_choice import first_analysis, instances_at, most_demanding
 from warpgauge.features.sass import listing
-from warpgauge.features.tune.measuring import prices
+from warpgauge.features.tune.measuring import measured_options
 from warpgauge.lsp.commands.support import Argument, command, in_thread, page
 from warpgauge.lsp.session.server import Server
-from warpgauge.model import Kernel, Price, Report, WarpgaugeError
+from warpgauge.model import Kernel, MeasuredOption, Report, WarpgaugeError
 from warpgauge.views.pages.sass import listing_text
 from warpgauge.views.pages.tuning import tuning_text
 from warpgauge.views.text import one_line, shortened
@@ -27,19 +27,19 @@ async def _on_kernel(
     argument: Argument,
     title: str,
     with_launches: bool,
-    work: Callable[[Analysis, Kernel], Result],
+    work: Callable[[Analysis, Kernel, Job], Result],
 ) -> tuple[str, Result]:
     """The kernel's name, and the result."""
     document, line = server.document(argument.get("uri")), argument.get("line")
     if not isinstance(line, int):
         raise WarpgaugeError("the command needs the line of a kernel")
-    snapshot = server.snapshot(document.path)
+    analyzer, snapshot = server.analyzer, server.snapshot(document.path)
 
     def whole(job: Job) -> tuple[str, Result]:
-        analysis = first_analysis(server.analyzer.analyses(snapshot, job), with_launches)
+        analysis = first_analysis(analyzer.analyses(snapshot, job), with_launches)
         path = analysis.snapshot.path
         kernel = most_demanding(instances_at(analysis.report.kernels, path, analysis.text_of(path), line + 1))
-        return one_line(shortened(kernel.name)), work(analysis, kernel)
+        return one_line(shortened(kernel.name)), work(analysis, kernel, job)
 
     return await in_thread(server, title, whole)
 
@@ -47,23 +47,24 @@ async def _on_kernel(
 def register(server: Server) -> None:
     @command(server, "tune")
     async def tune(argument: Argument) -> Argument:
-        known = server.document(argument.get("uri")).prices
+        analyzer, known = server.analyzer, server.document(argument.get("uri")).measurements
 
-        def work(analysis: Analysis, kernel: Kernel) -> tuple[list[Price], Report]:
-            return prices(analysis, cap_proposals(kernel, analysis.report, analysis.text_of)), analysis.report
+        def work(analysis: Analysis, kernel: Kernel, job: Job) -> tuple[list[MeasuredOption], Report]:
+            proposals = cap_proposals(kernel, analysis.report, analysis.text_of)
+            return measured_options(analyzer, analysis, proposals, job), analysis.report
 
         known.stop()
-        name, (priced, report) = await _on_kernel(server, argument, "Compiling each cap", True, work)
-        known.add(priced)
-        offer = "\nTo apply one, open the code actions on the kernel's signature.\n" if priced[1:] else ""
-        return page(server, f"Register caps of {name}", "text", tuning_text(priced, report) + offer)
+        name, (options, report) = await _on_kernel(server, argument, "Compiling each cap", True, work)
+        known.add(options)
+        offer = "\nTo apply one, open the code actions on the kernel's signature.\n" if options[1:] else ""
+        return page(server, f"Register caps of {name}", "text", tuning_text(options, report) + offer)
 
     @command(server, "sass")
     async def sass(argument: Argument) -> Argument:
         as_ptx = bool(argument.get("ptx"))
 
-        def work(analysis: Analysis, kernel: Kernel) -> str:
-            return listing_text(kernel, listing(analysis, kernel, as_ptx), as_ptx)
+        def work(analysis: Analysis, kernel: Kernel, job: Job) -> str:
+            return listing_text(kernel, listing(analysis, kernel, as_ptx, job), as_ptx)
 
         name, text = await _on_kernel(server, argument, "Disassembling", False, work)
         language = "ptx" if as_ptx else "sass"

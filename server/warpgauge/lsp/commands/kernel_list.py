@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from warpgauge.base.jobs import Job
+from warpgauge.base.jobs import Job, Priority
 from warpgauge.base.parallel import in_parallel
+from warpgauge.engine.analyzer import Analyzer
 from warpgauge.lsp.commands.support import Argument, command, in_thread
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Kernel, Report, Snapshot, WarpgaugeError
@@ -40,15 +42,18 @@ def _row(server: Server, kernel: Kernel, line: int, report: Report, freshness: F
     }
 
 
-def _unopened(server: Server, base: Snapshot, skipped: set[str], job: Job) -> list[Report]:
+def _unopened(analyzer: Analyzer, base: Snapshot, skipped: set[str], job: Job) -> list[Report]:
     def work(path: str, child: Job) -> Report:
-        return server.analyzer.analyze(replace(base, path=path), child, figures_only=True).report
+        return analyzer.analyze(replace(base, path=path), child, figures_only=True).report
 
-    job.background = True
     files = [
         path for root in base.roots for path in walk(root) if is_cuda_source(path) and path not in skipped
     ]
-    return [result for result in in_parallel(files, work, job) if isinstance(result, Report)]
+    return [
+        result
+        for result in in_parallel(files, work, job.with_priority(Priority(background=True)))
+        if isinstance(result, Report)
+    ]
 
 
 def register(server: Server) -> None:
@@ -64,7 +69,7 @@ def register(server: Server) -> None:
                 {each.path for each in server.documents.values() if each.report},
             )
             reports = await in_thread(
-                server, "Compiling the workspace", lambda job: _unopened(server, base, known, job)
+                server, "Compiling the workspace", partial(_unopened, server.analyzer, base, known)
             )
         documents = [each for each in server.documents.values() if each.report]
         rows = [

@@ -7,16 +7,18 @@ import contextlib
 
 from lsprotocol import types
 
-from warpgauge.lsp.session.document import Document, Figures
+from warpgauge.lsp.session.document import Document, LineFigures
 from warpgauge.lsp.session.server import Server
-from warpgauge.views.editor.hint import NOT_INSTANTIATED, Hint, kernel_hint, launch_hint
+from warpgauge.settings import Settings
+from warpgauge.views.editor.annotations import ANNOTATORS
+from warpgauge.views.editor.hint import NOT_INSTANTIATED, Hint, Tone, kernel_hint, launch_hint
 
 # These ask for hints only after an edit or a scroll, and cannot be told to ask again.
 _EDITORS_WITHOUT_REFRESH = ("helix", "eglot")
 _LONGEST_WAIT_S = 15  # Helix gives up on a request after 20
 
 
-def hint_for(figures: Figures) -> Hint | None:
+def hint_for(figures: LineFigures) -> Hint | None:
     report = figures.report
     if figures.template:
         hint: Hint | None = NOT_INSTANTIATED
@@ -28,20 +30,23 @@ def hint_for(figures: Figures) -> Hint | None:
     return hint.marked(figures.freshness) if hint else None
 
 
-def _live_hints(document: Document, wanted: range) -> list[types.InlayHint]:
+def _annotations(document: Document, settings: Settings, wanted: range) -> list[types.InlayHint]:
     return [
         types.InlayHint(
-            position=document.positions.at(line),
-            label=hint.label + freshness,
+            position=document.positions.at(each.line),
+            label=each.label + freshness,
+            tooltip=each.tooltip,
             padding_left=True,
             data={
-                "kind": "live",
-                "tone": "normal" if hint.heat and not freshness else "muted",
-                "heat": hint.heat,
+                "kind": annotator.kind,
+                "tone": Tone.NORMAL if each.heat and not freshness else Tone.MUTED,
+                "heat": each.heat,
             },
         )
-        for line, (hint, freshness) in sorted(document.live_hints().items())
-        if line in wanted and line not in document.figures()
+        for annotator in ANNOTATORS
+        if annotator.is_on(settings)
+        for each, freshness in document.annotations(annotator)
+        if each.line in wanted and each.line not in document.figures()
     ]
 
 
@@ -60,8 +65,7 @@ def register(server: Server) -> None:
             server.settings(document),
             range(params.range.start.line + 1, params.range.end.line + 2),
         )
-        live = _live_hints(document, wanted) if settings.live_registers else []
-        return live + [
+        return _annotations(document, settings, wanted) + [
             types.InlayHint(
                 position=document.positions.at(line),
                 label=hint.label,

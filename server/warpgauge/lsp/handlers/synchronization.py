@@ -43,7 +43,7 @@ def register(server: Server, runs: Runs) -> None:
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
         if document := server.documents.pop(params.text_document.uri, None):
             runs.stop(document)
-            document.prices.stop()
+            document.measurements.stop()
             server.analyzer.forget(document.path)
             server.settings_of.pop(document.uri, None)
             diagnostics.withdraw(server, document)

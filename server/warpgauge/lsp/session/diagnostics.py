@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from warpgauge.checks.registry import checks
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Code, Finding, Location, Related, Severity
@@ -81,7 +82,7 @@ def diagnostic_of(server: Server, finding: Finding) -> types.Diagnostic:
         message=printable(finding.message),
         severity=_SEVERITIES[finding.severity],
         code=str(finding.code),
-        code_description=types.CodeDescription((_PAGES / f"{finding.code}.md").as_uri()),
+        code_description=types.CodeDescription((_PAGES / checks()[finding.code].page).as_uri()),
         source="warpgauge",
         related_information=[
             types.DiagnosticRelatedInformation(placed(each.location), printable(each.message))

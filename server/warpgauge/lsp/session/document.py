@@ -9,25 +9,25 @@ from typing import TypeVar
 
 from warpgauge.base.files import normalized
 from warpgauge.features.changes import Changes
-from warpgauge.lsp.session.measurements import PriceList
+from warpgauge.lsp.session.measurements import Measurements
 from warpgauge.lsp.session.positions import Positions
 from warpgauge.model import Finding, Kernel, Launch, Report, Template
 from warpgauge.source.line_shifts import moved_lines
-from warpgauge.views.editor.annotations import LiveHint, live_hints, peak_fact
+from warpgauge.views.editor.annotations import ANNOTATORS, Annotation, Annotator, peak_fact
 from warpgauge.views.editor.hint import Freshness
 
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Result:
+class _Result:
     report: Report
     text: str  # the document's, when the report's snapshot was taken
     run: int
 
 
 @dataclass(frozen=True)
-class Figures:
+class LineFigures:
     """What stands on one line."""
 
     report: Report
@@ -42,37 +42,36 @@ class Document:
         self.uri, self.path, self._encoding = uri, path, encoding
         self.version, self.text = 0, ""
         self.positions = Positions("", encoding)
-        self.opened_text: str | None = None
-        self.changes, self.prices = Changes(), PriceList()
+        self.changes, self.measurements = Changes({}), Measurements()
         self.is_saved = True  # no edit since it was opened or saved
         self.findings: tuple[Finding, ...] = ()  # as last published
         self.dependencies: frozenset[str] = frozenset()
         self.failure: str | None = None  # why the latest run gave no figures
         self.settled = asyncio.Event()  # the present text has its figures and launches, or has failed
         self._run = 0  # goes up whenever something that the figures depend on changes
-        self._confirmed: Result | None = None
-        self._explained: Result | None = None
-        self._provisional: Result | None = None
-        self._counted: Result | None = None  # the last with live registers
-        self._figures: dict[int, Figures] | None = None
+        self._confirmed: _Result | None = None
+        self._explained: _Result | None = None
+        self._provisional: _Result | None = None
+        self._annotated: dict[Annotator, tuple[_Result, list[Annotation]]] = {}
+        self._figures: dict[int, LineFigures] | None = None
 
     def set_text(self, text: str, version: int) -> None:
         self.version, self.text = version, normalized(text)
         self.positions = Positions(self.text, self._encoding, text.startswith("\ufeff"))
-        if self.opened_text is None:
-            self.opened_text = self.text
+        if not self.changes.first_seen:
+            self.changes = Changes({self.path: self.text})
         self.outdate()
 
     def outdate(self) -> None:
         self._run += 1
         self.settled.clear()
-        self.prices.stop()
-        self.prices = PriceList()
+        self.measurements.stop()
+        self.measurements = Measurements()
         self._figures = None
 
     def accept(self, report: Report) -> None:
         """A report about the present text."""
-        result = Result(report, self.text, self._run)
+        result = _Result(report, self.text, self._run)
         if report.provisional:
             self._provisional = result
         else:
@@ -80,7 +79,9 @@ class Document:
             self._explained = result if report.explained or not report.kernels else self._explained
             if self._explained is result:
                 self.settled.set()
-            self._counted = self._counted if report.live is None else result
+            for annotator in ANNOTATORS:
+                if (found := annotator.annotations(report)) is not None:
+                    self._annotated[annotator] = result, found
         self.failure, self._figures = None, None
 
     def fail(self, cause: str) -> None:
@@ -96,27 +97,30 @@ class Document:
     def is_current(self) -> bool:
         return self._confirmed is not None and self._confirmed.run == self._run and not self.failure
 
-    def figures(self) -> dict[int, Figures]:
+    def figures(self) -> dict[int, LineFigures]:
         """By line."""
         if self._figures is None:
             self._figures = self._placed_figures()
         return self._figures
 
-    def live_hints(self) -> dict[int, tuple[LiveHint, Freshness]]:
-        """By line. Until the new counts are known, the last ones stay on the lines that were not edited."""
-        if not (counted := self._counted):
-            return {}
-        placed = self._by_line(counted, live_hints(counted.report.live or ()).items())
-        return {line: (hint, self._freshness(counted)) for line, (hint, *_) in placed.items()}
+    def annotations(self, annotator: Annotator) -> list[tuple[Annotation, Freshness]]:
+        """Until the new ones are known, the last ones stay on the lines that were not edited."""
+        if annotator not in self._annotated:
+            return []
+        result, found = self._annotated[annotator]
+        placed = self._by_line(result, ((each.line, each) for each in found))
+        return [
+            (replace(each, line=line), self._freshness(result)) for line, (each, *_) in sorted(placed.items())
+        ]
 
     def peak_facts(self, instances: Iterable[Kernel]) -> list[tuple[str, str]]:
-        if not self._counted or self._counted.run != self._run:
+        if not self._confirmed or self._confirmed.run != self._run:
             return []
         names = {kernel.mangled_name for kernel in instances}
-        return [peak_fact(each) for each in self._counted.report.live or () if each.mangled_name in names]
+        return [peak_fact(each) for each in self._confirmed.report.live or () if each.mangled_name in names]
 
-    def _placed_figures(self) -> dict[int, Figures]:
-        placed: dict[int, Figures] = {}
+    def _placed_figures(self) -> dict[int, LineFigures]:
+        placed: dict[int, LineFigures] = {}
         if not self._confirmed:
             return placed
         # Until the new launches are known, the last ones keep each hint at its block size.
@@ -124,26 +128,26 @@ class Document:
         launches, arch = explained.report.launches, self._confirmed.report.arch
         own = (each for each in launches if each.location.path == self.path and each.arch == arch)
         for line, found in self._by_line(explained, ((each.location.line, each) for each in own)).items():
-            placed[line] = Figures(explained.report, self._freshness(explained), launches=found)
+            placed[line] = LineFigures(explained.report, self._freshness(explained), launches=found)
         for result in filter(None, (self._confirmed, self._provisional)):
             report, freshness = replace(result.report, launches=launches), self._freshness(result)
             for line, (template, *_) in self._by_line(
                 result, ((t.line, t) for t in report.not_instantiated)
             ).items():
-                placed[line] = Figures(report, freshness, template=template)
+                placed[line] = LineFigures(report, freshness, template=template)
             kernels = ((each.line or 0, each) for each in report.kernels if each.path == self.path)
             for line, instances in self._by_line(result, kernels).items():
-                placed[line] = Figures(report, freshness, instances)
+                placed[line] = LineFigures(report, freshness, instances)
         return placed
 
-    def _freshness(self, result: Result) -> Freshness:
+    def _freshness(self, result: _Result) -> Freshness:
         if self.failure:
             return Freshness.STALE
         if result.run != self._run:
             return Freshness.UPDATING
         return Freshness.PROVISIONAL if result.report.provisional else Freshness.FRESH
 
-    def _by_line(self, result: Result, items: Iterable[tuple[int, Item]]) -> dict[int, tuple[Item, ...]]:
+    def _by_line(self, result: _Result, items: Iterable[tuple[int, Item]]) -> dict[int, tuple[Item, ...]]:
         moves = None if result.text == self.text else moved_lines(result.text, self.text)
         grouped: dict[int, list[Item]] = {}
         for line, item in items:

@@ -1,4 +1,4 @@
-"""The prices that are known for one state of a document, and the compiles that find more."""
+"""The proposals that have been compiled for one state of a document, and the compiles that measure more."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from warpgauge.base.jobs import Cancelled, Job
-from warpgauge.model import Price, Proposal, WarpgaugeError
+from warpgauge.base.jobs import Cancelled, Job, Priority
+from warpgauge.model import MeasuredOption, Proposal, WarpgaugeError
 
 log = logging.getLogger(__name__)
 
@@ -19,40 +19,40 @@ def key_of(proposal: Proposal) -> str:
     return repr((proposal.kind, proposal.path, proposal.edits, kernel.signature, kernel.arch))
 
 
-class PriceList:
+class Measurements:
     def __init__(self) -> None:
-        self.offered: dict[str, Proposal] = {}  # without a price, by name
-        self._known: dict[str, Price] = {}
+        self.offered: dict[str, Proposal] = {}  # not yet measured, by name
+        self._known: dict[str, MeasuredOption] = {}
         self._started: set[str] = set()
-        self._job = Job(background=True)
+        self._job = Job().with_priority(Priority(background=True))
         self._turn = asyncio.Lock()
         self._tasks: list[asyncio.Future[None]] = []
 
-    def of(self, proposal: Proposal) -> Price | None:
+    def of(self, proposal: Proposal) -> MeasuredOption | None:
         return self._known.get(key_of(proposal))
 
-    def add(self, prices: Iterable[Price]) -> None:
-        self._known.update((key_of(price.proposal), price) for price in prices)
+    def add(self, options: Iterable[MeasuredOption]) -> None:
+        self._known.update((key_of(option.proposal), option) for option in options)
 
     def find_later(
-        self, proposals: Iterable[Proposal], find: Callable[[Sequence[Proposal], Job], list[Price]]
+        self, proposals: Iterable[Proposal], find: Callable[[Sequence[Proposal], Job], list[MeasuredOption]]
     ) -> None:
         """Once for each, at low priority."""
         if new := [each for each in proposals if not self.of(each) and key_of(each) not in self._started]:
             self._started.update(map(key_of, new))
             self._tasks.append(asyncio.ensure_future(self._find(partial(find, new), self._job)))
 
-    async def _find(self, find: Callable[[Job], list[Price]], job: Job) -> None:
+    async def _find(self, find: Callable[[Job], list[MeasuredOption]], job: Job) -> None:
         async with self._turn:
             try:
                 job.check()
                 self.add(await asyncio.to_thread(find, job))
             except WarpgaugeError as error:
-                log.info("an action could not be priced: %s", error)
+                log.info("an action could not be measured: %s", error)
             except Cancelled:
                 pass
 
     def stop(self) -> None:
         """Ends the compiles in the background. Those that are done are in the cache."""
         self._job.cancel()
-        self._job, self._started = Job(background=True), set()
+        self._job, self._started = Job().with_priority(Priority(background=True)), set()

@@ -5,18 +5,23 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
+import threading
 import time
 from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import partial
 
 from warpgauge.base.files import text_or_nothing
-from warpgauge.base.jobs import Cancelled, Job
-from warpgauge.engine.scheduler import Scheduler, Steps
+from warpgauge.base.jobs import Cancellation
+from warpgauge.checks.findings.compile_error import could_not_compile
+from warpgauge.engine.scheduler import Scheduler
+from warpgauge.features.editing import Update
 from warpgauge.lsp.session import diagnostics
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.progress import Progress
 from warpgauge.lsp.session.server import Server
-from warpgauge.lsp.session.steps import later_stages
-from warpgauge.model import Code, Finding, Location, Report, Severity, Snapshot, WarpgaugeError
+from warpgauge.lsp.session.steps import Ended, steps
+from warpgauge.model import Code, Finding, Report
 from warpgauge.project.settings_file import SETTINGS_FILE
 from warpgauge.project.tree import folders_above
 from warpgauge.settings import Settings
@@ -29,9 +34,18 @@ _RETRY_AFTER_S = (2, 5, 15, 60)
 _QUICK_FAILURE_S = 10
 
 
+class State(StrEnum):
+    COMPILING = "compiling"
+    READY = "ready"
+    STALE = "stale"
+    FAILED = "failed"
+    IGNORED = "ignored"
+
+
 @dataclass(eq=False)
 class Run:
-    job: Job = field(default_factory=Job)
+    cancellation: Cancellation = field(default_factory=Cancellation)
+    saved: threading.Event = field(default_factory=threading.Event)  # its text is that on disk
     started_ns: int = 0  # 0 while it waits for a pause in the typing
     attempt: int = 0
     has_outcome: bool = False
@@ -45,7 +59,7 @@ class Run:
         return (time.time_ns() - self.started_ns) / 1e9
 
     def stop(self) -> None:
-        self.job.cancel()
+        self.cancellation.request()
         if self.timer:
             self.timer.cancel()
         if self.progress:
@@ -77,6 +91,8 @@ class Runs:
         run = self.of.get(document.uri)
         if not run or not run.started_ns or run.is_done or run.findings is not None:
             self.start(document, in_front=True)
+        else:
+            run.saved.set()
 
     def stop(self, document: Document) -> None:
         self._last_seconds.pop(document.uri, None)
@@ -89,6 +105,9 @@ class Runs:
         self.of[document.uri] = run
         loop = asyncio.get_running_loop()
 
+        def post(news: Update | Ended) -> None:
+            loop.call_soon_threadsafe(self._receive, document, run, news)
+
         def begin() -> None:
             run.started_ns = time.time_ns()
             # An editor that reloads a file, as after a checkout, reports an edit and no save.
@@ -97,42 +116,29 @@ class Runs:
                 run.progress = Progress(
                     self._server, f"Compiling {os.path.basename(document.path)}", _PROGRESS_AFTER_S
                 )
-            steps = self._steps(document, run, self._server.snapshot(document.path), fresh, loop)
-            self._scheduler.submit(document.uri, run.job, steps, in_front)
+            if document.is_saved:
+                run.saved.set()
+            snapshot = self._server.snapshot(document.path)
+            steps_of = partial(
+                steps, self._server.analyzer, snapshot, document.changes, run.saved, fresh, post
+            )
+            self._scheduler.submit(document.uri, run.cancellation, steps_of, in_front)
 
         if delay:
             run.timer = loop.call_later(delay, begin)
         else:
             begin()
 
-    def _steps(
-        self, document: Document, run: Run, snapshot: Snapshot, fresh: bool, loop: asyncio.AbstractEventLoop
-    ) -> Steps:
-        """This runs on the scheduler's threads, and hands everything to the loop."""
-        stages, failure = later_stages(self._server, document), None
-        try:
-            for analysis in self._server.analyzer.analyses(
-                snapshot,
-                run.job,
-                editing=True,
-                fresh=fresh,
-                later_stages=stages,
-                overlay=document.changes.compared,
-            ):
-                loop.call_soon_threadsafe(self._show, document, run, analysis.report, analysis.settings)
-                yield not analysis.report.provisional
-        except Cancelled:
-            return
-        except (WarpgaugeError, OSError) as error:
-            failure = str(error)
-        except Exception as error:
-            log.exception("the analysis of %s failed", document.path)
-            failure = f"the analysis failed ({error!r}); the log has the details"
-        loop.call_soon_threadsafe(self._finish, document, run, failure)
-
-    def _show(self, document: Document, run: Run, report: Report, settings: Settings) -> None:
+    def _receive(self, document: Document, run: Run, news: Update | Ended) -> None:
         if self.of.get(document.uri) is not run:
             return
+        if isinstance(news, Ended):
+            self._finish(document, run, news.failure)
+        else:
+            document.changes = news.changes
+            self._show(document, run, news.report, news.settings)
+
+    def _show(self, document: Document, run: Run, report: Report, settings: Settings) -> None:
         self._server.settings_of[document.uri] = settings
         if report.failed:
             errors = (finding.message for finding in report.diagnostics if finding.code == Code.COMPILE_ERROR)
@@ -160,8 +166,6 @@ class Runs:
             diagnostics.publish(self._server, document, findings)
 
     def _finish(self, document: Document, run: Run, failure: str | None) -> None:
-        if self.of.get(document.uri) is not run:
-            return
         run.is_done = True
         if failure:
             if not run.has_outcome:
@@ -170,7 +174,7 @@ class Runs:
                 os.path.join(folder, SETTINGS_FILE) for folder in folders_above(document.path)
             }
             self._note_outcome(document, run)
-            error = Finding(Code.COMPILE_ERROR, Severity.ERROR, Location(document.path, 1), failure)
+            error = could_not_compile(document.path, failure)
             self._publish(document, run, (*(run.findings or ()), error))
             self._server.say_once(failure)
         # Clients that draw hints themselves can miss the first refresh.
@@ -183,11 +187,11 @@ class Runs:
     def _send_status(self, document: Document) -> None:
         run, report = self.of[document.uri], document.report
         if not run.has_outcome:
-            state = "compiling"
+            state = State.COMPILING
         elif document.failure:
-            state = "stale" if report and report.kernels else "failed"
+            state = State.STALE if report and report.kernels else State.FAILED
         else:
-            state = "ready" if report and report.compilations else "ignored"
+            state = State.READY if report and report.compilations else State.IGNORED
         status = {
             "uri": document.uri,
             "version": document.version,

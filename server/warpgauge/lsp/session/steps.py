@@ -1,19 +1,46 @@
-"""What the editor adds to the pipeline after a file's findings."""
+"""The part of a run that happens on the scheduler's threads. It gets values, and posts values back."""
 
 from __future__ import annotations
 
-from warpgauge.engine.analyzer import Stage
-from warpgauge.features.live_registers import count_live_registers
-from warpgauge.features.verify.verification import verify_unasked
-from warpgauge.lsp.session.document import Document
-from warpgauge.lsp.session.server import Server
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.scheduler import Steps
+from warpgauge.features.changes import Changes
+from warpgauge.features.editing import Update, updates
+from warpgauge.model import Snapshot, WarpgaugeError
+
+log = logging.getLogger(__name__)
 
 
-def later_stages(server: Server, document: Document) -> tuple[Stage, ...]:
-    """They run in turn on a worker thread, each when the one before has been shown."""
-    return (
-        lambda analysis: document.changes.update(analysis, document.opened_text or ""),
-        count_live_registers,
-        # Whether it is saved is asked late, since a save may come during the compile.
-        lambda analysis: verify_unasked(analysis, document.is_saved),
-    )
+@dataclass(frozen=True)
+class Ended:
+    failure: str | None
+
+
+def steps(
+    analyzer: Analyzer,
+    snapshot: Snapshot,
+    changes: Changes,
+    saved: threading.Event,
+    fresh: bool,
+    post: Callable[[Update | Ended], object],
+    job: Job,
+) -> Steps:
+    failure = None
+    try:
+        for update in updates(analyzer, snapshot, changes, saved.is_set, job, fresh=fresh):
+            post(update)
+            yield not update.report.provisional
+    except Cancelled:
+        return
+    except (WarpgaugeError, OSError) as error:
+        failure = str(error)
+    except Exception as error:
+        log.exception("the analysis of %s failed", snapshot.path)
+        failure = f"the analysis failed ({error!r}); the log has the details"
+    post(Ended(failure))

@@ -1,94 +1,71 @@
-"""Finds and reads compile_commands.json."""
+"""Flags from compile_commands.json."""
 
 from __future__ import annotations
 
-import json
 import os
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from pathlib import Path
+from dataclasses import replace
 
-from warpgauge.base.files import Stamp, stamp
+from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
+from warpgauge.project.compile_commands import Command
+from warpgauge.project.flags import clang
+from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.problem import BadFile
-from warpgauge.source.units import is_cuda_source
-from warpgauge.toolchain.options import split_words
+from warpgauge.project.project import Project
+from warpgauge.project.tree import distance
+from warpgauge.project.trust import outside_project
+from warpgauge.toolchain.options import is_debug, parse, values
 
-DATABASE_FILE = "compile_commands.json"
-_BUILD_FOLDER = re.compile(r"build|^_?(?:out|bin|obj|bld|target|debug|release)", re.IGNORECASE)
-_COMPILES_CUDA = re.compile(r"\bnvcc(?:\.exe)?\b|-x[ =]?cu(?:da)?\b")
-_MOST_FOLDERS = 400
-
-
-@dataclass(frozen=True)
-class Command:
-    database: str
-    file: str
-    directory: str
-    given: str | tuple[str, ...]
-
-    @property
-    def words(self) -> list[str]:
-        return split_words(self.given) if isinstance(self.given, str) else list(self.given)
+_MOST_OPTIMISED = "3"
 
 
-def databases_in(folder: str) -> Iterator[str]:
-    """In a folder, in any folder of it, and three deep in those with the name of a build folder."""
-    waiting = [(folder, 0)]
-    for index, (current, depth) in enumerate(waiting):
-        if os.path.isfile(path := os.path.join(current, DATABASE_FILE)):
-            yield path
-            if depth:
-                continue
-        is_build = _BUILD_FOLDER.search(os.path.relpath(current, folder))
-        if index < _MOST_FOLDERS and (depth == 0 or (is_build and depth < 4)):
-            try:
-                names = sorted(entry.name for entry in os.scandir(current) if entry.is_dir())
-            except OSError:
-                continue
-            waiting += [
-                (os.path.join(current, n), depth + 1) for n in names if n not in (".git", "CMakeFiles")
-            ]
-
-
-def cuda_commands(path: str) -> dict[str, list[Command]]:
-    """By source file."""
-    found = _load(path, stamp(path))
-    if isinstance(found, BadFile):
-        raise found.with_traceback(None)
-    return found
-
-
-@lru_cache(maxsize=16)
-def _load(path: str, _: Stamp) -> dict[str, list[Command]] | BadFile:
-    if not os.path.isfile(path):
-        return BadFile(path, f"{path} is not a file, and is ignored")
-    try:
-        entries = json.loads(Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape"))
-    except json.JSONDecodeError as error:
-        return BadFile(
-            path, f"{DATABASE_FILE} is not valid JSON and is ignored: {error.msg}", error.lineno, error.colno
-        )
-    except (OSError, RecursionError) as error:
-        return BadFile(path, f"{DATABASE_FILE} cannot be read and is ignored: {error}")
-    if not isinstance(entries, list):
-        return BadFile(path, f"{DATABASE_FILE} is ignored: it must hold a list of commands")
-    real_folder = cache(os.path.realpath)
-    commands: dict[str, list[Command]] = {}
-    for number, entry in enumerate(entries, 1):
+def from_database(project: Project, path: str) -> FileFlags | None:
+    """A file that is not listed borrows the flags of the nearest one that is."""
+    commands = project.commands(path)
+    if not commands:
+        return None
+    listed = next((each for each in (path, os.path.realpath(path)) if each in commands), None)
+    nearest = listed or min(commands, key=lambda other: distance(path, other))
+    configurations = []
+    for command in commands[nearest]:
         try:
-            given = tuple(entry["arguments"]) if "arguments" in entry else entry["command"]
-            text = given if isinstance(given, str) else " ".join(given)
-            if is_cuda_source(entry["file"]) or (
-                ("nvcc" in text or "-x" in text) and _COMPILES_CUDA.search(text)
-            ):
-                directory = os.path.join(os.path.dirname(path), entry.get("directory", ""))
-                folder, name = os.path.split(os.path.join(directory, entry["file"]))
-                file = os.path.join(real_folder(folder), name)
-                commands.setdefault(file, []).append(Command(path, file, directory, given))
-        except (KeyError, TypeError, AttributeError, ValueError):
-            return BadFile(
-                path, f"{DATABASE_FILE} is ignored: entry {number} needs a file, and a command or arguments"
-            )
-    return commands
+            configurations.append(_from_command(project, path, command))
+        except WarpgaugeError as error:
+            project.report(BadFile(command.database, f"the command for {command.file} is ignored: {error}"))
+    if not configurations:
+        return None
+    flags = max(configurations, key=_optimisation)
+    if len({each.options for each in configurations}) > 1:
+        flags = flags.with_note(
+            f"The file is built in {len(configurations)} configurations; this is the most optimised."
+        )
+    if listed:
+        return flags
+    neighbour = os.path.relpath(nearest, project.root)
+    flags = flags.with_note(f"The database does not list this file; the flags are those of {neighbour}.")
+    if any(distance(path, nearest)) and not flags.caveats:
+        flags = flags.with_caveat(CaveatKind.BORROWED_FLAGS)
+    return replace(flags, is_the_builds=False)
+
+
+def _from_command(project: Project, path: str, command: Command) -> FileFlags:
+    words = command.words
+    names = [os.path.basename(word).removesuffix(".exe") for word in words]
+    flags = FileFlags(path, origins=(FlagOrigin.DATABASE,), is_the_builds=True)
+    flags = flags.with_note(f"Database: {os.path.relpath(command.database, project.root)}.")
+    # Whatever stands before the compiler is a launcher, such as ccache.
+    start = next((index for index, name in enumerate(names) if name.startswith("nvcc")), None)
+    if start is None or any(word.startswith("--cuda-gpu-arch") for word in words):
+        options = parse(clang.for_nvcc(words), command.directory)
+        return replace(flags, options=options).with_caveat(CaveatKind.CLANG_BUILD)
+    nvcc = outside_project(words[start], project.untrusted_folders) if os.path.isabs(words[start]) else None
+    options = parse(words[start + 1 :], command.directory)
+    return replace(flags, options=options, nvcc=nvcc if names[start] == "nvcc" else None)
+
+
+def _optimisation(flags: FileFlags) -> tuple[bool, bool, str]:
+    level = values(flags.options, "O")[-1:] or ["0"]
+    return (
+        not is_debug(flags.options),
+        "NDEBUG" in values(flags.options, "D"),
+        min(level[0], _MOST_OPTIMISED),
+    )

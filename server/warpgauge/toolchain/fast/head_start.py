@@ -46,8 +46,8 @@ class _PruningFrontEnd(WaitingFrontEnd):
 
 
 class HeadStart:
-    def __init__(self, store: Cache) -> None:
-        self._store = store
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._room, self._lanes = WaitingRoom(), Lanes()
         self._proving, self._disproven = threading.Lock(), set[object]()
         self._pruners: dict[bytes, Pruner] = {}
@@ -58,7 +58,7 @@ class HeadStart:
 
     def _library(self, plan: Plan, job: Job) -> bytes | None:
         """The proven library, where this job may use waiting compilers."""
-        return self._store.get(("proven", plan.programs)) if _may_wait(job) else None
+        return self._cache.get(("proven", plan.programs)) if _may_wait(job) else None
 
     def front_end(self, plan: Plan, job: Job, is_users: IsUsers) -> FrontEnd:
         library = self._library(plan, job)
@@ -89,14 +89,14 @@ class HeadStart:
 
     def prove(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
         """Once for a toolchain: waiting leans on behaviour that nobody has documented."""
-        is_settled = plan.programs in self._disproven or self._store.get(("proven", plan.programs))
+        is_settled = plan.programs in self._disproven or self._cache.get(("proven", plan.programs))
         if is_settled or not _may_wait(job) or not self._proving.acquire(blocking=False):
             return
         try:
             library = build_library(plan.preprocess[0], job)
             trial = WaitingFrontEnd(plan, job, self._room, library)
             if library and _gives(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
-                self._store.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
+                self._cache.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
             elif not library or not trial.fell_back:
                 log.info("waiting compilers do not work with this toolchain; compiling plainly")
                 self._disproven.add(plan.programs)

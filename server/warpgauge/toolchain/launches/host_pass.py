@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 
 from warpgauge.base.jobs import Job
@@ -19,6 +17,7 @@ from warpgauge.source.text import DIRECTIVE, blanked, without_comments
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiler import Compiler, cache_key, files_behind
 from warpgauge.toolchain.fast.line_shift import Numbering, code_lines
+from warpgauge.toolchain.plan import Side
 from warpgauge.toolchain.staging import stage
 from warpgauge.toolchain.unit import Unit
 
@@ -26,30 +25,23 @@ log = logging.getLogger(__name__)
 
 
 class HostPass:
-    """For one snapshot. Its result serves every architecture."""
+    """For one snapshot. Its result serves every architecture.
 
-    def __init__(self, compiler: Compiler, job: Job) -> None:
-        self._compiler, self._job = compiler, job
-        self._awaited: str | None = None
+    With `start_early`, it runs beside the device compile of that file. That slows the first figures, so
+    it is only for callers who wait for the whole report.
+    """
+
+    def __init__(self, compiler: Compiler, job: Job, start_early: str | None) -> None:
+        self._compiler, self._job, self._start_early = compiler, job, start_early
         self._early: tuple[Unit, Job, Future[HostCalls]] | None = None
-        self._calls: HostCalls | None = None
-
-    @contextmanager
-    def beside_the_compile_of(self, path: str | None) -> Iterator[None]:
-        """Where nobody waits for a first hint, the pass runs while the device code compiles."""
-        self._awaited = path
-        try:
-            yield
-        finally:
-            self._awaited = None
-            self._abandon()
+        self._outcome: HostCalls | WarpgaugeError | None = None
 
     def compiling(self, unit: Unit) -> None:
         """A second call is a better guess at the flags, and replaces the first."""
-        if unit.path != self._awaited or self._calls is not None or not may_launch(unit.texts[unit.path]):
+        if unit.path != self._start_early or not may_launch(unit.texts[unit.path]):
             return
-        self._abandon()
-        job, pool = Job(self._job.settings, self._job.background), ThreadPoolExecutor(1)
+        self.close()
+        job, pool = self._job.part(), ThreadPoolExecutor(1)
 
         def work() -> HostCalls:
             with self._job.stopped_by(job.cancel):
@@ -59,18 +51,20 @@ class HostPass:
         pool.shutdown(wait=False)
 
     def calls(self, unit: Unit) -> HostCalls:
-        if self._calls is None:
+        """Raises WarpgaugeError where the host code cannot be read."""
+        if self._outcome is None:
             try:
                 if self._early and self._early[0] == unit:
-                    self._calls = self._early[2].result()
+                    self._outcome = self._early[2].result()
                 else:
-                    self._calls = _host_calls(unit, self._compiler, self._job)
+                    self._outcome = _host_calls(unit, self._compiler, self._job)
             except (CompileFailure, WarpgaugeError) as error:
-                log.warning("the launches of %s are not checked: %s", unit.path, error)
-                self._calls = HostCalls()
-        return self._calls
+                self._outcome = WarpgaugeError(str(error))
+        if isinstance(self._outcome, WarpgaugeError):
+            raise self._outcome
+        return self._outcome
 
-    def _abandon(self) -> None:
+    def close(self) -> None:
         if self._early:
             _, job, future = self._early
             job.cancel()
@@ -82,20 +76,20 @@ def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
     """Remembered by the host code alone: comments, blank lines and the bodies of kernels do not count."""
     emptied = {path: _without_kernel_bodies(unit.texts[path]) for path in (unit.path, unit.focus)}
     unit = replace(unit, texts={**unit.texts, **emptied})
-    plan, staged = compiler.plan(unit, job, "host"), stage(unit, cut=False)
+    plan, staged = compiler.plan(unit, job, Side.HOST), stage(unit, cut=False)
     code, numbering = code_lines(staged.originals)
     key = cache_key("host calls", unit, plan, code)
-    if not (known := compiler.store.get(key)):
+    if not (known := compiler.cache.get(key)):
         started = time.time_ns()
         outcome, read = _run(unit, compiler, job)
         known, files = (outcome, numbering), files_behind(read, unit, plan, staged)
-        compiler.store.put_unless_changed(key, known, files, started, job.settings.cache_mb)
-    if isinstance(known[0], str):
-        raise WarpgaugeError(known[0])
-    return _moved(known[0], known[1], numbering)
+        compiler.cache.put_unless_changed(key, known, files, started, job.settings.cache_mb)
+    if isinstance(known[0], WarpgaugeError):
+        raise known[0]
+    return _shifted(known[0], known[1], numbering)
 
 
-def _run(unit: Unit, compiler: Compiler, job: Job) -> tuple[HostCalls | str, frozenset[str]]:
+def _run(unit: Unit, compiler: Compiler, job: Job) -> tuple[HostCalls | WarpgaugeError, frozenset[str]]:
     """The calls or else why there are none, and the files that were read."""
     # Slow to import, and not needed when all is known.
     from warpgauge.toolchain.launches.host_calls import NoDump, host_calls
@@ -108,7 +102,7 @@ def _run(unit: Unit, compiler: Compiler, job: Job) -> tuple[HostCalls | str, fro
             return host_calls(code, (unit.path, unit.focus), job), code.files
         except NoDump as refused:
             refusal = str(refused)
-    return refusal, code.files
+    return WarpgaugeError(refusal), code.files
 
 
 def _without_kernel_bodies(text: str) -> str:
@@ -122,7 +116,7 @@ def _without_kernel_bodies(text: str) -> str:
     return code
 
 
-def _moved(calls: HostCalls, old: Numbering, new: Numbering) -> HostCalls:
+def _shifted(calls: HostCalls, old: Numbering, new: Numbering) -> HostCalls:
     lines = {(path, before): now for path in old for before, now in zip(old[path], new[path], strict=True)}
     places = [each.location for each in calls.launches]
     moved = [replace(place, line=lines.get((place.path, place.line), place.line)) for place in places]

@@ -9,11 +9,10 @@ from dataclasses import replace
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
-from warpgauge.model import Location
+from warpgauge.model import Location, Message
 from warpgauge.source.line_markers import stretches
 from warpgauge.toolchain.fast.declarations import declarations
 from warpgauge.toolchain.front_end import Preprocessed
-from warpgauge.toolchain.messages import Message
 
 STAND_IN = "__warpgauge_any"
 _TYPE, _VALUE = STAND_IN.encode(), b"__warpgauge_value"

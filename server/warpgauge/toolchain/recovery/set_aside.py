@@ -10,11 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from warpgauge.model import Location
+from warpgauge.model import Location, Message
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiled import SetAside
 from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
-from warpgauge.toolchain.messages import Message
 from warpgauge.toolchain.recovery.host_repairs import STAND_INS, HostRepairs
 
 _MOST_ROUNDS = 8

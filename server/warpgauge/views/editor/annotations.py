@@ -1,32 +1,50 @@
-"""Live registers at the ends of lines, and in the hover."""
+"""Short labels at the ends of a kernel's lines. A new kind is a function, listed in `ANNOTATORS`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from warpgauge.model import LiveRegisters
+from warpgauge.model import LiveRegisters, Report
+from warpgauge.settings import Settings
 
 _BARS = "▁▂▃▄▅▆▇█"
 
 
 @dataclass(frozen=True)
-class LiveHint:
+class Annotation:
+    line: int
     label: str
-    heat: float
+    heat: float = 0  # from 0 to 1, for its colour; at 0 it is muted
+    tooltip: str | None = None
 
 
-def live_hints(kernels: Iterable[LiveRegisters]) -> dict[int, LiveHint]:
-    """By line. A device function that several kernels use shows the highest count."""
-    hints, most = dict[int, LiveHint](), dict[int, int]()
-    for kernel in kernels:
-        hints |= {line: LiveHint("no code", 0) for line in kernel.without_code if line not in most}
+@dataclass(frozen=True)
+class Annotator:
+    kind: str  # as clients see it in a hint's data
+    is_on: Callable[[Settings], bool]
+    annotations: Callable[[Report], list[Annotation] | None]  # None while the report does not know yet
+
+
+def _live_registers(report: Report) -> list[Annotation] | None:
+    """A device function that several kernels use shows the highest count."""
+    if report.live is None:
+        return None
+    by_line, most = dict[int, Annotation](), dict[int, int]()
+    for kernel in report.live:
+        by_line |= {line: Annotation(line, "no code") for line in kernel.without_code if line not in most}
         for line, count in kernel.by_line:
             if count > most.get(line, 0):
                 most[line], heat = count, count / kernel.peak
-                peak = " · peak" if line == kernel.peak_line else ""
-                hints[line] = LiveHint(f"{_BARS[round(heat * (len(_BARS) - 1))]} {count} live{peak}", heat)
-    return hints
+                bar, peak = (
+                    _BARS[round(heat * (len(_BARS) - 1))],
+                    " · peak" if line == kernel.peak_line else "",
+                )
+                by_line[line] = Annotation(line, f"{bar} {count} live{peak}", heat)
+    return list(by_line.values())
+
+
+ANNOTATORS = (Annotator("live", lambda settings: settings.live_registers, _live_registers),)
 
 
 def peak_fact(live: LiveRegisters) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from warpgauge.model import Accuracy, Kernel, Launch
+from warpgauge.model import Accuracy, Kernel, Launch, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.text import counted, percent
@@ -19,16 +19,23 @@ class Freshness(StrEnum):
     STALE = " · stale"
 
 
+class Tone(StrEnum):
+    NORMAL = "normal"
+    WARNING = "warning"
+    ERROR = "error"
+    MUTED = "muted"
+
+
 @dataclass(frozen=True)
 class Hint:
     label: str
-    tone: str = "normal"  # normal, warning, error or muted
+    tone: Tone = Tone.NORMAL
 
     def marked(self, freshness: Freshness) -> Hint:
-        return replace(self, label=self.label + freshness, tone="muted") if freshness else self
+        return replace(self, label=self.label + freshness, tone=Tone.MUTED) if freshness else self
 
 
-NOT_INSTANTIATED = Hint("not instantiated", "muted")
+NOT_INSTANTIATED = Hint("not instantiated", Tone.MUTED)
 
 
 def _span(values: Iterable[int]) -> str:
@@ -64,8 +71,10 @@ def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch]) -> Hint
     if Accuracy.APPROXIMATE in accuracies:
         parts.append("approx")
     verdicts = {kernel.verification and kernel.verification.status for kernel in instances}
-    mark = " ✓" if verdicts == {"verified"} else " ✗" if "mismatch" in verdicts else ""
-    return Hint(" · ".join(parts) + mark, "warning" if spill or "mismatch" in verdicts else "normal")
+    mark = " ✓" if verdicts == {Verdict.VERIFIED} else " ✗" if Verdict.MISMATCH in verdicts else ""
+    return Hint(
+        " · ".join(parts) + mark, Tone.WARNING if spill or Verdict.MISMATCH in verdicts else Tone.NORMAL
+    )
 
 
 def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:
@@ -80,7 +89,7 @@ def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:
 def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint | None:
     """For the launches on one line; None where nothing is known of them."""
     if failure := next((launch.failure for launch in launches if launch.failure), None):
-        return Hint(f"✖ {failure}", "error")
+        return Hint(f"✖ {failure}", Tone.ERROR)
     known = [launch.occupancy for launch in launches if launch.occupancy]
     if not known:
         return None

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 
-from warpgauge.model import Accuracy, Compilation, Gpu, Kernel, Launch, Report
+from warpgauge.model import Accuracy, Compilation, Gpu, Kernel, Launch, Report, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
 from warpgauge.views.editor.blocks import Block, Chart, Facts, Table, Title
 from warpgauge.views.editor.hint import Freshness
 from warpgauge.views.operating_point import OperatingPoint, operating_point
+from warpgauge.views.provenance import provenance
 from warpgauge.views.text import counted, percent, residency, shortened, size
 
 _MOST_ROWS = 24
@@ -116,8 +116,8 @@ def _history(kernel: Kernel, point: OperatingPoint, report: Report) -> Iterator[
             else f"{each.block} refused"
             for each in checked.launches
         )
-        outcome = f"measured {measured}" if checked.status == "verified" else checked.reason
-        verdict = "not verified" if checked.status == "skipped" else checked.status
+        outcome = f"measured {measured}" if checked.status == Verdict.VERIFIED else checked.reason
+        verdict = "not verified" if checked.status == Verdict.SKIPPED else checked.status
         yield "GPU", f"{verdict} on {checked.gpu}: {outcome}"
 
 
@@ -157,19 +157,6 @@ def _remarks(kernel: Kernel, point: OperatingPoint, compilation: Compilation) ->
             yield f"The kernel's attribute overrides -maxrregcount={cap}."
         elif kernel.registers < cap:
             yield f"-maxrregcount={cap} is a ceiling, not a target: the kernel needs only {kernel.registers}."
-
-
-def provenance(compilation: Compilation, path: str) -> Iterator[str]:
-    if compilation.debug:
-        yield "This is a debug build (-G); an optimised one has quite other figures."
-    flags = {"defaults": "default flags", "guessed": "guessed flags"}.get(
-        compilation.flags_from, f"flags from {compilation.flags_from}"
-    )
-    through = f" · through {os.path.basename(compilation.path)}" if compilation.path != path else ""
-    yield (f"nvcc {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}")
-    yield from compilation.notes
-    if compilation.dropped_flags:
-        yield f"Dropped, as the project is not trusted: {shortened(' '.join(compilation.dropped_flags), 300)}"
 
 
 def launch_hover(launches: Sequence[Launch], gpu: Gpu | None, freshness: Freshness) -> list[Block]:

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from warpgauge.model.baselines import Comparison, Difference, Record
+from warpgauge.model.baselines import Change, Comparison, Difference, Record
 from warpgauge.views.formats.as_json import Json
 from warpgauge.views.text import one_line, shortened, size
-
-CHANGES = ("regressed", "improved", "changed", "added", "removed")
 
 
 def _figures(record: Record) -> dict[str, str]:
@@ -38,13 +36,13 @@ def regression_message(name: str, difference: Difference) -> str:
 
 def in_order(comparison: Comparison) -> list[Difference]:
     return sorted(
-        comparison.differences, key=lambda d: (CHANGES.index(d.change), d.file, d.signature, d.arch)
+        comparison.differences, key=lambda d: (list(Change).index(d.change), d.file, d.signature, d.arch)
     )
 
 
 def totals(comparison: Comparison) -> str:
     counts = Counter(each.change for each in comparison.differences)
-    parts = [f"{counts[change]} {change}" for change in CHANGES if counts[change]]
+    parts = [f"{counts[change]} {change}" for change in Change if counts[change]]
     return f"Against the baseline: {', '.join([*parts, f'{comparison.unchanged} unchanged'])}"
 
 

@@ -7,30 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from warpgauge.model import Code, Finding, Location, Report, Severity
+from warpgauge.checks.registry import checks
+from warpgauge.model import Finding, Location, Report, Severity
 from warpgauge.views.formats.as_json import Json
 from warpgauge.views.text import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _ROOT = "%SRCROOT%"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
-_RULES = {
-    Code.COMPILE_ERROR: "The file does not compile",
-    Code.LAUNCH_WILL_FAIL: "CUDA will refuse this launch",
-    Code.REGISTER_SPILL: "A kernel spills registers to local memory",
-    Code.LOCAL_ARRAY: "An array that is indexed at run time lives in local memory",
-    Code.ARGUMENT_COPY: "Each thread copies a parameter to local memory",
-    Code.BOUNDS_IGNORED: "The compiler dropped a bound or a cap",
-    Code.REGRESSION: "A kernel spills more, or has lower occupancy, than before",
-    Code.VERIFY_MISMATCH: "The GPU disagreed with the prediction",
-    Code.OVER_BUDGET: "A kernel passes a limit in its budget",
-    Code.BAD_SETTING: "A setting cannot be used",
-}
 
 
 def sarif(report: Report, root: str, notes: Sequence[str], completed: bool, version: str) -> Json:
     """Paths under `root` are relative to it."""
-    rules = [{"id": code, "shortDescription": {"text": text}} for code, text in _RULES.items()]
+    rules = [{"id": code, "shortDescription": {"text": check.summary}} for code, check in checks().items()]
     notifications = [{"level": "warning", "message": _message(note)} for note in notes]
     run = {
         "tool": {"driver": {"name": "warpgauge", "version": version, "rules": rules}},

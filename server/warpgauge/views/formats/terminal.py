@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from warpgauge.model import Accuracy, Finding, Kernel, Location, Report, Severity
-from warpgauge.views.editor.hover import provenance
 from warpgauge.views.operating_point import operating_point
+from warpgauge.views.provenance import provenance
 from warpgauge.views.text import counted, limits, one_line, printable, shortened, size
 
 BLANK = Text()

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from warpgauge.model import Kernel, Report, Verification
+from warpgauge.model import Kernel, Report, Verdict, Verification
 from warpgauge.views.formats.as_json import SCHEMA, Json, finding_json
 from warpgauge.views.text import aligned, counted, one_line, shortened, size
 
-_SIGNS = {"verified": "✓", "mismatch": "✗", "skipped": "–"}
+_SIGNS = {Verdict.VERIFIED: "✓", Verdict.MISMATCH: "✗", Verdict.SKIPPED: "–"}
 _ATTRIBUTES = {
     "registers": "registers",
     "local_bytes": "local memory, bytes",

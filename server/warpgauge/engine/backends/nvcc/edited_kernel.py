@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import pairwise
 
-from warpgauge.engine.artifact import Build
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.source.signatures import Signature, signatures
 from warpgauge.source.text import DIRECTIVE, blanked, without_comments
 
@@ -18,22 +18,22 @@ _PTX_BYTES_WORTH_SKIPPING = 60_000
 
 
 @dataclass(frozen=True)
-class LastBuild:
+class LastCompile:
     text: str
     ptx_bytes: tuple[int, ...]  # for each signature
 
     @classmethod
-    def of(cls, build: Build) -> LastBuild:
-        path = build.unit.focus
+    def of(cls, code: DeviceCode) -> LastCompile:
+        path = code.unit.focus
         sizes: dict[int, int] = {}
-        for entry in build.entries:
+        for entry in code.entries:
             if entry.location.path == path:
                 sizes[entry.location.line] = sizes.get(entry.location.line, 0) + entry.ptx_bytes
-        text = build.unit.texts[path]
+        text = code.unit.texts[path]
         return cls(text, tuple(sizes.get(signature.line, 0) for signature in signatures(text)))
 
 
-def only_the_edited_kernel(last: LastBuild, text: str) -> tuple[str, Signature] | None:
+def only_the_edited_kernel(last: LastCompile, text: str) -> tuple[str, Signature] | None:
     """The text to compile and the kernel that it keeps, where one kernel changed and that pays."""
     old, new = _pieces(last.text), _pieces(text)
     if len(old) != len(new):

@@ -2,51 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
-from warpgauge.engine.analysis import Analysis
-from warpgauge.engine.artifact import Build
-from warpgauge.project.project import Recipe
+from warpgauge.base.files import text_or_nothing
+from warpgauge.engine.backends.backend import Request
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.model import CaveatKind
+from warpgauge.project.flags.resolve import flags_for
+from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.relatives import includers
 from warpgauge.source.units import is_header
 
 _MOST_TRIED = 3
 
 
-class Includers:
-    def __init__(self) -> None:
-        self._last_good: dict[str, str] = {}
+def candidates(request: Request, last_good: str | None) -> Iterator[FileFlags]:
+    """The likeliest first. The search for others is made only if that one will not do."""
+    project, path, texts = request.project, request.unit.path, request.texts
+    if not is_header(path) or path in project.commands(path):
+        yield flags_for(project, path)
+        return
+    if last_good and last_good != path and (texts.get(last_good) or text_or_nothing(last_good)):
+        yield flags_for(project, last_good)
+    found = includers(path, project.sources(path), texts)
+    for includer in [each for each in found if each != last_good][:_MOST_TRIED]:
+        yield flags_for(project, includer)
+    alone = flags_for(project, path)
+    yield alone.with_caveat(CaveatKind.HEADER_ALONE) if found else alone
 
-    def forget(self, path: str) -> None:
-        self._last_good.pop(path, None)
 
-    def first_build(self, analysis: Analysis, editing: bool, fresh: bool) -> Build:
-        """Through the first file that gives kernels, or that shows an error in the header itself."""
-        builder, path, texts = analysis.builder, analysis.snapshot.path, analysis.snapshot.texts
-        builds = []
-        for recipe in self.recipes(analysis):
-            build = builder.build(recipe, builder.targets(recipe)[0][0], texts, editing=editing, fresh=fresh)
-            if build.has_kernels_in(path):
-                self._last_good[path] = recipe.path
-                return build
-            is_at_fault = any(each.location and each.location.path == path for each in build.compiled.errors)
-            # Compiled alone, a header may fail only for want of what its includers put before it.
-            if build.failed and is_at_fault and recipe.path != path:
-                return build
-            builds.append(build)
-        return min(builds, key=lambda build: (path not in build.files, build.failed))
-
-    def recipes(self, analysis: Analysis) -> Iterator[Recipe]:
-        """The likeliest first. The search for others is made only if that one will not do."""
-        project, path = analysis.builder.project, analysis.snapshot.path
-        if not is_header(path) or path in project.commands(path):
-            yield project.recipe(path)
-            return
-        known = self._last_good.get(path, path)
-        if known != path and analysis.text_of(known):
-            yield project.recipe(known)
-        found = includers(path, analysis.builder.sources(path), analysis.snapshot.texts)
-        yield from map(project.recipe, [each for each in found if each != known][:_MOST_TRIED])
-        alone = project.recipe(path)
-        yield replace(alone, doubt="the header was compiled by itself") if found else alone
+def first_that_serves(path: str, attempts: Iterable[DeviceCode]) -> DeviceCode:
+    """The first compile that gives kernels of `path`, or that shows an error in it."""
+    tried = []
+    for code in attempts:
+        is_at_fault = any(each.location and each.location.path == path for each in code.compiled.errors)
+        # Compiled alone, a header may fail only because it needs what its includers put before it.
+        if code.has_kernels_in(path) or (code.failed and is_at_fault and code.unit.path != path):
+            return code
+        tried.append(code)
+    return min(tried, key=lambda code: (path not in code.files, code.failed))

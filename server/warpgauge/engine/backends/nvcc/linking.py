@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
-from warpgauge.engine.artifact import Build, Link
-from warpgauge.model import CalleeSpill, WarpgaugeError
+from warpgauge.engine.device_code import DeviceCode, Link
+from warpgauge.model import CalleeSpill, Caveat, CaveatKind, WarpgaugeError
 from warpgauge.project.relatives import definers
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.compiled import Compiled, Entry
@@ -19,20 +19,20 @@ from warpgauge.toolchain.usage import frames_in, linked_usage
 _MOST_FILES_TRIED = 16
 
 
-def link_build(
-    build: Build, sources: Callable[[str], list[str]], compile_file: Callable[[str], Compiled], job: Job
-) -> Build:
-    parts, modules, tried = [build.compiled], [build.module], {build.unit.path}
+def link_with_partners(
+    code: DeviceCode, sources: Callable[[str], list[str]], compile_file: Callable[[str], Compiled], job: Job
+) -> DeviceCode:
+    parts, modules, tried = [code.compiled], [code.module], {code.unit.path}
 
     def linked(*extra: bytes) -> Linked:
         cubins = [part.relocatable.cubin for part in parts if part.relocatable]
         with_runtime = any("cuda" in name for module in modules for name in module.externals)
-        return link([*cubins, *extra], build.unit.target.arch, build.plan, job, with_runtime)
+        return link([*cubins, *extra], code.arch, code.plan, job, with_runtime)
 
     result = linked()
     while result.undefined and len(tried) <= _MOST_FILES_TRIED:
         names = [name.short for name in demangle(result.undefined, job).values()]
-        candidates = definers(names, build.unit.path, sources(build.unit.path), build.unit.texts)
+        candidates = definers(names, code.unit.path, sources(code.unit.path), code.unit.texts)
         path = next((each for each in candidates if each not in tried), None)
         if path is None:
             break
@@ -48,13 +48,12 @@ def link_build(
                 parts, modules, result = parts[:-1], modules[:-1], before
     undefined, cubin = result.undefined, result.cubin
     if undefined:
-        result = linked(empty_definitions(undefined, modules, build.plan, job))
+        result = linked(empty_definitions(undefined, modules, code.plan, job))
     if result.cubin is None:
-        reason = f"the device link failed ({' '.join(result.log.split())[:200]})"
-        return replace(
-            build, link=Link(build.entries, None, (), {e.mangled_name: reason for e in build.entries})
-        )
-    return replace(build, link=_link_of(build, result, parts, modules, undefined, cubin, job))
+        caveat = Caveat(CaveatKind.LINK_FAILED, " ".join(result.log.split())[:200])
+        lower_bounds = {entry.mangled_name: caveat for entry in code.entries}
+        return replace(code, link=Link(code.entries, None, (), lower_bounds, result.callee_registers))
+    return replace(code, link=_link_of(code, result, parts, modules, undefined, cubin, job))
 
 
 def _defines_any(module: Module, symbols: list[str]) -> bool:
@@ -79,7 +78,7 @@ def _reached(name: str, modules: list[Module]) -> tuple[set[str], bool]:
 
 
 def _link_of(
-    build: Build,
+    code: DeviceCode,
     result: Linked,
     parts: list[Compiled],
     modules: list[Module],
@@ -87,12 +86,12 @@ def _link_of(
     cubin: bytes | None,
     job: Job,
 ) -> Link:
-    unlinked = {entry.mangled_name: entry.usage for entry in build.entries}
-    usages = linked_usage(result.log, unlinked, reserved_in_link(build.unit.target.arch))
+    unlinked = {entry.mangled_name: entry.usage for entry in code.entries}
+    usages = linked_usage(result.log, unlinked, reserved_in_link(code.arch))
     frames = frames_in("\n".join(part.relocatable.log for part in reversed(parts) if part.relocatable))
     entries: list[Entry] = []
     lower_bounds = {}
-    for entry in build.entries:
+    for entry in code.entries:
         reached, indirect = _reached(entry.mangled_name, modules)
         usage = replace(
             usages[entry.mangled_name], callees={n: frames[n] for n in sorted(reached) if n in frames}
@@ -104,11 +103,7 @@ def _link_of(
         )
         entries.append(replace(entry, usage=usage, callee_spills=tuple(spills)))
         if missing:
-            lower_bounds[entry.mangled_name] = (
-                f"it calls {names[missing[0]].short}, which no file of the project was found to define"
-            )
+            lower_bounds[entry.mangled_name] = Caveat(CaveatKind.UNDEFINED_CALLEE, names[missing[0]].short)
         elif indirect:
-            lower_bounds[entry.mangled_name] = (
-                "it calls through a pointer, which may lead into any linked file"
-            )
+            lower_bounds[entry.mangled_name] = Caveat(CaveatKind.INDIRECT_CALL)
     return Link(tuple(entries), cubin, tuple(parts[1:]), lower_bounds)

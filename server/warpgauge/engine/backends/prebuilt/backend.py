@@ -2,78 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
-from warpgauge.base.files import text_or_nothing
+from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
 from warpgauge.base.scratch import scratch
-from warpgauge.binary.containers import EmbeddedCode, extracted, is_ptx
-from warpgauge.checks.findings.over_budget import over_budget
-from warpgauge.checks.findings.register_spill import worst_spills
-from warpgauge.checks.places import name_location
-from warpgauge.checks.policy import shown
+from warpgauge.binary.containers import EmbeddedCode, extracted
+from warpgauge.engine.artifact import Artifact
+from warpgauge.engine.backends.backend import Backend, Request
 from warpgauge.engine.backends.prebuilt.cubins import cubin_figures
 from warpgauge.engine.backends.prebuilt.ptx import ptx_figures
 from warpgauge.model import (
-    Accuracy,
-    Code,
+    Caveat,
+    CaveatKind,
     Compilation,
-    Finding,
     Kernel,
-    Report,
-    Severity,
     Snapshot,
     WarpgaugeError,
 )
 from warpgauge.occupancy.architectures import arch_name, arch_number, base_arch
-from warpgauge.project.project import Project
+from warpgauge.source.units import Language
 
 Figures = tuple[Compilation, list[Kernel]]
-_JUST_IN_TIME = "the driver compiles this PTX when it is loaded, and may do so differently"
 
 
-def read_built(snapshot: Snapshot, job: Job) -> Report:
-    """The job takes on the project's settings."""
-    project, path = Project(snapshot), snapshot.path
-    settings = job.settings = project.settings
-    asked = list(dict.fromkeys(map(arch_name, settings.arch)))
-    if is_ptx(path):
-        found = [ptx_figures(snapshot, Path(path), arch, job) for arch in asked or [""]]
-    else:
-        with scratch() as folder:
-            found = list(_embedded(snapshot, extracted(path, folder, job), asked, job))
-    compilations = {compilation.arch: compilation for compilation, _ in reversed(found)}
-    report = Report(
-        path,
-        tuple(sorted(compilations.values(), key=lambda each: arch_number(each.arch), reverse=True)),
-        tuple(dict.fromkeys(kernel for _, kernels in found for kernel in kernels)),
-        explained=True,
-    )
-    text_of = cache(text_or_nothing)
-    spills = [
-        Finding(
-            Code.REGISTER_SPILL,
-            Severity.WARNING,
-            name_location(kernel, text_of(kernel.path)),
-            f"{kernel.name} spills {kernel.spill_store_bytes} bytes to local memory on {kernel.arch}, "
-            f"and loads {kernel.spill_load_bytes} back. It has {kernel.registers} registers.",
-            kernel=kernel.mangled_name,
-            arch=kernel.arch,
-        )
-        for group in worst_spills(report.kernels)
-        for kernel in (group[:1] if group[0].line else group)
-    ]
-    findings = [*project.problems, *spills, *over_budget(report, settings.budgets, text_of)]
-    # Kernels without lines all stand in one place, where `shown` would keep only one.
-    kept = (each for finding in findings for each in shown([finding], settings.severity, text_of))
-    return replace(report, diagnostics=tuple(kept))
+class PrebuiltBackend(Backend):
+    languages = (Language.PTX, Language.BINARY)
+
+    def artifacts(self, request: Request) -> Generator[Artifact, None, None]:
+        snapshot, path, job = request.project.snapshot, request.unit.path, request.job
+        asked = list(dict.fromkeys(map(arch_name, job.settings.arch)))
+        if request.unit.language == Language.PTX:
+            found = [ptx_figures(snapshot, Path(path), arch, self.cache, job) for arch in asked or [""]]
+        else:
+            with scratch() as folder:
+                found = list(_embedded(snapshot, extracted(path, folder, job), asked, self.cache, job))
+        for arch in dict.fromkeys(compilation.arch for compilation, _ in found):
+            parts = [each for each in found if each[0].arch == arch]
+            yield Artifact(parts[0][0], tuple(dict.fromkeys(k for _, kernels in parts for k in kernels)))
+
+    def in_report_order(self, compilations: Sequence[Compilation]) -> Sequence[Compilation]:
+        return sorted(compilations, key=lambda each: arch_number(each.arch), reverse=True)
 
 
 def _embedded(
-    snapshot: Snapshot, parts: Sequence[EmbeddedCode], asked: Sequence[str], job: Job
+    snapshot: Snapshot, parts: Sequence[EmbeddedCode], asked: Sequence[str], cache: Cache, job: Job
 ) -> Iterator[Figures]:
     """PTX is assembled only for an architecture that has no machine code."""
     cubins, modules = [part for part in parts if not part.is_ptx], [part for part in parts if part.is_ptx]
@@ -92,8 +66,5 @@ def _embedded(
                 raise WarpgaugeError(f"{snapshot.path}: {error}") from error
         newest = max((arch_number(part.arch) for part in older), default=0)
         for part in () if own else (part for part in older if arch_number(part.arch) == newest):
-            compilation, kernels = ptx_figures(snapshot, part.path, arch, job)
-            yield (
-                compilation,
-                [replace(k, accuracy=Accuracy.APPROXIMATE, caveat=_JUST_IN_TIME) for k in kernels],
-            )
+            compilation, kernels = ptx_figures(snapshot, part.path, arch, cache, job)
+            yield compilation, [kernel.with_caveats(Caveat(CaveatKind.JUST_IN_TIME)) for kernel in kernels]

@@ -11,12 +11,20 @@ from warpgauge.binary.cubin import read_cubin
 from warpgauge.binary.disassembly import disassemble
 from warpgauge.binary.names import demangle
 from warpgauge.engine.figures import kernel_of
-from warpgauge.model import Accuracy, Compilation, Kernel, Location, WarpgaugeError
+from warpgauge.model import (
+    ArchOrigin,
+    Caveat,
+    CaveatKind,
+    Compilation,
+    FlagOrigin,
+    Kernel,
+    Location,
+    WarpgaugeError,
+)
 from warpgauge.occupancy.architectures import architecture
 from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.usage import Frame, Usage
 
-UNLINKED = "this is relocatable code, and the device link adds what its callees need"
 # The kernels that the device link adds for dynamic parallelism.
 _DEVICE_RUNTIME = ("memcpy_3d_device<", "memset_3d_device<")
 _FIRST_KNOWN_TO_TAG_SPILLS = (12, 9)
@@ -64,10 +72,17 @@ def cubin_figures(path: str, part: EmbeddedCode, job: Job) -> tuple[Compilation,
         )
         if own.stack_bytes != 0 and (calls_apart or not (tags_spills or frame.spill_store_bytes)):
             kernel = replace(kernel, spill_store_bytes=None, spill_load_bytes=None)
-        kernels.append(
-            replace(kernel, accuracy=Accuracy.LOWER_BOUND, caveat=UNLINKED)
-            if cubin.is_relocatable
-            else kernel
-        )
+        kernels.append(kernel.with_caveats(Caveat(CaveatKind.NOT_LINKED)) if cubin.is_relocatable else kernel)
     kernels.sort(key=lambda kernel: (kernel.path, kernel.line or 0, kernel.signature))
-    return Compilation(path, arch, cubin.compiler, (), "the binary", "as built", notes=tuple(notes)), kernels
+    compilation = Compilation(
+        path,
+        arch,
+        cubin.compiler,
+        flags=(),
+        flags_from=FlagOrigin.BINARY,
+        arch_from=ArchOrigin.BINARY,
+        notes=tuple(notes),
+        flag_origins=(FlagOrigin.BINARY,),
+        is_prebuilt=True,
+    )
+    return compilation, kernels

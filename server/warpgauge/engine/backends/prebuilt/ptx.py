@@ -11,9 +11,19 @@ from warpgauge.base.cache import Cache
 from warpgauge.base.files import read_text
 from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
-from warpgauge.engine.backends.prebuilt.cubins import UNLINKED
 from warpgauge.engine.figures import kernel_of
-from warpgauge.model import Accuracy, Compilation, Kernel, Location, Snapshot, WarpgaugeError
+from warpgauge.model import (
+    ArchOrigin,
+    Caveat,
+    CaveatKind,
+    Compilation,
+    FlagOrigin,
+    Kernel,
+    Location,
+    Snapshot,
+    WarpgaugeError,
+    origins_in_words,
+)
 from warpgauge.occupancy.architectures import arch_name, arch_number
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.ptx.module import Module
@@ -22,7 +32,7 @@ from warpgauge.toolchain.assembler import CompileFailure, assemble
 from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.discovery import find_toolchain
 from warpgauge.toolchain.options import parse, register_cap
-from warpgauge.toolchain.plan import plan_for
+from warpgauge.toolchain.plan import Side, plan_for
 from warpgauge.toolchain.unit import Target, Unit
 from warpgauge.toolchain.usage import ptxas_usage
 
@@ -31,17 +41,19 @@ _TARGET = re.compile(r"^\s*\.target\s+(sm_\d{2,3}[af]?)\b", re.MULTILINE)
 _INDENTED = re.compile(r"^[ \t]+(?=\.(?:visible|weak|extern|entry|func)\b)", re.MULTILINE)
 
 
-def ptx_figures(snapshot: Snapshot, file: Path, arch: str, job: Job) -> tuple[Compilation, list[Kernel]]:
+def ptx_figures(
+    snapshot: Snapshot, file: Path, arch: str, cache: Cache, job: Job
+) -> tuple[Compilation, list[Kernel]]:
     """`file` is the snapshot's own, or was taken out of it. Without `arch`, the module's target is used."""
-    path, store = snapshot.path, Cache()
+    path = snapshot.path
     text = _INDENTED.sub("", read_text(str(file), job.settings.max_output_mb))
     if not (written := _TARGET.search(text)):
         raise WarpgaugeError(f"{path} is not PTX: it has no .target")
-    toolchain, module = find_toolchain(job.settings.nvcc, job, store), Module(text)
+    toolchain, module = find_toolchain(job.settings.nvcc, job, cache), Module(text)
     target = Target(arch or max(arch_name(written[1]), toolchain.archs[0], key=arch_number))
     toolchain.require(target.arch)
     options = tuple(each for each in parse(snapshot.flags, os.getcwd()) if each.name not in ARCH_OPTIONS)
-    plan = plan_for(Unit(toolchain, path, path, {path: ""}, options, target), "device", job, store)
+    plan = plan_for(Unit(toolchain, path, path, {path: ""}, options, target), Side.DEVICE, job, cache)
     try:
         try:
             log, is_whole = assemble(text, plan, job).log, "--compile-only" not in plan.finish
@@ -64,16 +76,17 @@ def ptx_figures(snapshot: Snapshot, file: Path, arch: str, job: Job) -> tuple[Co
         entry = Entry(function.name, names[function.name], place, usage, function.bounds, spills, *traits)
         kernel = kernel_of(entry, target.arch)
         kernel = kernel if has_source or str(file) == path else replace(kernel, line=None)
-        kernels.append(
-            kernel if is_whole else replace(kernel, accuracy=Accuracy.LOWER_BOUND, caveat=UNLINKED)
-        )
+        kernels.append(kernel if is_whole else kernel.with_caveats(Caveat(CaveatKind.NOT_LINKED)))
+    origins = (FlagOrigin.COMMAND_LINE,) if options else ()
     compilation = Compilation(
         path,
         target.arch,
         toolchain.version,
         flags=tuple(map(str, options)),
-        flags_from="command line" if options else "defaults",
-        arch_from="chosen" if job.settings.arch else "from its .target",
+        flags_from=origins_in_words(origins),
+        arch_from=ArchOrigin.CHOSEN if job.settings.arch else ArchOrigin.PTX_TARGET,
         register_cap=register_cap(options),
+        flag_origins=origins,
+        is_prebuilt=True,
     )
     return compilation, kernels

@@ -1,0 +1,70 @@
+"""What every check is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import TypeVar, cast
+
+from warpgauge.model import Code, Compilation, Finding, Kernel, Location, Proposal, Related, Report, Severity
+from warpgauge.settings import Settings
+
+Fact = TypeVar("Fact")
+TextOf = Callable[[str], str]  # a file's text by its path, unsaved edits included
+
+
+class Phase(Enum):
+    """When a check runs. In each phase it runs once for each architecture."""
+
+    COMPILED = auto()  # as soon as the compiler has finished, even if it failed
+    EXPLAINED = auto()  # after the figures have been shown, so its facts may take a while
+    REPORTED = auto()  # on every report from then on; it gets no facts, and must be quick
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a check looks at: one file on one architecture."""
+
+    report: Report
+    compilation: Compilation
+    settings: Settings
+    text_of: TextOf
+    facts: Mapping[type, object] = field(default_factory=dict)
+
+    @cached_property
+    def kernels(self) -> list[Kernel]:
+        return [kernel for kernel in self.report.kernels if kernel.arch == self.compilation.arch]
+
+    def fact(self, kind: type[Fact]) -> Fact:
+        """One of those that the check lists in `needs`."""
+        return cast(Fact, self.facts[kind])
+
+
+# Given a finding and its kernel, the edits that would fix it. Nothing is compiled for this.
+Fixes = Callable[[Finding, Kernel, Report, TextOf], Iterable[Proposal]]
+
+
+@dataclass(frozen=True)
+class Check:
+    code: Code
+    severity: Severity  # unless the settings give another
+    summary: str  # for the manual's table and for SARIF
+    run: Callable[[Subject], Iterable[Finding]]
+    needs: tuple[type, ...] = ()
+    fixes: Fixes | None = None
+    phase: Phase = Phase.EXPLAINED
+    replaces: Code | None = None  # a finding in the same place whose text this one takes over
+    one_per_place: bool = True  # else each different message in a place is shown
+
+    @property
+    def page(self) -> str:
+        """In docs/findings."""
+        return f"{self.code}.md"
+
+    def finding(
+        self, place: Location, message: str, kernel: Kernel | None = None, related: Iterable[Related] = ()
+    ) -> Finding:
+        about = (kernel.mangled_name, kernel.arch) if kernel else (None, None)
+        return Finding(self.code, self.severity, place, message, tuple(related), *about)

@@ -1,0 +1,28 @@
+"""All checks. Each module of `findings` is found by its name, so none is listed here."""
+
+from __future__ import annotations
+
+import importlib
+from functools import cache
+
+from warpgauge.checks.check import Check, Phase, TextOf
+from warpgauge.model import Code, Finding, Proposal, Report
+
+
+@cache
+def checks() -> dict[Code, Check]:
+    return {
+        code: importlib.import_module(f"warpgauge.checks.findings.{code.name.lower()}").CHECK for code in Code
+    }
+
+
+def checks_of(phase: Phase) -> list[Check]:
+    return [check for check in checks().values() if check.phase == phase]
+
+
+def fixes_for(finding: Finding, report: Report, text_of: TextOf) -> list[Proposal]:
+    kernel = next(
+        (k for k in report.kernels if (k.mangled_name, k.arch) == (finding.kernel, finding.arch)), None
+    )
+    fixes = checks()[finding.code].fixes
+    return list(fixes(finding, kernel, report, text_of)) if fixes and kernel else []

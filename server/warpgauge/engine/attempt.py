@@ -1,0 +1,34 @@
+"""Turns the failure of a stage into a value, so that it costs only what the stage would have added."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from warpgauge.base.jobs import Cancelled
+from warpgauge.model import Report, Stage, StageFailure, WarpgaugeError
+from warpgauge.toolchain.assembler import CompileFailure
+
+log = logging.getLogger(__name__)
+Outcome = TypeVar("Outcome")
+
+
+def attempt(stage: Stage, path: str, work: Callable[[], Outcome]) -> Outcome | StageFailure:
+    try:
+        return work()
+    except Cancelled:
+        raise
+    except (WarpgaugeError, CompileFailure, OSError) as error:
+        log.warning("%s: %s failed: %s", path, stage, error)
+        return StageFailure(stage, str(error), is_internal=False)
+    except Exception as error:
+        log.exception("%s: %s failed", path, stage)
+        return StageFailure(stage, repr(error), is_internal=True)
+
+
+def with_failures(report: Report, *outcomes: object) -> Report:
+    """Records those of the outcomes that are failures."""
+    failures = [each for each in outcomes if isinstance(each, StageFailure)]
+    return replace(report, failures=tuple(dict.fromkeys([*report.failures, *failures])))

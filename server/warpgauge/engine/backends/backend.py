@@ -1,0 +1,68 @@
+"""What every backend is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from warpgauge.base.cache import Cache
+from warpgauge.base.jobs import Job
+from warpgauge.engine.artifact import Artifact
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.model import Compilation, WarpgaugeError
+from warpgauge.project.project import Project
+from warpgauge.source.units import Language, SourceUnit
+
+
+@dataclass(frozen=True)
+class Mode:
+    editing: bool = False  # more edits of this file will follow
+    fresh: bool = False  # nothing that is known may be reused
+    to_the_end: bool = False  # only the last report is wanted, so later work may slow the first
+
+
+@dataclass(frozen=True)
+class Request:
+    unit: SourceUnit
+    texts: Mapping[str, str]  # these stand in for the disk
+    project: Project
+    job: Job
+    mode: Mode = field(default_factory=Mode)
+
+
+class Backend(ABC):
+    """Lives as long as its analyzer, and is used from several threads."""
+
+    languages: ClassVar[tuple[Language, ...]]
+
+    def __init__(self, cache: Cache, file_count: int) -> None:
+        self.cache = cache
+
+    @abstractmethod
+    def artifacts(self, request: Request) -> Generator[Artifact, None, None]:
+        """One for each architecture, made only when it is asked for. A provisional one may come first.
+
+        There are none for a file that holds nothing to compile.
+        """
+
+    def recompiled(self, request: Request, code: DeviceCode, *, without_debug: bool = False) -> DeviceCode:
+        """The same file and architecture, with the request's texts."""
+        raise WarpgaugeError(f"{request.unit.path} cannot be compiled again")
+
+    def in_report_order(self, compilations: Sequence[Compilation]) -> Sequence[Compilation]:
+        """With the architecture that hints show first."""
+        return compilations
+
+    # A backend that keeps nothing between requests needs none of these.
+
+    def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:
+        """Called after the figures are shown, and `thoroughly` after the findings are."""
+        return
+
+    def forget(self, path: str) -> None:
+        return
+
+    def close(self) -> None:
+        return

@@ -1,0 +1,84 @@
+"""From a file and its flags to its device code, linked if it is relocatable."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from warpgauge.base.files import read_text
+from warpgauge.engine.backends.backend import Mode, Request
+from warpgauge.engine.backends.nvcc.guessing import compile_with_guesses, is_cached
+from warpgauge.engine.backends.nvcc.linking import link_with_partners
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.gpu.devices import local_gpu
+from warpgauge.model import ArchOrigin
+from warpgauge.project.flags.guesses import RELOCATABLE
+from warpgauge.project.flags.resolve import flags_for
+from warpgauge.project.flags.source import FileFlags
+from warpgauge.project.targets import ARCH_OPTIONS, built_targets, choose_targets
+from warpgauge.toolchain.compiler import Compiler
+from warpgauge.toolchain.discovery import Toolchain, find_toolchain
+from warpgauge.toolchain.launches.host_pass import HostPass
+from warpgauge.toolchain.options import values
+from warpgauge.toolchain.unit import Target, Unit
+
+
+@dataclass(frozen=True)
+class FileCompiler:
+    compiler: Compiler
+    request: Request
+    host_pass: HostPass | None = None
+
+    def toolchain(self, flags: FileFlags) -> Toolchain:
+        job = self.request.job
+        return find_toolchain(job.settings.nvcc or flags.nvcc or "", job, self.compiler.cache)
+
+    def targets(self, flags: FileFlags) -> tuple[list[Target], ArchOrigin]:
+        """With the one for hints first, and why that one."""
+        settings = self.request.job.settings
+        toolchain, gpu = self.toolchain(flags), local_gpu(settings.gpu)
+        local_arch = gpu.arch if gpu else None
+        built = built_targets(flags.options, toolchain, local_arch)
+        if flags.is_the_builds and not values(flags.options, *ARCH_OPTIONS):
+            built = [Target("sm_52" if toolchain.release < (13, 0) else "sm_75")]  # nvcc's own default
+        return choose_targets(settings.arch, built, toolchain, local_arch)
+
+    def compile(self, flags: FileFlags, target: Target, mode: Mode) -> DeviceCode:
+        code = self._unlinked(flags, target, mode, self.host_pass)
+        if not code.compiled.relocatable or not code.entries:
+            return code
+        return link_with_partners(
+            code,
+            self.request.project.sources,
+            lambda path: self._unlinked(self._partner(flags, path), target, Mode()).compiled,
+            self.request.job,
+        )
+
+    def is_cached(self, flags: FileFlags, target: Target) -> bool:
+        return is_cached(self._unit(flags, target), self.compiler, self.request.job)
+
+    def _partner(self, flags: FileFlags, path: str) -> FileFlags:
+        own = flags_for(self.request.project, path)
+        chosen = own if own.is_the_builds else replace(flags, path=path)
+        return replace(chosen, options=(*chosen.options, RELOCATABLE), nvcc=flags.nvcc)
+
+    def _unlinked(
+        self, flags: FileFlags, target: Target, mode: Mode, host_pass: HostPass | None = None
+    ) -> DeviceCode:
+        project, job = self.request.project, self.request.job
+        return compile_with_guesses(
+            self._unit(flags, target), flags, project, self.compiler, job, mode, host_pass
+        )
+
+    def _unit(self, flags: FileFlags, target: Target) -> Unit:
+        texts, viewed = self.request.texts, self.request.unit.path
+        if flags.path not in texts:
+            texts = {**texts, flags.path: read_text(flags.path, self.request.job.settings.max_file_mb)}
+        options = tuple(option for option in flags.options if option.name not in ARCH_OPTIONS)
+        return Unit(
+            self.toolchain(flags),
+            flags.path,
+            viewed if viewed in texts else flags.path,
+            texts,
+            options,
+            target,
+        )

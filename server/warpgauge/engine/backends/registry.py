@@ -1,0 +1,19 @@
+"""All backends, and which kind of unit a file is."""
+
+from __future__ import annotations
+
+from warpgauge.binary.containers import is_built, is_ptx
+from warpgauge.engine.backends.backend import Backend
+from warpgauge.engine.backends.nvcc.backend import NvccBackend
+from warpgauge.engine.backends.prebuilt.backend import PrebuiltBackend
+from warpgauge.model import Snapshot
+from warpgauge.source.units import Language, SourceUnit
+
+BACKENDS: tuple[type[Backend], ...] = (NvccBackend, PrebuiltBackend)
+
+
+def unit_of(snapshot: Snapshot) -> SourceUnit:
+    path = snapshot.path
+    if path in snapshot.texts or not is_built(path):
+        return SourceUnit(path, Language.CUDA)
+    return SourceUnit(path, Language.PTX if is_ptx(path) else Language.BINARY)

@@ -1,0 +1,81 @@
+"""A file's PTX, with what it takes to assemble it again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from warpgauge.base.jobs import Job
+from warpgauge.engine.figures import kernel_of
+from warpgauge.model import Caveat, Kernel, Message
+from warpgauge.project.flags.source import FileFlags
+from warpgauge.ptx.module import Module
+from warpgauge.toolchain.assembler import assemble, entry_flags
+from warpgauge.toolchain.compiled import Compiled, Entry
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.unit import Unit
+
+
+@dataclass(frozen=True)
+class Link:
+    """The device link of relocatable code."""
+
+    entries: tuple[Entry, ...]
+    cubin: bytes | None  # None where callees are missing, so that the code cannot be loaded
+    partners: tuple[Compiled, ...] = ()  # the other files that went into it
+    lower_bounds: Mapping[str, Caveat] = field(default_factory=dict)  # by mangled name
+    callee_registers: int | None = None  # the link failed because a callee needs this many
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    flags: FileFlags
+    unit: Unit
+    plan: Plan
+    compiled: Compiled
+    missing: tuple[Message, ...] = ()  # the includes that were compiled as empty
+    link: Link | None = None
+
+    @property
+    def arch(self) -> str:
+        return self.unit.target.arch
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        return self.link.entries if self.link else self.compiled.entries
+
+    @property
+    def failed(self) -> bool:
+        return self.compiled.ptx is None
+
+    @property
+    def files(self) -> frozenset[str]:
+        partners = self.link.partners if self.link else ()
+        return self.compiled.files.union(*(partner.files for partner in partners))
+
+    @cached_property
+    def module(self) -> Module:
+        return Module(self.compiled.ptx or "")
+
+    @cached_property
+    def kernels(self) -> tuple[Kernel, ...]:
+        lower_bounds = self.link.lower_bounds if self.link else {}
+        return tuple(
+            kernel_of(entry, self.arch).with_caveats(
+                *self.flags.caveats, *filter(None, [lower_bounds.get(entry.mangled_name)])
+            )
+            for entry in self.entries
+        )
+
+    def has_kernels_in(self, path: str) -> bool:
+        return any(entry.location.path == path for entry in self.entries)
+
+    def cubin(self, mangled_names: Sequence[str], job: Job) -> bytes:
+        """Holds at least these kernels. Relocatable code whose link failed is given as it is."""
+        if self.link and self.link.cubin:
+            return self.link.cubin
+        if self.compiled.relocatable:
+            return self.compiled.relocatable.cubin
+        only = entry_flags(self.module, self.plan, mangled_names)
+        return assemble(self.module.text, self.plan, job, *only).cubin

@@ -1,0 +1,89 @@
+"""What an editor adds to the pipeline: changes since the last commit, live registers and the GPU check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from warpgauge.base.jobs import Job
+from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.attempt import attempt, with_failures
+from warpgauge.features.changes import Changes
+from warpgauge.features.live_registers import count_live_registers
+from warpgauge.features.verify.verification import Verdicts, verify_automatically, with_verdicts
+from warpgauge.model import LiveRegisters, Report, Snapshot, Stage, StageFailure
+from warpgauge.settings import Settings
+
+
+@dataclass(frozen=True)
+class Update:
+    report: Report
+    settings: Settings
+    changes: Changes  # to be passed to the file's next run
+
+
+@dataclass(frozen=True)
+class _Additions:
+    changes: Changes
+    live: tuple[LiveRegisters, ...] | None = None
+    verdicts: Verdicts = field(default_factory=dict)
+    failures: tuple[StageFailure, ...] = ()
+
+    def applied_to(self, analysis: Analysis) -> Update:
+        report = with_verdicts(replace(analysis.report, live=self.live), self.verdicts)
+        report = self.changes.compared(report) if analysis.settings.changes else report
+        report = analysis.with_report(with_failures(report, *self.failures)).report
+        return Update(report, analysis.settings, self.changes)
+
+    def after(self, stage: Stage, path: str, work: Callable[[_Additions], _Additions]) -> _Additions:
+        outcome = attempt(stage, path, partial(work, self))
+        return (
+            replace(self, failures=(*self.failures, outcome))
+            if isinstance(outcome, StageFailure)
+            else outcome
+        )
+
+
+def updates(
+    analyzer: Analyzer,
+    snapshot: Snapshot,
+    changes: Changes,
+    is_saved: Callable[[], bool],
+    job: Job,
+    *,
+    fresh: bool = False,
+) -> Iterator[Update]:
+    """`is_saved` is asked late, since a save may come during the compile."""
+    added, has_added = _Additions(changes), False
+    for analysis in analyzer.analyses(snapshot, job, editing=True, fresh=fresh):
+        yield added.applied_to(analysis)
+        if analysis.report.explained and not has_added:
+            has_added = True
+            for stage, work in _later_stages(analyzer, analysis, is_saved, job.under(analysis.settings)):
+                added = added.after(stage, snapshot.path, work)
+                yield added.applied_to(analysis)
+
+
+def _later_stages(
+    analyzer: Analyzer, analysis: Analysis, is_saved: Callable[[], bool], job: Job
+) -> Iterator[tuple[Stage, Callable[[_Additions], _Additions]]]:
+    report, code = analysis.report, analysis.code_for()
+    if job.settings.changes:
+        yield (
+            Stage.CHANGES,
+            lambda known: replace(known, changes=known.changes.updated(analyzer, analysis, job)),
+        )
+    if job.settings.live_registers:
+        text = analysis.text_of(report.path)
+        yield (
+            Stage.LIVE_REGISTERS,
+            lambda known: replace(
+                known, live=count_live_registers(code, report.path, text, analyzer.cache, job)
+            ),
+        )
+    yield (
+        Stage.VERIFICATION,
+        lambda known: replace(known, verdicts=verify_automatically(code, report, is_saved(), job)),
+    )

@@ -1,0 +1,94 @@
+"""Finds and reads compile_commands.json."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from warpgauge.base.files import Stamp, stamp
+from warpgauge.project.problem import BadFile
+from warpgauge.source.units import is_cuda_source
+from warpgauge.toolchain.options import split_words
+
+DATABASE_FILE = "compile_commands.json"
+_BUILD_FOLDER = re.compile(r"build|^_?(?:out|bin|obj|bld|target|debug|release)", re.IGNORECASE)
+_COMPILES_CUDA = re.compile(r"\bnvcc(?:\.exe)?\b|-x[ =]?cu(?:da)?\b")
+_MOST_FOLDERS = 400
+
+
+@dataclass(frozen=True)
+class Command:
+    database: str
+    file: str
+    directory: str
+    given: str | tuple[str, ...]
+
+    @property
+    def words(self) -> list[str]:
+        return split_words(self.given) if isinstance(self.given, str) else list(self.given)
+
+
+def databases_in(folder: str) -> Iterator[str]:
+    """In a folder, in any folder of it, and three deep in those with the name of a build folder."""
+    waiting = [(folder, 0)]
+    for index, (current, depth) in enumerate(waiting):
+        if os.path.isfile(path := os.path.join(current, DATABASE_FILE)):
+            yield path
+            if depth:
+                continue
+        is_build = _BUILD_FOLDER.search(os.path.relpath(current, folder))
+        if index < _MOST_FOLDERS and (depth == 0 or (is_build and depth < 4)):
+            try:
+                names = sorted(entry.name for entry in os.scandir(current) if entry.is_dir())
+            except OSError:
+                continue
+            waiting += [
+                (os.path.join(current, n), depth + 1) for n in names if n not in (".git", "CMakeFiles")
+            ]
+
+
+def cuda_commands(path: str) -> dict[str, list[Command]]:
+    """By source file."""
+    found = _load(path, stamp(path))
+    if isinstance(found, BadFile):
+        raise found.with_traceback(None)
+    return found
+
+
+@lru_cache(maxsize=16)
+def _load(path: str, _: Stamp) -> dict[str, list[Command]] | BadFile:
+    if not os.path.isfile(path):
+        return BadFile(path, f"{path} is not a file, and is ignored")
+    try:
+        entries = json.loads(Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape"))
+    except json.JSONDecodeError as error:
+        return BadFile(
+            path, f"{DATABASE_FILE} is not valid JSON and is ignored: {error.msg}", error.lineno, error.colno
+        )
+    except (OSError, RecursionError) as error:
+        return BadFile(path, f"{DATABASE_FILE} cannot be read and is ignored: {error}")
+    if not isinstance(entries, list):
+        return BadFile(path, f"{DATABASE_FILE} is ignored: it must hold a list of commands")
+    real_folder = cache(os.path.realpath)
+    commands: dict[str, list[Command]] = {}
+    for number, entry in enumerate(entries, 1):
+        try:
+            given = tuple(entry["arguments"]) if "arguments" in entry else entry["command"]
+            text = given if isinstance(given, str) else " ".join(given)
+            if is_cuda_source(entry["file"]) or (
+                ("nvcc" in text or "-x" in text) and _COMPILES_CUDA.search(text)
+            ):
+                directory = os.path.join(os.path.dirname(path), entry.get("directory", ""))
+                folder, name = os.path.split(os.path.join(directory, entry["file"]))
+                file = os.path.join(real_folder(folder), name)
+                commands.setdefault(file, []).append(Command(path, file, directory, given))
+        except (KeyError, TypeError, AttributeError, ValueError):
+            return BadFile(
+                path, f"{DATABASE_FILE} is ignored: entry {number} needs a file, and a command or arguments"
+            )
+    return commands

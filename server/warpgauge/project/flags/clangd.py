@@ -1,0 +1,61 @@
+"""Flags from the files that clangd reads: compile_flags.txt and .clangd."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from warpgauge.model import FlagOrigin, WarpgaugeError
+from warpgauge.project.flags import clang
+from warpgauge.project.flags.source import FileFlags, overridden
+from warpgauge.project.problem import BadFile, read_project_file
+from warpgauge.project.project import Project
+from warpgauge.toolchain.options import Options, parse
+
+
+def from_clangd_files(project: Project, path: str) -> FileFlags | None:
+    options: Options = ()
+    origins: tuple[FlagOrigin, ...] = ()
+    for origin in (FlagOrigin.COMPILE_FLAGS, FlagOrigin.CLANGD):
+        if file := project.nearest(origin, path):
+            try:
+                words = clangd_flags(file, path) if origin == FlagOrigin.CLANGD else compile_flags(file)
+            except BadFile as bad:
+                project.report(bad)
+                continue
+            with suppress(WarpgaugeError):
+                if found := parse(clang.for_nvcc(words), os.path.dirname(file)):
+                    options, origins = overridden(options, found), (*origins, origin)
+    return FileFlags(path, options, origins) if origins else None
+
+
+def compile_flags(path: str) -> list[str]:
+    """One argument on each line."""
+    return [line.strip() for line in read_project_file(path).split("\n") if line.strip()]
+
+
+def clangd_flags(path: str, source: str) -> list[str]:
+    """What the fragments of a .clangd that apply to `source` add."""
+    import yaml
+
+    relative = os.path.relpath(source, os.path.dirname(path))
+    flags: list[str] = []
+    try:
+        for fragment in yaml.safe_load_all(read_project_file(path)):
+            condition = (fragment or {}).get("If") or {}
+            matches, excludes = (
+                [re.fullmatch(pattern, relative) for pattern in _as_list(condition.get(key))]
+                for key in ("PathMatch", "PathExclude")
+            )
+            if (any(matches) or not matches) and not any(excludes):
+                flags += _as_list(((fragment or {}).get("CompileFlags") or {}).get("Add"))
+    except (yaml.YAMLError, AttributeError, re.error) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f".clangd cannot be read and is ignored: {getattr(error, 'problem', error)}"
+        raise BadFile(path, cause, *((mark.line + 1, mark.column + 1) if mark else ())) from error
+    return flags
+
+
+def _as_list(value: object) -> list[str]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
