@@ -12,7 +12,7 @@ import warpgauge
 from programs import EXPECTED, PROGRAMS, SCALE, ring, write
 from warpgauge.binary import disassembly
 from warpgauge.toolchain.compiler import Compiler
-from warpgauge.toolchain.launches.host_calls import host_calls
+from warpgauge.toolchain.launches import host_calls
 
 FAILS, SPILLS = ("launch-will-fail", "error"), ("register-spill", "warning")
 # By case: each finding's line, code and severity, and words of its message. The other cases are quiet.

@@ -38,7 +38,7 @@ def test_check_and_server_run(tmp_path, source):
     assert run(sys.executable, "-c", "import warpgauge; print(warpgauge.__file__)", cwd=site).startswith(
         bytes(site)
     )
-    assert (site / "warpgauge/toolchain/waiting.c").exists()
+    assert (site / "warpgauge/toolchain/fast/waiting.c").exists()
     assert (site / "warpgauge/findings/regression.md").exists()
     warpgauge, path = (sys.executable, "-m", "warpgauge"), write(tmp_path, {"k.cu": SCALE})
     assert (

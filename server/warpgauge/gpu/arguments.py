@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from warpgauge.features.bench.language.arithmetic import Number
+Number = int | float
 
 
 @dataclass(frozen=True)

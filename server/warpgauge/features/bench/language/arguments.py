@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from warpgauge.features.bench.language.arithmetic import Number, evaluate
+from warpgauge.features.bench.language.arithmetic import evaluate
 from warpgauge.features.bench.language.comment import items
 from warpgauge.features.bench.language.value_types import bare, value_type
-from warpgauge.gpu.arguments import Buffer, Placed, Scalar, ValueType
+from warpgauge.gpu.arguments import Buffer, Number, Placed, Scalar, ValueType
 from warpgauge.model import WarpgaugeError
 from warpgauge.source.signatures import Signature
 from warpgauge.source.text import Span, split_at_commas, without_comments

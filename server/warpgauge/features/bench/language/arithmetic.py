@@ -8,9 +8,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from warpgauge.gpu.arguments import Number
 from warpgauge.model import WarpgaugeError
-
-Number = int | float
 
 _TOKEN = re.compile(r"<<|>>|(?:\d+\.?\d*|\.\d+)[eE][+-]\d+\w*|[\w.']+|\S")
 _INTEGER = re.compile(r"(0x[0-9a-f]{1,16}|0|[1-9][0-9]{0,19})[ul]{0,3}")
