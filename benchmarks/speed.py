@@ -1,4 +1,4 @@
-"""Times the real server beside plain nvcc on the same text. docs/performance.md gives the method.
+"""Times the real server beside plain nvcc on the same text. docs/measurements.md has the method.
 
 Usage: speed.py [FILE...]. A file that is given is edited in the editor's buffer only, never on disk.
 """
