@@ -1,8 +1,10 @@
 """Keeps the documented commands, links and settings true."""
 
 import json
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,12 +23,32 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("block", blocks(ROOT / "docs/figures.md", "console"), ids=lambda block: block[12:50])
-def test_the_output_shown_is_the_products(block):
-    command, *shown = block.splitlines()
-    words = [sys.executable, "-m", *shlex.split(command)[1:]]
-    output = subprocess.run(words, cwd=ROOT, capture_output=True, text=True).stdout
-    assert "\n".join(shown) in "\n".join(line.rstrip() for line in output.splitlines())
+def steps(page):
+    """Each command in the page's console blocks, with the output that is shown under it."""
+    parts = [part for block in blocks(page, "console") for part in re.split(r"(?m)^\$ ", block)[1:]]
+    return [part.split("\n", 1) for part in parts]
+
+
+def outputs(commands, folder):
+    """Runs the commands in one shell, as a reader would, so that `cd` and `$?` carry over."""
+    script = [f'warpgauge() {{ {shlex.quote(sys.executable)} -m warpgauge "$@"; }}', "exec 2>&1"]
+    script += [f"{command}\nstatus=$?; printf '\\0'; (exit $status)" for command in commands]
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "server")}
+    shell = subprocess.run(
+        ["bash", "-c", "\n".join(script)], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    return re.sub(r"(?m) +$", "", shell.stdout).split("\0")[:-1]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if steps(page)], ids=lambda page: page.name)
+def test_the_output_shown_is_the_products(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "checkout/examples")
+    printed = outputs([command for command, _ in steps(page)], tmp_path / "checkout")
+    for (command, shown), output in zip(steps(page), printed, strict=True):
+        if page.name == "figures.md":  # it shows only the lines that answer each question
+            assert shown in output, command
+        else:
+            assert shown == output, command
 
 
 def test_every_documented_command_parses():
@@ -55,6 +77,15 @@ def test_links_lead_somewhere():
     ]
     assert [(page.name, target) for page, target in links if not (page.parent / target).exists()] == []
     assert [code for code in Code if not (ROOT / f"docs/findings/{code}.md").exists()] == []
+
+
+def test_links_to_sections_lead_to_headings():
+    for page in PAGES:
+        for target, section in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+            text = (page.parent / target if target else page).read_text()
+            headings = re.findall(r"(?m)^#+ (.*)", text.lower())
+            anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+            assert section in anchors, (page.name, target)
 
 
 def test_every_setting_is_listed_with_its_default():
