@@ -29,12 +29,12 @@ def cache_folder() -> Path:
 
 @cache
 def _own_version() -> str:
-    """Entries are pickles of our own classes, so they hold only for the code that wrote them."""
+    """The version of warpgauge's code: entries are pickles, valid only for the code that wrote them."""
     return code_version(Path(__file__).parents[1])
 
 
 def code_version(package: Path) -> str:
-    """Changes with any file of the package, in any of its folders."""
+    """A digest that changes when any file of the package changes, in any subfolder."""
     stamped: list[tuple[str, Stamp]] = []
     for folder, subfolders, names in os.walk(package):
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]
@@ -83,7 +83,7 @@ class Cache:
     def put_unless_changed(
         self, key: object, value: object, files: Iterable[str], started_ns: int, limit_mb: int
     ) -> None:
-        """A file that was written while the work ran may have been read in either state."""
+        """Store the value, unless a file changed after the work began: either version may have been read."""
         made_from = stamps(files)
         if all(each is None or each[0] < started_ns for each in made_from.values()):
             self.put(key, value, made_from, limit_mb)
@@ -92,7 +92,7 @@ class Cache:
         return self._folder / digest(_own_version(), key)
 
     def _trim(self, written: int, limit: int) -> None:
-        """Drop the entries unused for longest, after each tenth of the limit that is written."""
+        """Drop the least recently used entries. Runs each time a tenth of the limit has been written."""
         if self._written_since_trim is not None and self._written_since_trim + written < limit // 10:
             self._written_since_trim += written
             return

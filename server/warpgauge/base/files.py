@@ -29,7 +29,7 @@ def unchanged(known: Mapping[str, Stamp]) -> bool:
 
 
 def normalized(text: str) -> str:
-    """Without a byte-order mark, and with one kind of line end. All text is in this form."""
+    """The text with LF line ends and no byte-order mark, the form that all other code expects."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -49,7 +49,7 @@ def read_text(path: str, max_mb: int = Settings().max_file_mb) -> str:
 
 
 def text_or_nothing(path: str) -> str:
-    """For searches, where a file that cannot be read is simply not a match."""
+    """The file's text, or "" if it is unreadable, which a search treats as no match."""
     try:
         return read_text(path)
     except WarpgaugeError:

@@ -44,13 +44,13 @@ class Cancellation:
 @dataclass(frozen=True)
 class Priority:
     background: bool = False  # its programs run at low priority
-    in_front: bool = True  # it is about the file that the user is working in
+    in_front: bool = True  # the job is for the file that the user is working in
 
 
 @dataclass(frozen=True)
 class Job:
     settings: Settings = field(default_factory=Settings)
-    priority: Callable[[], Priority] = Priority  # asked each time, since a scheduler changes its answer
+    priority: Callable[[], Priority] = Priority  # a function, since the scheduler can change the priority
     cancellation: Cancellation = field(default_factory=Cancellation)
 
     def under(self, settings: Settings) -> Job:
@@ -61,7 +61,7 @@ class Job:
         return replace(self, priority=lambda: priority)
 
     def part(self) -> Job:
-        """Work that is cancelled separately."""
+        """A job with the same settings and priority that is cancelled separately."""
         return replace(self, cancellation=Cancellation())
 
     @property

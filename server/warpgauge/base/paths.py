@@ -1,4 +1,4 @@
-"""One name for each file."""
+"""Canonical paths, so that two spellings of a file's path compare equal."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 
 
 def canonical(path: str | os.PathLike[str], directory: str = "") -> str:
-    """One name for a file. A linked file keeps its own folder, where the compiler seeks its includes."""
+    """The path with links resolved in its folder only: the compiler seeks includes beside a linked file."""
     folder, name = os.path.split(os.path.join(directory, path))
     if name in ("", ".", ".."):
         return os.path.realpath(os.path.join(folder, name))

@@ -1,4 +1,4 @@
-"""The one owner of child processes: their limits, their process groups and their end."""
+"""Starts, limits and ends every child process, each in its own process group."""
 
 from __future__ import annotations
 
@@ -44,21 +44,22 @@ def spawn(
     stderr: IO[bytes],
     compiler_limits: bool = True,
 ) -> subprocess.Popen[bytes]:
-    """Start a program in a group of its own. Whoever calls this calls `end`."""
+    """Start a program in its own process group. The caller must call `end` on it."""
     job.check()
     limits = job.settings
     if cwd:
-        # A compiler that is killed leaves its temporary files, and this folder is removed.
+        # A killed compiler leaves its temporary files behind, so put them in `cwd`, which gets removed.
         env = {"TMPDIR": os.curdir, **(env or {})}
     if compiler_limits and os.name == "posix":
-        # Set before exec, so that no grandchild escapes. The CPU limit outlasts a SIGKILL of us.
+        # Set before exec, so that grandchildren inherit the limits. The CPU limit holds even if warpgauge is
+        # killed.
         script = (
             f"{{ ulimit -c 0; ulimit -v {limits.compiler_memory_mb * 1024}; "
             f"ulimit -f {limits.max_output_mb * 2048}; ulimit -t {limits.compile_timeout_s + 5}; }} "
             '2>/dev/null; exec "$@"'
         )
         argv = ["/bin/sh", "-c", script, "warpgauge", *argv]
-        # An empty entry in a search path means the current folder, and ours is a stranger's project.
+        # An empty entry in a search path means the current folder, and ours may be an untrusted project.
         cwd = cwd or Path(os.sep)
     process = subprocess.Popen(
         argv,
@@ -104,7 +105,7 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
 ) -> Finished:
-    """Run a program to its end. A death or a passed limit raises; an ordinary failure is a status."""
+    """Run a program to its end. Raises if it is killed or exceeds a limit; other failures are a status."""
     name = Path(argv[0]).name
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         given.write(stdin)
@@ -143,21 +144,21 @@ def time_limit(name: str, job: Job, stop: Callable[[], None]) -> Iterator[None]:
 
 
 def checked(name: str, finished: Finished, job: Job) -> Finished:
-    """Tells the end of a program that passed a limit or died from its verdict on the code."""
+    """Raise if the program exceeded a limit, was killed or could not start. Compile errors are returned."""
     if finished.status == 0:
         return finished
-    limits, last_words = job.settings, finished.stderr[-400:].lower()
+    limits, stderr_tail = job.settings, finished.stderr[-400:].lower()
     death = signal.strsignal(-finished.status) if finished.status < 0 else None
-    if "file size limit" in f"{death} {last_words}".lower() or "file too large" in last_words:
+    if "file size limit" in f"{death} {stderr_tail}".lower() or "file too large" in stderr_tail:
         raise WarpgaugeError(f"{name} wrote more than {limits.max_output_mb} MB (the setting max_output_mb)")
-    if any(words in last_words for words in _OUT_OF_MEMORY):
+    if any(words in stderr_tail for words in _OUT_OF_MEMORY):
         raise WarpgaugeError(
             f"{name} ran out of memory; it may use {limits.compiler_memory_mb} MB "
             "(the setting compiler_memory_mb)"
         )
     if death:
         raise WarpgaugeError(
-            f"{name} died ({death}), perhaps for want of memory (the setting compiler_memory_mb)"
+            f"{name} died ({death}), perhaps from lack of memory (the setting compiler_memory_mb)"
         )
     if finished.status in (126, 127):
         raise WarpgaugeError(f"{name} could not be run: {finished.stderr.strip()[-300:]}")

@@ -14,7 +14,7 @@ from warpgauge.model import WarpgaugeError
 
 
 def _prefix() -> str:
-    """Process ids mean something only in one namespace, and a temporary folder can be shared."""
+    """The start of our folders' names. It holds the PID namespace, since containers can share a TMPDIR."""
     with suppress(OSError):
         return f"warpgauge-{os.stat('/proc/self/ns/pid').st_ino}-"
     return "warpgauge-0-"
@@ -45,10 +45,10 @@ def scratch() -> Iterator[Path]:
         remove(folder)
 
 
-def _sweep(is_due: Callable[[str], bool]) -> None:
+def _sweep(should_remove: Callable[[str], bool]) -> None:
     with suppress(OSError):
         for folder in Path(tempfile.gettempdir()).glob(f"{_prefix()}*-*"):
-            if is_due(folder.name.split("-")[2]):
+            if should_remove(folder.name.split("-")[2]):
                 remove(folder)
 
 
