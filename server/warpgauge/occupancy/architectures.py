@@ -92,7 +92,7 @@ def base_arch(arch: str) -> str:
 
 
 def arch_name(spelling: str) -> str:
-    """sm_90 for 90, 9.0, SM_90 or H100. A suffix stays, since it changes the code."""
+    """The canonical name: sm_90 for 90, 9.0, SM_90 or H100. A suffix a or f stays, as it changes the code."""
     if gpu := named_gpu(spelling):
         return gpu.arch
     if match := _SPELLING.fullmatch(spelling.strip().lower()):

@@ -70,7 +70,7 @@ class Footprint:
 
     @property
     def allocated_registers(self) -> int:
-        """As profilers show them: they never go under 16, which does not enter the calculation."""
+        """Registers per thread as profilers show them: at least 16, a floor that occupancy does not use."""
         return max(self.rounded_registers, _PROFILER_REGISTER_FLOOR if self.arch.number >= 30 else 0)
 
     @property
@@ -87,8 +87,8 @@ class Footprint:
         return most if self.opt_in else min(most, SHARED_BYTES_WITHOUT_OPT_IN)
 
     def charged_warps(self, block: int) -> int:
-        """Warps that a block is charged for when its launch is checked."""
-        # 6.0 has two sub-partitions, but launches only what would also launch on 6.1, with four.
+        """The block's warps, rounded up as the hardware does when it checks that the registers fit."""
+        # sm_60 has two SM sub-partitions, but launches only what would also launch on sm_61, with four.
         return round_up(warps_in(block), 4 if self.arch.number == 60 else self.arch.warp_granularity)
 
     def registers_for(self, block: int) -> int:
@@ -109,7 +109,7 @@ class Footprint:
         return self.arch.registers_per_sm // parts // self.registers_per_warp * parts
 
     def limits(self, block: int) -> dict[str, int]:
-        """Blocks per SM that each resource allows by itself. One that is not used is left out."""
+        """Blocks per SM that each resource allows by itself. Unused resources are left out."""
         arch, warps = self.arch, warps_in(block)
         limits = {}
         if not self.registers_fit(block):
@@ -168,11 +168,11 @@ class Footprint:
         return [self.at(size) for size in range(WARP_SIZE, self.arch.threads_per_block + 1, WARP_SIZE)]
 
     def recommended(self) -> Occupancy:
-        """Of highest occupancy; then a power of two from 64 up; then the nearest to 256."""
+        """The best block size: highest occupancy, then a power of two from 64 up, then nearest to 256."""
         return _recommended(self)
 
     def register_steps(self, block: int) -> list[tuple[int, Occupancy]]:
-        """Each higher step of occupancy at this size, with the most registers that reach it."""
+        """Each higher occupancy that fewer registers give at this block size, with the most that reach it."""
         steps, best = [], self.at(block).blocks_per_sm
         for registers in range(min(self.registers - 1, self.arch.registers_per_thread), 0, -1):
             fewer = replace(self, registers=registers)
@@ -182,7 +182,7 @@ class Footprint:
         return steps
 
     def register_cliff(self, block: int) -> tuple[int, Occupancy] | None:
-        """The fewest registers at which this size loses a block."""
+        """The lowest register count at which fewer blocks of this size fit on an SM."""
         now = self.at(block).blocks_per_sm
         for registers in range(self.registers + 1, self.arch.registers_per_thread + 1):
             more = replace(self, registers=registers)
@@ -191,7 +191,7 @@ class Footprint:
         return None
 
     def shared_step(self, block: int) -> tuple[int, Occupancy] | None:
-        """Where shared memory alone limits: the most bytes at which one more block fits."""
+        """If only shared memory limits occupancy, the most shared bytes at which one more block fits."""
         now, arch = self.at(block), self.arch
         if now.limited_by != ("shared_memory",) or not now.blocks_per_sm:
             return None
@@ -200,7 +200,7 @@ class Footprint:
         return most, replace(self, static_shared_bytes=most, dynamic_shared_bytes=0).at(block)
 
 
-# Hundreds of instances share a few footprints.
+# Cached, since hundreds of template instances share a few footprints.
 @lru_cache(maxsize=4096)
 def _recommended(footprint: Footprint) -> Occupancy:
     if footprint.required_block:

@@ -1,4 +1,4 @@
-"""The block size at which a kernel's occupancy is shown, tuned and held to a limit."""
+"""The block size at which a kernel's occupancy is shown, tuned and checked against limits."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def launches_of(kernel: Kernel, launches: Iterable[Launch]) -> list[Launch]:
 
 
 def working_size(kernel: Kernel, launches: Iterable[Launch]) -> WorkingSize:
-    """The size of all its launches if that can launch; else its launch bound; else the recommended size."""
+    """The block size that all launches share, if valid; else the launch bound; else the recommended size."""
     own = launches_of(kernel, launches)
     dynamic = [launch.dynamic_shared_bytes for launch in own if not launch.failure]
     unknown_shared = kernel.uses_dynamic_shared and (not dynamic or None in dynamic)
