@@ -24,7 +24,7 @@ class IndexedArray:
 
 
 def indexed_arrays(text: str, line: int) -> list[IndexedArray]:
-    """Those that the line's own function declares, and that it subscripts with more than a number."""
+    """The local arrays of the enclosing function that the line indexes with anything but a literal."""
     code, whole = code_only(text), Lines(text).span(line)
     found = []
     for match in _SUBSCRIPT.finditer(code, whole.start, whole.end):

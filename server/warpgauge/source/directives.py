@@ -36,12 +36,12 @@ def includes(text: str) -> list[Include]:
 
 
 def without_line_directives(text: str) -> str:
-    """Figures belong on the lines that the user sees, whatever a #line calls them."""
+    """The text without #line directives, so that results land on the lines that the user sees."""
     return _LINE.sub("", text)
 
 
 def preamble(text: str) -> Preamble:
-    """The includes that come before any device code. `text` has no comments."""
+    """Where the includes that come before any device code end. `text` must have no comments."""
     device_code = re.search(r"\b__(?:global|device)__\b", code_only(text))
     base = 1 if _GUARD.match(text) else 0
     found, depth, pending = Preamble(0, 0), 0, bool(base)
@@ -62,7 +62,7 @@ def keyword_of(directive: str) -> str:
 
 
 def tested_macros(text: str) -> set[str]:
-    """The macros that conditionals ask about, but for the include guard and the compiler's own."""
+    """The macros that #if conditions test, except the include guard and the compiler's own macros."""
     code = without_comments(text)
     guard = _GUARD.match(code)
     conditions = [found for found in DIRECTIVE.findall(code) if keyword_of(found).startswith(("if", "elif"))]

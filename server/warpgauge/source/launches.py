@@ -1,4 +1,4 @@
-"""Where launches stand in a text, and where each of their arguments does."""
+"""Finds kernel launches in source text, and the span of each of their arguments."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LONGEST_KERNEL = 4000
 
 @dataclass(frozen=True)
 class LaunchSite:
-    """An argument that is not written at the site, as those of cudaLaunchKernelEx, is None."""
+    """A launch in the text. Arguments not written in the call, as with cudaLaunchKernelEx, are None."""
 
     form: str  # CHEVRONS, or the name of the function that launches
     span: Span  # to the end of the configuration, or of the function's arguments
@@ -35,13 +35,13 @@ class LaunchSite:
 
 
 def may_launch(text: str) -> bool:
-    """Also true where a macro holds the launch."""
+    """Whether the text may hold a launch, even inside a macro's definition."""
     return bool(_ANY_START.search(text) and _ANY_START.search(without_comments(text)))
 
 
 @lru_cache(maxsize=16)
 def launch_sites(text: str) -> tuple[LaunchSite, ...]:
-    """Those that are written out; a launch that a macro makes has no site."""
+    """The launches that are written out in the text; a launch that a macro makes has no site."""
     return sites_in_code(code_only(text))
 
 
@@ -52,7 +52,7 @@ def sites_in_code(code: str) -> tuple[LaunchSite, ...]:
 
 
 def sites_on(text: str, line: int) -> list[LaunchSite]:
-    """The launches that take in a line, or else those in a macro's arguments that open on it."""
+    """The launches that overlap a line, or else the launches in the arguments of a macro called on it."""
     whole, code = Lines(text).span(line), code_only(text)
     end, opening = whole.end, code.find("(", whole.start, whole.end)
     sites = [site for site in launch_sites(text) if whole.start < site.end]
@@ -62,7 +62,7 @@ def sites_on(text: str, line: int) -> list[LaunchSite]:
 
 
 def site_at(text: str, location: Location) -> LaunchSite | None:
-    """The site of a Launch, or of a finding about one."""
+    """The launch that starts at `location`, which is that of a Launch or of a finding about a Launch."""
     offset = Lines(text).span(location.line).start + location.column - 1
     return next((site for site in launch_sites(text) if site.span.start == offset), None)
 
@@ -92,7 +92,7 @@ def _call(code: str, start: re.Match[str]) -> LaunchSite | None:
 
 
 def _arguments(code: str, span: Span) -> list[Span]:
-    """A `<` may be a comparison or a shift, so only what looks like template arguments nests."""
+    """The span of each argument. A `<` may compare or shift, so only likely template arguments nest."""
     flat, count = span.of(code), 1
     while count:
         flat, count = _TEMPLATE_ARGUMENTS.subn(lambda match: "_" * len(match[0]), flat)
@@ -103,7 +103,7 @@ def _arguments(code: str, span: Span) -> list[Span]:
 
 
 def _expression_before(code: str, end: int) -> Span | None:
-    """Such as `ns::scale<float, 4>`, `(*pointer)` or `table[i].kernel`."""
+    """The kernel expression before `end`: `ns::scale<float, 4>`, `(*pointer)` or `table[i].kernel`."""
     floor = max(0, end - _LONGEST_KERNEL)
     before = code[floor:end].rstrip()
     end = floor + len(before)

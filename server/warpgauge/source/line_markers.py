@@ -27,14 +27,14 @@ class Stretch:
 
 @lru_cache(maxsize=16384)
 def marked_path(literal: bytes) -> str:
-    """The file that a marker names; nothing for the compiler's own pseudo-files and our copies."""
+    """The file that a line marker names; "" for the compiler's pseudo-files and our temporary copies."""
     path = unquoted(literal)
     is_ours = path.endswith((".warpgauge", "//")) or re.search(r"/warpgauge-\d+-\d+-\w+/missing/", path)
     return "" if path.startswith("<") or is_ours else canonical(path)
 
 
 def user_file_test(system_folders: tuple[str, ...], own: tuple[str, ...]) -> Callable[[str], bool]:
-    """The files in `own` are the user's wherever they lie."""
+    """A test for whether a path is the user's and not a library's. Paths in `own` always are."""
 
     @cache
     def is_users(path: str) -> bool:

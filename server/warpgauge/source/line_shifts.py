@@ -12,7 +12,7 @@ _MOST_LINES_COMPARED = 400
 
 @lru_cache(maxsize=8)
 def moved_lines(old: str, new: str) -> dict[int, int]:
-    """A line that was edited is left out, unless it holds the name of a kernel that is still there."""
+    """Old line number to new. An edited line is left out, unless it names a kernel that still exists."""
     before, after = old.split("\n"), new.split("\n")
     shortest = min(len(before), len(after))
     head = next((n for n in range(shortest) if before[n] != after[n]), shortest)
@@ -24,10 +24,10 @@ def moved_lines(old: str, new: str) -> dict[int, int]:
         for start, new_start, count in SequenceMatcher(None, *middles).get_matching_blocks():
             moves |= {head + start + n + 1: head + new_start + n + 1 for n in range(count)}
     taken = set(moves.values())
-    homeless = [signature for signature in signatures(new) if signature.line not in taken]
+    unmatched = [signature for signature in signatures(new) if signature.line not in taken]
     for signature in signatures(old):
-        same = next((each for each in homeless if each.name == signature.name), None)
+        same = next((each for each in unmatched if each.name == signature.name), None)
         if same and signature.line not in moves:
             moves[signature.line] = same.line
-            homeless.remove(same)
+            unmatched.remove(same)
     return moves

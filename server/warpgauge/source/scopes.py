@@ -29,7 +29,10 @@ class FunctionScope:
 
 
 def functions(code: str) -> Iterator[FunctionScope]:
-    """The outermost ones, members included. `code` holds no comments, literals or directives."""
+    """The outermost function definitions, members included.
+
+    `code` has no comments, literals or directives.
+    """
     templates: list[bool] = []
     head = offset = 0
     while token := _DELIMITER.search(code, offset):

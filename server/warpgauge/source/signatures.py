@@ -60,12 +60,12 @@ def signatures(text: str) -> tuple[Signature, ...]:
 
 
 def may_hold_kernels(text: str) -> bool:
-    """Also true where a macro makes them."""
+    """Whether the text may define kernels, even through a macro."""
     return bool(_KERNEL_WORD.search(text) and _KERNEL_WORD.search(without_comments(text)))
 
 
 def signature_at(text: str, line: int) -> Signature | None:
-    """The kernel whose signature takes in a line."""
+    """The kernel whose signature overlaps a line."""
     whole = Lines(text).span(line)
     return next((s for s in signatures(text) if s.span.start <= whole.end and whole.start < s.span.end), None)
 
@@ -100,7 +100,7 @@ def _read(code: str, lines: Lines, keyword: int) -> Signature | None:
 
 
 def _name_parameters_and_body(code: str, offset: int) -> tuple[Span, Span, int] | None:
-    """The name is the last word with a list after it that is no attribute; macros come before it."""
+    """The name is the last non-attribute word before a `(`, since macro calls come before the name."""
     limit, angles = offset + _LONGEST_SIGNATURE, 0
     word: Span | None = None
     best: tuple[Span, Span] | None = None

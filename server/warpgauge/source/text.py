@@ -89,14 +89,14 @@ def _line_starts(text: str) -> tuple[int, ...]:
 
 
 class Lines:
-    """Between offsets and lines. Only a line feed ends a line, as in LSP and in the compiler."""
+    """Converts between offsets and line numbers. Only a line feed ends a line, as in LSP and the compiler."""
 
     def __init__(self, text: str) -> None:
         self.text = text
 
     @cached_property
     def _starts(self) -> tuple[int, ...]:
-        """Not needed for the first line, which is where a file too large to index is refused."""
+        """Each line's offset. Lazy, so that an error on line 1 of an oversized file does not index it."""
         return _line_starts(self.text)
 
     def __len__(self) -> int:
@@ -106,7 +106,7 @@ class Lines:
         return bisect_right(self._starts, offset)
 
     def span(self, line: int) -> Span:
-        """A line without its end; the nearest one, for a line that the text does not have."""
+        """The span of a line without its line feed. A number out of range gives the nearest line."""
         if line <= 1:
             return Span(0, self.text.index("\n") if "\n" in self.text else len(self.text))
         index = min(line, len(self)) - 1

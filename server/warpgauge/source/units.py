@@ -24,7 +24,7 @@ class Language(Enum):
 
 @dataclass(frozen=True)
 class SourceUnit:
-    """Something to get figures for. Its language chooses the backend."""
+    """A file to analyse. Its language chooses the backend."""
 
     path: str
     language: Language

@@ -1,4 +1,4 @@
-"""Where a kernel's register cap is written, or would be."""
+"""Where a kernel's register cap (__launch_bounds__ or __maxnreg__) is written, or would be inserted."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class CapSlot:
 
 
 def cap_slot(text: str, signature: Signature, is_capped: bool, headers: Iterable[str]) -> CapSlot:
-    """A cap that the compiler did not see is for another configuration, and is left alone."""
+    """Where to edit the cap. Unless `is_capped`, a written cap is another configuration's and is kept."""
     code = code_only(text)
     scopes = _SCOPES.search(code, signature.span.start, signature.name_span.start)
     before_name = scopes.start() if scopes else signature.name_span.start

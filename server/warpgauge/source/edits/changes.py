@@ -15,6 +15,6 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
 
 
 def removal(text: str, span: Span) -> Edit:
-    """With the blanks after it. Its line stays, so that the lines below keep their numbers."""
+    """An edit that deletes the span and the blanks after it. The line stays, so later lines do not shift."""
     rest = text[span.end :]
     return Edit(span.start, span.end + len(rest) - len(rest.lstrip(" \t")), "")

@@ -32,13 +32,13 @@ def statement_before(text: str, site: LaunchSite, statement: str) -> tuple[Edit,
 
 
 def _is_an_expression(before: str, site: LaunchSite) -> bool:
-    """Such as `(void) cudaLaunchKernel(...)`, or the last part of a `?:`."""
+    """Whether the launch is inside an expression, such as `(void) cudaLaunchKernel(...)` or a `?:`."""
     statement = before[max(map(before.rfind, ";{}")) + 1 :]
     return site.form != CHEVRONS and (bool(re.search(r"\(\s*void\s*\)\Z", before)) or "?" in statement)
 
 
 def _is_in_parentheses(code: str, start: int) -> bool:
-    """After the last semicolon of a `for (;;)`."""
+    """Whether `start` is inside parentheses, as after the last semicolon of a `for (;;)`."""
     token = re.compile(r"[();{]").search(code, start)
     while token and token[0] == "(":
         token = re.compile(r"[();{]").search(code, (closing(code, token.start()) or len(code)) + 1)
