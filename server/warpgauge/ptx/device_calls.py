@@ -1,4 +1,4 @@
-"""The launches of device code, from the constants that PTX hands to the device runtime."""
+"""Launches made by device code (dynamic parallelism), read from the constant arguments in PTX."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _CONFIGURES = "GetParameterBufferV2"
 def device_calls(
     module: Module, signatures: Mapping[str, str], is_users: Callable[[str], bool]
 ) -> Iterator[LaunchCall]:
-    """`signatures` are those of the kernels, by mangled name."""
+    """The module's device-side launches. `signatures` maps each kernel's mangled name to its signature."""
     if any(_CONFIGURES in name for name in module.externals):
         for function in module.functions.values():
             if _CONFIGURES in function.body:

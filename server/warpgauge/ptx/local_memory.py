@@ -1,6 +1,6 @@
 """Why a function keeps something in local memory, found by following its frame's addresses in PTX.
 
-PTX has no spills: those are made later, by ptxas. So all that is found here is something else.
+Nothing found here is a register spill: ptxas makes spills later, so PTX has none.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ _MOVES_ADDRESS = ("add.", "sub.", "or.", "mov.", "cvta.", "cvt.", "selp.", "mad.
 _MOVES_VALUE = ("mov.", "cvt.", "prmt.", "bfi.", "bfe.", "shl.", "shr.", "or.", "and.")
 _ACCESS = re.compile(r"(?:ld|st|atom|red)\.(?!.*(?:global|shared|const))")
 _FROM_OUTSIDE = re.compile(r"%(?:n?tid|n?ctaid|laneid|warpid|clock)")
-# The table of sin, cos and tan for large arguments. Their inlined code bears the user's line.
+# The table that sin, cos and tan use for large arguments. Their inlined code has the user's line number.
 _TRIGONOMETRY_TABLE, _TRIGONOMETRY_BYTES = "__cudart_i2opi", 48
 _MOST_PADDING = 16
 
@@ -65,7 +65,7 @@ class _Code:
 
     @cached_property
     def varying(self) -> set[str]:
-        """What depends on memory, parameters or the thread."""
+        """The registers whose values depend on memory, parameters or the thread."""
         sources = (
             op for op in self.operations if op.opcode.startswith("ld") or _FROM_OUTSIDE.match(op.inputs)
         )
@@ -86,14 +86,14 @@ class LocalMemory:
         self._codes: dict[str, _Code] = {}
 
     def objects(self, kernel: Function) -> Iterator[LocalObject]:
-        """The user's own, in the kernel and in what it calls. `passed_to` is a mangled name."""
+        """Local-memory objects of user code in the kernel and its callees. `passed_to` is a mangled name."""
         for function in self._module.with_callees(kernel):
             depot, origin = _DEPOT.search(function.body), self._module.origin(function)
             if depot and origin and self._is_users(origin[0]):
                 yield from self._objects_in(function, int(depot[1]))
 
     def frame_bytes(self, kernel: Function) -> int:
-        """What the PTX asks for, with all that the kernel calls."""
+        """The local memory that the PTX declares for the kernel and all its callees."""
         depots = (_DEPOT.search(function.body) for function in self._module.with_callees(kernel))
         return sum(int(depot[1]) for depot in depots if depot)
 

@@ -100,7 +100,7 @@ class Module:
         return [function for function in self.functions.values() if function.is_entry]
 
     def origin(self, function: Function) -> tuple[str, int] | None:
-        """The first position in a function is the line of its name."""
+        """The file and line of the function's name, which is the first `.loc` in its body."""
         return first_position(function.body, self.files)
 
     def place_of(self, ptx_line: int) -> tuple[str, int] | None:
@@ -110,7 +110,7 @@ class Module:
 
     @cached_property
     def constant_bytes(self) -> int:
-        """Of the module's __constant__ variables, which ptxas reports only before 9.0."""
+        """The size of the module's __constant__ variables, which ptxas reports only before sm_90."""
         total = 0
         for alignment, bits, count in _CONSTANT.findall(self.declarations):
             total += -total % (int(alignment) or 1) + int(bits) // 8 * int(count or 1)
@@ -121,7 +121,7 @@ class Module:
         return set(_DYNAMIC_SHARED.findall(self.declarations))
 
     @cached_property
-    def _notable(self) -> set[str]:
+    def _tracked(self) -> set[str]:
         callable_names = {name for name, function in self.functions.items() if not function.is_entry}
         return callable_names | self.externals.keys() | self._dynamic_shared
 
@@ -137,8 +137,8 @@ class Module:
 
     def _mentioned_in(self, function: Function) -> set[str]:
         if function.name not in self._mentions:
-            few = len(self._notable) < 40
-            words = {name for name in self._notable if name in function.body} if few else self._notable
+            few = len(self._tracked) < 40
+            words = {name for name in self._tracked if name in function.body} if few else self._tracked
             self._mentions[function.name] = words and words & set(_SYMBOL.findall(function.body))
         return self._mentions[function.name]
 
@@ -159,6 +159,6 @@ class Module:
         return hashlib.sha256(re.sub(r"//.*|\s+", " ", self.declarations).encode(errors="replace")).digest()
 
     def fingerprint(self, function: Function) -> bytes:
-        """Equal for entries that ptxas treats alike: all that it reads of them, but for positions."""
+        """A hash of all that ptxas reads for an entry, except `.loc` lines. Equal hashes give equal code."""
         code = "".join(each.header + without_positions(each.body) for each in self.with_callees(function))
         return hashlib.sha256(self._declarations_hash + code.encode(errors="replace")).digest()

@@ -12,7 +12,7 @@ _PARAMETER = re.compile(r"\.param\s+(?:\.align\s+(\d+)\s+)?\.[a-z]+(\d+)[^,)\[]*
 
 
 def parameter_slots(header: str) -> list[range]:
-    """The bytes of each parameter of a PTX entry."""
+    """The byte range of each parameter of a PTX entry."""
     slots: list[range] = []
     for alignment, bits, count in _PARAMETER.findall(header):
         start = round_up(slots[-1].stop if slots else 0, int(alignment or int(bits) // 8))
