@@ -1,4 +1,4 @@
-"""Takes GPU code out of what is already built, with cuobjdump."""
+"""Extracts cubins and PTX from objects, libraries and executables, with cuobjdump."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from warpgauge.binary.disassembly import Instruction
 from warpgauge.binary.tools import wheel_program
 from warpgauge.model import WarpgaugeError
 
-_STARTS = (b"\x7fELF", b"!<arch>\n", b"\x50\xed\x55\xba", b"MZ\x90\x00")  # the third is a fatbin's
+_MAGIC_NUMBERS = (b"\x7fELF", b"!<arch>\n", b"\x50\xed\x55\xba", b"MZ\x90\x00")  # the third is a fatbin's
 _SUFFIXES = (".cubin", ".fatbin", ".o", ".obj", ".a", ".lib", ".so", ".dll", ".exe")
 _EXTRACTED = re.compile(r"(?:\.(\d+))?\.(sm_\d+[af]?)\.(cubin|ptx)\Z")
 _FUNCTION = re.compile(
@@ -34,7 +34,7 @@ class EmbeddedCode:
 class Resources:
     registers: int
     stack_bytes: int | None  # None where a kernel recurses
-    shared_bytes: int  # from sm_90 on, with what the system reserves
+    shared_bytes: int  # from sm_90 on, includes the shared memory that the system reserves
     constant_bytes: int
 
 
@@ -48,7 +48,7 @@ def is_built(path: str) -> bool:
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return False
     with open(path, "rb") as file:
-        return file.read(8).startswith(_STARTS)
+        return file.read(8).startswith(_MAGIC_NUMBERS)
 
 
 def _cuobjdump(job: Job, folder: Path, *arguments: str) -> Finished:
@@ -92,7 +92,7 @@ def resources_in(listing: str) -> dict[str, Resources]:
 
 
 def spill_bytes(instructions: Iterable[Instruction]) -> tuple[int, int]:
-    """Stored and loaded. Like ptxas's own count, it is the sum of the widths of the tagged instructions."""
+    """Spill bytes stored and loaded: as in ptxas, the summed widths of the instructions tagged as spills."""
     totals = {"STL": 0, "LDL": 0}
     for instruction in instructions:
         if instruction.is_spill and (match := _WIDTH.search(instruction.text)):

@@ -24,7 +24,7 @@ _ARCH = re.compile(rb"-arch[ =](sm_\d{2,3}[af]?)\b")
 class CubinKernel:
     bounds: Bounds
     barriers: int
-    is_annotated: bool  # some of its instructions carry tags, as those of spills do
+    is_annotated: bool  # some instructions carry annotations, such as the tag that marks a spill
 
 
 @dataclass(frozen=True)

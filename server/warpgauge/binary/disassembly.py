@@ -34,16 +34,22 @@ class Instruction:
     function: str  # mangled: the listed function, or a callee that was compiled into it
     places: tuple[Location, ...] = ()  # its own line, then each call that it was inlined at
     is_spill: bool = False  # a store of a spilled register, or its refill
-    label: str | None = None  # by which branches name it
+    label: str | None = None  # the label that branches use to jump here
 
 
 def disassemble(cubin: bytes, functions: Iterable[str], job: Job) -> dict[str, tuple[Instruction, ...]]:
-    """By mangled name. Relocatable and debug code keep callees apart, so name those too if they matter."""
+    """Each function's instructions, by mangled name.
+
+    In relocatable and debug code callees are separate functions, so list them too if they are wanted.
+    """
     return instructions_in(_listing(cubin, functions, job, "--print-line-info-inline"))
 
 
 def live_registers(cubin: bytes, functions: Iterable[str], job: Job) -> dict[str, dict[int, int]]:
-    """By mangled name and instruction offset. nvdisasm prints no lines with these, hence a second run."""
+    """Live register counts by mangled name and instruction offset.
+
+    This is a separate run of nvdisasm, which prints no source lines in this mode.
+    """
     counts: dict[str, dict[int, int]] = {}
     current: dict[int, int] = {}
     for match in _LINE.finditer(_listing(cubin, functions, job, "--life-range-mode", "count")):
@@ -64,7 +70,7 @@ def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:
             section = function = match["section"]
             current, places, label = sections.setdefault(section, []), (), None
         elif match["function"]:
-            # A library routine has no lines, and must not inherit the kernel's last.
+            # A library routine has no source lines, and must not inherit the kernel's last line.
             function, places = match["function"].removeprefix(f"${section}$"), ()
         elif match["line"]:
             place = Location(canonical(match["path"].replace("\0", "")), int(match["line"]))

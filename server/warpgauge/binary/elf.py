@@ -27,7 +27,7 @@ class ElfSection:
 
 @dataclass(frozen=True)
 class Symbol:
-    """One that the file defines."""
+    """A symbol that the file defines."""
 
     index: int  # in the symbol table
     name: str
@@ -38,7 +38,7 @@ class Symbol:
 @dataclass(frozen=True)
 class Elf:
     is_relocatable: bool
-    version: int  # older toolkits put their own here
+    version: int  # older toolkits put the toolkit's version here
     sections: Mapping[str, ElfSection]
     symbols: tuple[Symbol, ...]
 
@@ -54,7 +54,7 @@ def _read(data: bytes) -> Elf:
     kind, version, start, size, count, names = struct.unpack_from("<16xH2xI16xQ10xHHH", data)
     if size < _SECTION_HEADER_BYTES or start > len(data):
         raise DamagedElf
-    # A file with very many sections keeps these two in its first section's header.
+    # With very many sections, their count and the name table's index are in the first section's header.
     first_size, first_link = struct.unpack_from("<32xQI", data, start)
     headers = [struct.unpack_from("<IIQ8xQQI", data, start + size * n) for n in range(count or first_size)]
     listed = [ElfSection(flags, memoryview(data)[at : at + length]) for _, _, flags, at, length, _ in headers]

@@ -23,7 +23,7 @@ class Name:
 
 
 def without_static_prefix(mangled: str) -> str:
-    """Under -rdc, a static kernel's name starts with the identity of its file."""
+    """The name without the prefix that identifies a static kernel's file under -rdc."""
     match = _STATIC_PREFIX.match(mangled)
     return mangled[match.end() + int(match[1]) + 1 :] if match else mangled
 
