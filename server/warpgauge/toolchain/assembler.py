@@ -1,4 +1,4 @@
-"""Runs ptxas, on only those entries that it has not seen."""
+"""Runs ptxas, only on the kernels whose PTX it has not assembled before."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _MOST_REMEMBERED = 20_000
 
 
 class CompileFailure(Exception):
-    """The compiler's verdict on the code."""
+    """The compiler found errors in the code, as opposed to failing to run."""
 
     def __init__(self, errors: tuple[Message, ...]) -> None:
         super().__init__(errors[0].text)
@@ -80,13 +80,13 @@ class Assembler:
     def usage(
         self, module: Module, plan: Plan, job: Job, reuse: bool
     ) -> tuple[dict[str, Usage], Assembled | None]:
-        """Each entry's usage, and ptxas's output if it had to take the module whole."""
+        """Each entry's usage, and ptxas's output if the whole module had to be assembled in one run."""
         try:
             if reuse and assembles_by_entry(module, plan):
                 return self._by_entry(module, plan, job), None
             assembled = assemble(module.text, plan, job)
         except CompileFailure as failed:
-            raise CompileFailure(tuple(_placed(error, module) for error in failed.errors)) from None
+            raise CompileFailure(tuple(_located(error, module) for error in failed.errors)) from None
         usages = ptxas_usage(assembled.log, [entry.name for entry in module.entries])
         if _SEPARATE_FUNCTIONS.intersection(plan.finish):
             frames = frames_in(assembled.log)
@@ -118,7 +118,7 @@ class Assembler:
         return usages
 
 
-def _placed(error: Message, module: Module) -> Message:
+def _located(error: Message, module: Module) -> Message:
     named = [function for name, function in module.functions.items() if f"'{name}'" in error.text]
     place = module.place_of(error.ptx_line) if error.ptx_line else module.origin(named[0]) if named else None
     return replace(error, location=Location(*place)) if place else error

@@ -28,7 +28,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class SetAside:
-    """What was done to host code so that the rest would compile."""
+    """How broken host code was changed or removed so that the kernels would compile."""
 
     removed: tuple[Location, ...] = ()  # statements that are gone, with any launches in them
     touches_device_code: bool = False  # device code uses a declaration that was changed

@@ -28,7 +28,7 @@ from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
 from warpgauge.toolchain.usage import Usage
 
-_QUICK_ENOUGH_TO_PROVE_NS = 3 * 10**9  # the proof compiles the file again
+_QUICK_ENOUGH_TO_PROVE_NS = 3 * 10**9  # checking the waiting compilers compiles the file again
 _SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
 
 
@@ -60,7 +60,7 @@ class Compiler:
         return self._cached(cache_key("compiled", unit, self.plan(unit, job), code), numbering)
 
     def compile(self, unit: Unit, job: Job, *, editing: bool = False, fresh: bool = False) -> Compiled:
-        """With `editing`, more edits of the focus will follow. With `fresh`, nothing known is reused."""
+        """Compile a unit. `editing`: more edits of `unit.focus` will follow. `fresh`: reuse no results."""
         plan, staged = self.plan(unit, job), stage(unit, editing)
         code, numbering = code_lines(staged.originals)
         key = cache_key("compiled", unit, plan, code)
@@ -70,7 +70,7 @@ class Compiler:
         reuse = editing and not fresh
         front_end = FrontEnd(plan, job)
         if reuse:
-            front_end = self._head_start.front_end(plan, job, _users(unit, plan))
+            front_end = self._head_start.front_end(plan, job, _user_test(unit, plan))
         elif self._many_files:
             front_end = self._head_start.shared(plan, job, plan)
         try:
@@ -82,7 +82,7 @@ class Compiler:
         self.cache.put_unless_changed(key, (compiled, numbering), read, started, job.settings.cache_mb)
         if self._many_files and compiled.ptx and time.time_ns() - started < _QUICK_ENOUGH_TO_PROVE_NS:
             with suppress(CompileFailure):
-                self._head_start.prove(plan, stage(unit, cut=True), compiled.ptx, job, _users(unit, plan))
+                self._head_start.prove(plan, stage(unit, cut=True), compiled.ptx, job, _user_test(unit, plan))
         return compiled
 
     def _cached(self, key: object, numbering: Numbering) -> Compiled | None:
@@ -118,14 +118,17 @@ class Compiler:
         )
 
     def warm_up(self, unit: Unit, ptx: str, job: Job, *, pruned: bool) -> None:
-        """Have compilers wait for the next edit. `ptx` is what the unit gave."""
+        """Start compilers that read the headers and wait for the next edit. `ptx` is the unit's PTX."""
         plan = self.plan(unit, job)
         prepare = self._head_start.prune if pruned else self._head_start.warm_up
         with suppress(CompileFailure):
-            prepare(plan, stage(unit, cut=True), ptx, job, _users(unit, plan))
+            prepare(plan, stage(unit, cut=True), ptx, job, _user_test(unit, plan))
 
     def host_codes(self, unit: Unit, job: Job) -> Iterator[HostCode]:
-        """A quick one that GCC may refuse, then cudafe++'s. Raises CompileFailure where there is none."""
+        """The host code made without cudafe++, which GCC may refuse, then cudafe++'s version.
+
+        Raises CompileFailure if the host code cannot be made.
+        """
         from warpgauge.toolchain.launches.plain_host import plain_host_code
 
         plan = self.plan(unit, job, Side.HOST)
@@ -133,16 +136,18 @@ class Compiler:
         reader = self._head_start.shared(plan, job, self.plan(unit, job)) if self._many_files else front_end
         apart = reader.preprocess(stage(unit, cut=False))
         source = replace(apart, head=b"", rest=apart.head + apart.rest)
-        if not unit.missing_headers and (plain := plain_host_code(source.rest, _users(unit, plan))):
+        if not unit.missing_headers and (plain := plain_host_code(source.rest, _user_test(unit, plan))):
             yield HostCode(plain, plan, None, source.files, is_quick=True)
-        text, _, set_aside = translate(front_end, source, _users(unit, plan))
+        text, _, set_aside = translate(front_end, source, _user_test(unit, plan))
         yield HostCode(text, plan, set_aside, source.files)
 
 
 def files_behind(read: frozenset[str], unit: Unit, plan: Plan, staged: Staged) -> set[str]:
-    """Beyond its key, a result depends on the files read from disk, and on those that may yet appear."""
-    hoped_for = {os.path.join(each, name) for each in plan.system_folders for name in unit.missing_headers}
-    return {*(read - staged.originals.keys()), *staged.absent, *hoped_for}
+    """The files whose change outdates a cached result: those read from disk, and missing headers."""
+    missing_paths = {
+        os.path.join(each, name) for each in plan.system_folders for name in unit.missing_headers
+    }
+    return {*(read - staged.originals.keys()), *staged.absent, *missing_paths}
 
 
 def cache_key(kind: str, unit: Unit, plan: Plan, code: dict[str, str]) -> object:
@@ -160,11 +165,11 @@ def cache_key(kind: str, unit: Unit, plan: Plan, code: dict[str, str]) -> object
 
 @lru_cache(maxsize=2)
 def _user_lines(head: bytes, system: tuple[str, ...], own: tuple[str, ...]) -> list[tuple[str, int, bytes]]:
-    """A head is megabytes long, and the same from edit to edit."""
+    """The user's lines in the preprocessed headers. Cached: those are megabytes long and seldom change."""
     return list(lines_in(head, user_file_test(system, own)))
 
 
-def _users(unit: Unit, plan: Plan) -> Callable[[str], bool]:
+def _user_test(unit: Unit, plan: Plan) -> Callable[[str], bool]:
     return user_file_test(plan.system_folders, (unit.path, unit.focus))
 
 
@@ -193,7 +198,7 @@ def entries_of(
 
 
 def _spills_of_callees(module: Module, name: str, usage: Usage) -> list[CalleeSpill]:
-    """ptxas also prints the virtual functions of an object that the kernel makes and never calls."""
+    """The callees' spills, without uncalled virtual functions, which ptxas lists for any object made."""
     kernel, spills = module.functions[name], usage.callee_spills()
     if not spills or module.calls_indirectly(kernel):
         return spills
@@ -203,7 +208,7 @@ def _spills_of_callees(module: Module, name: str, usage: Usage) -> list[CalleeSp
 
 
 def _reading_order(entry: Entry) -> tuple[str, int, str]:
-    """relax<8> comes before relax<64>."""
+    """A sort key by position, then by name with numbers in order: relax<8> comes before relax<64>."""
     return (
         entry.location.path,
         entry.location.line,

@@ -26,7 +26,7 @@ class Toolchain:
     nvcc: str
     version: str
     archs: tuple[str, ...]
-    binaries: tuple[tuple[str, Stamp], ...]  # so that a toolkit replaced in place is another one
+    binaries: tuple[tuple[str, Stamp], ...]  # file stamps, to notice a toolkit that is replaced in place
 
     @property
     def release(self) -> tuple[int, int]:

@@ -16,13 +16,13 @@ from warpgauge.toolchain.staging import Staged
 
 INPUT = "unit.ii"
 _OUTPUT = "unit.ptx"
-# Host code that is set aside can bring more than the usual hundred errors.
+# Broken host code can give more than the default limit of 100 errors, and recovery needs them all.
 _ALL_ERRORS = ("--error_limit", "500")
 
 
 @dataclass(frozen=True)
 class Preprocessed:
-    """`head` is what an edit does not change."""
+    """Preprocessed text in two parts: `head`, the includes that edits leave unchanged, and the `rest`."""
 
     head: bytes
     rest: bytes
@@ -30,7 +30,7 @@ class Preprocessed:
 
 
 class FrontEnd:
-    """The plain path. Both steps raise CompileFailure for code that is wrong."""
+    """Runs the preprocessor and cicc with no shortcuts. Both steps raise CompileFailure for wrong code."""
 
     def __init__(self, plan: Plan, job: Job) -> None:
         self.plan, self.job = plan, job

@@ -30,7 +30,7 @@ class IncludeGraph:
         self._quote_folders = values(options, "iquote")
         self._folders = values(options, "I")
         self._texts = texts
-        self.absent: set[str] = set()  # a file that appeared at one of these would be included instead
+        self.absent: set[str] = set()  # paths tried in vain; a new file there would be included
         self.edges: dict[str, set[str]] = {}
         waiting = [path]
         while waiting and len(self.edges) < _MOST_FILES:
@@ -49,7 +49,7 @@ class IncludeGraph:
         return None
 
     def leading_to(self, files: set[str]) -> set[str]:
-        """Those of `files` that are reached, and every file on a way to one."""
+        """The members of `files` that are included, and every file that includes them, directly or not."""
         found = files & self.edges.keys()
         while more := {file for file, targets in self.edges.items() if file not in found and targets & found}:
             found |= more

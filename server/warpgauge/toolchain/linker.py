@@ -27,7 +27,7 @@ class Linked:
 
     @property
     def callee_registers(self) -> int | None:
-        """What a callee needs, where the link failed because its caller's cap is lower."""
+        """The registers that a callee needs, if the link failed because its caller's cap is lower."""
         match = re.search(r"with regcount of (\d+)", self.log)
         return int(match[1]) if match else None
 
@@ -45,13 +45,13 @@ def link(cubins: Sequence[bytes], arch: str, plan: Plan, job: Job, with_runtime:
 
 
 def reserved_in_link(arch: str) -> int:
-    """On 9.0 alone, nvlink's figure for shared memory includes what the system reserves."""
+    """The reserved bytes that nvlink counts in its shared memory figure, which it does only on sm_90."""
     limits = architecture(base_arch(arch))
     return limits.reserved_shared_bytes if limits.number == 90 else 0
 
 
 def empty_definitions(symbols: Sequence[str], modules: Sequence[Module], plan: Plan, job: Job) -> bytes:
-    """A cubin that defines symbols as nothing, so that a link ends and gives a lower bound."""
+    """A cubin with empty definitions of the symbols, so that the link succeeds and gives a lower bound."""
     lines = re.findall(r"^\.(?:version|target|address_size)\s[^,\n]*", modules[0].text, re.MULTILINE)
     for symbol in symbols:
         variable = re.compile(rf"^\.extern\s[^;(]*\s{re.escape(symbol)}(?:\[\d*\])*;", re.MULTILINE)

@@ -33,27 +33,27 @@ _JOINED = ("D", "U", "I", "O", "L", "l", "t", "m")
 _LISTS = {"D", "U", "I", "isystem", "include", "Xcompiler", "Xptxas", "Xcudafe", "Xcicc", "optf", "code"}
 _PATHS = {"I", "isystem", "include", "iquote", "idirafter", "optf", "ldir"}
 # These change where output goes or what is reported, and never the code.
-_IDLE_WITH_VALUE = set(
+_IGNORED_WITH_VALUE = set(
     """o odir x l L t m MF MT MQ Xlinker Xnvlink Xarchive Xfatbin arbin Werror keep-dir time cudart
     cudadevrt compress-mode opt-info fdevice-time-trace frandom-seed e brief-diag diag-error
     diag-warn run-args ftemplate-backtrace-limit""".split()
 )
-_IDLE = _IDLE_WITH_VALUE | set(
+_IGNORED = _IGNORED_WITH_VALUE | set(
     """c dw cubin ptx fatbin link lib run dlink shared E M MM MD MMD MP v w g pg keep save-temps dryrun
     m64
     display-error-number no-display-error-number err-no no-err-no rdynamic static
     res-usage lineinfo src-in-ptx objdir-as-tempdir objtemp no-compress jobserver pipe
     forward-unknown-to-host-compiler forward-unknown-to-host-linker forward-unknown-opts""".split()
 )
-_WITH_VALUE = (_LISTS | _PATHS | _IDLE_WITH_VALUE) | set(
+_WITH_VALUE = (_LISTS | _PATHS | _IGNORED_WITH_VALUE) | set(
     """O std arch gencode rdc ccbin maxrregcount ftz prec-div prec-sqrt fmad default-stream dopt Ofc
     jtd ftemplate-depth diag-suppress split-compile split-compile-extended target-dir sanitize
     static-global-template-stub device-entity-has-hidden-visibility device-stack-protector""".split()
 )
-_IDLE_FOR_HOST = re.compile(
+_IGNORED_FOR_HOST = re.compile(
     r"-W(?![pal],).*|-Wl,.*|-pedantic.*|-fdiagnostics.*|-f\w+-prefix-map=.*|-g\w*|-w|-pipe"
 )
-_IDLE_FOR_PTXAS = {"-v", "--verbose", "-Werror", "--warning-as-error", "-w", "--disable-warnings"}
+_IGNORED_FOR_PTXAS = {"-v", "--verbose", "-Werror", "--warning-as-error", "-w", "--disable-warnings"}
 _HOST_FLAG = re.compile(
     r"-(?:[fW].+|pthread|pedantic.*|m(?:arch|tune|cpu|avx|sse|fma|f16c|no-|cmodel).*|g\w+)"
 )
@@ -107,7 +107,7 @@ def split_words(command: str) -> list[str]:
 
 
 def parse(arguments: Iterable[str], directory: str) -> Options:
-    """The options that can bear on the code. Input files are left out, and options files are read."""
+    """The options that can affect the code. Input files are left out, and options files are read."""
     words, options, files_read = deque(arguments), [], 0
     while words:
         for option in _next_options(words, directory):
@@ -135,7 +135,7 @@ def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
         if not words:
             raise WarpgaugeError(f"the flag {word} needs a value")
         value = words.popleft()
-    if name in _IDLE or word.startswith("--W"):
+    if name in _IGNORED or word.startswith("--W"):
         return
     if name == "dc":
         yield Option("rdc", "true")
@@ -150,7 +150,7 @@ def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
 def _name_and_value(word: str) -> tuple[str, str | None]:
     name, equals, value = word.lstrip("-").partition("=")
     name = _SHORT_NAMES.get(name, name)
-    if name not in _WITH_VALUE and name not in _IDLE and not word.startswith("--"):
+    if name not in _WITH_VALUE and name not in _IGNORED and not word.startswith("--"):
         for prefix in ("isystem", "iquote", "idirafter", "D", "U", "I", "O", "L", "l"):
             if word.startswith(f"-{prefix}"):
                 return prefix, word[len(prefix) + 1 :]
@@ -169,12 +169,12 @@ def _list_options(name: str, items: list[str], directory: str) -> Iterator[Optio
     if not name.startswith("X"):
         yield from (_with_absolute_path(name, item, directory) for item in items)
         return
-    # These reach a shell, which splits them again, and quotes may enclose a whole list.
+    # nvcc passes -X values to a shell, which splits them again, and quotes may enclose a whole list.
     words = [word for item in items for part in split_words(item) for word in re.split(r"\s+(?=-)", part)]
     if name == "Xcompiler":
         yield from _host_options(words, directory)
     else:
-        yield from (Option(name, word) for word in words if word not in _IDLE_FOR_PTXAS)
+        yield from (Option(name, word) for word in words if word not in _IGNORED_FOR_PTXAS)
 
 
 def _host_options(words: list[str], directory: str) -> Iterator[Option]:
@@ -183,7 +183,7 @@ def _host_options(words: list[str], directory: str) -> Iterator[Option]:
         word = rest.popleft()
         if match := re.fullmatch(r"-(isystem|iquote|idirafter|include|D|U|I)(.*)", word):
             yield _with_absolute_path(match[1], match[2] or (rest.popleft() if rest else ""), directory)
-        elif not _IDLE_FOR_HOST.fullmatch(word):
+        elif not _IGNORED_FOR_HOST.fullmatch(word):
             yield Option("Xcompiler", word)
 
 

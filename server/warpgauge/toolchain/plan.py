@@ -1,7 +1,7 @@
 """The stages that nvcc would run, learnt from `--dryrun` so that we can run them ourselves.
 
-nvcc hands its commands to a shell. Paths and macros are therefore kept from it: it sees a
-placeholder for each kind, and the real ones go into the preprocessor's arguments here.
+nvcc hands its commands to a shell. So nvcc is never given the project's paths and macros: it gets a
+placeholder for each kind, and this module puts the real values into the preprocessor's arguments.
 """
 
 from __future__ import annotations
@@ -85,7 +85,7 @@ def plan_for(unit: Unit, side: Side, job: Job, cache: Cache) -> Plan:
 
 
 def for_any_file(plan: Plan) -> Plan:
-    """This changes the mangled names of anonymous namespaces, and nothing else."""
+    """The plan with a fixed file name, so files can share it. Only anonymous namespaces' names change."""
     return replace(plan, translate=_with_real_name(plan.translate, os.sep + _SOURCE))
 
 
@@ -177,7 +177,7 @@ def _with_real_values(command: Argv, unit: Unit) -> Argv:
 
 
 def _with_real_name(command: Argv, path: str) -> Argv:
-    """The names of static symbols come from these, and must differ between files that are linked."""
+    """The command with the real file name and seed, so that static symbols differ between linked files."""
     real = {
         "--orig_src_file_name": os.path.basename(path),
         "--orig_src_path_name": path,

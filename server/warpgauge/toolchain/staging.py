@@ -38,7 +38,11 @@ _CUFFT_TYPES = (
 
 @dataclass(frozen=True)
 class Staged:
-    """The files to write. The focus is cut after its includes, where it includes HOOK, which is `rest`."""
+    """The copies to write.
+
+    If `unit.focus` is cut, it ends after its includes by including HOOK, a file that holds `rest`, the
+    remainder of its text.
+    """
 
     files: dict[str, str]
     rest: str
@@ -61,7 +65,10 @@ def _copy_name(number: int) -> str:
 
 
 def stage(unit: Unit, cut: bool) -> Staged:
-    """With `cut`, the focus is copied even if it is saved, so that a compiler can wait inside it."""
+    """Make the unit's copies.
+
+    With `cut`, `unit.focus` is copied even if saved, and split after its includes, where a compiler can wait.
+    """
     graph = IncludeGraph(unit.path, unit.options, unit.texts)
     unsaved = {
         path

@@ -1,4 +1,4 @@
-"""A preprocessed text through the front end, with host code set aside where it must be."""
+"""Runs the front end on preprocessed text, and retries without broken host code if that fails."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
 def translate(
     front_end: FrontEnd, source: Preprocessed, is_users: Callable[[str], bool]
 ) -> tuple[str, tuple[Message, ...], SetAside | None]:
-    """The output, and the errors that were got round."""
+    """The output, the errors in host code that were worked around, and what was changed to do so."""
     try:
         return front_end.translate(source), (), None
     except CompileFailure as failed:

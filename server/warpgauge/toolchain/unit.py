@@ -27,7 +27,7 @@ class Unit:
     toolchain: Toolchain
     path: str  # the file that the compiler is given
     focus: str  # the file that the user is looking at: `path`, or a header that it includes
-    texts: Mapping[str, str]  # these stand in for the disk; `path` and `focus` are always among them
+    texts: Mapping[str, str]  # used instead of the files on disk; always has `path` and `focus`
     options: Options
     target: Target
     missing_headers: tuple[str, ...] = ()  # compiled as if they were empty

@@ -98,14 +98,14 @@ _PTXAS_UNITS = {
 
 
 def _units(details: str) -> list[str]:
-    """A figure that is absent means 0, so one that is renamed must not pass for absent."""
+    """The labels in ptxas's "Used" line. An absent figure means 0, so a renamed label must be noticed."""
     return [" ".join(re.sub(r"\d+", "", part).split()) for part in details.split(",") if part.strip()]
 
 
 def _is_about(remark: str, name: str, section: str) -> bool:
     if re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", remark):
         return True
-    # One that names no function and comes before them all may be about any.
+    # A remark that names no function and comes before all functions may be about any of them.
     return remark.startswith("(C") and "function '" not in remark and remark in section
 
 

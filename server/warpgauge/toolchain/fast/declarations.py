@@ -1,4 +1,4 @@
-"""Cuts preprocessed C++ into its declarations at namespace scope, and names those that are plain."""
+"""Splits preprocessed C++ into its namespace-scope declarations, and names the simple ones."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _ALWAYS_EMITTED = re.compile(rb"\(\((?:global|constant|shared|managed|used)\)\)"
 
 
 def declarations(text: bytes) -> Iterator[tuple[int, int, bytes | None]]:
-    """Where each starts and ends, and the name without which it has no effect, if it has one."""
+    """Each declaration's start, end and name.
+
+    The name is given only if the declaration has no effect unless that name is used.
+    """
     start = opening = depth = 0
     for match in _PUNCTUATION.finditer(text):
         sign, end = match[1], match.end()
@@ -51,7 +54,7 @@ def _code(text: bytes, start: int, end: int) -> bytes:
 
 
 def _is_type(text: bytes, start: int, opening: int) -> bool:
-    """A class or an enum, whose closing brace is not its end."""
+    """Whether the declaration is of a class or an enum, which goes on after its closing brace."""
     lead = _code(text, start, opening)
     if not re.search(rb"\b(?:struct|class|union|enum)\b", lead):
         return False
@@ -119,7 +122,7 @@ def _owner(tokens: list[bytes]) -> bytes:
 
 
 def _deduced_class(lead: bytes, after: bytes) -> bytes | None:
-    """An operator that deduces T from an X<T> applies only where something has named X."""
+    """The class X of an operator template that takes an X<T>: the operator matters only where X is used."""
     parameters = set(re.findall(rb"\b(?:class|typename)\s+(\w+)\s*[,>]", lead))
     for name, argument in re.findall(rb"[(,]\s*(?:const\s+)?(\w+)\s*<\s*(\w+)[\w\s,]*>\s*[&\w]", after):
         if argument in parameters and name not in parameters and not name.endswith(b"_t"):

@@ -1,4 +1,8 @@
-"""Prepares compilers for the next edit, and proves each shortcut against a whole compile before its use."""
+"""Prepares compilers for the next edit. Each shortcut is first checked against a plain compile.
+
+The shortcuts are compilers that wait after reading the headers (waiting.py) and pruned headers (pruning.py).
+A "head" is the preprocessed text up to the end of a file's includes; the "rest" is what follows.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,7 @@ _MOST_HEADS = 4
 
 
 class _PruningFrontEnd(WaitingFrontEnd):
-    """`pruned` gives the shorter head to use for a source, if there is one."""
+    """Compiles with the pruned headers that `pruned` returns for a source, else with the whole headers."""
 
     pruned: Callable[[Preprocessed], Pruned | None]
     is_users: IsUsers
@@ -39,7 +43,7 @@ class _PruningFrontEnd(WaitingFrontEnd):
             try:
                 return super().translate(replace(source, head=shorter.head))
             except CompileFailure as failed:
-                # Only an error inside a system header can come from what was left out.
+                # Pruning can cause errors only inside system headers; retry those with the whole headers.
                 if all(error.location and self.is_users(error.location.path) for error in failed.errors):
                     raise
         return super().translate(source)
@@ -51,13 +55,13 @@ class HeadStart:
         self._room, self._lanes = WaitingRoom(), Lanes()
         self._proving, self._disproven = threading.Lock(), set[object]()
         self._pruners: dict[bytes, Pruner] = {}
-        self._proven: dict[bytes, Pruned | None] = {}  # None: pruning this head changed the code
+        self._proven: dict[bytes, Pruned | None] = {}  # by head; None if pruning it changed the PTX
 
     def close(self) -> None:
         self._room.close()
 
     def _library(self, plan: Plan, job: Job) -> bytes | None:
-        """The proven library, where this job may use waiting compilers."""
+        """The compiled waiting.c, if it passed `prove` and this job may use waiting compilers."""
         return self._cache.get(("proven", plan.programs)) if _may_wait(job) else None
 
     def front_end(self, plan: Plan, job: Job, is_users: IsUsers) -> FrontEnd:
@@ -65,37 +69,40 @@ class HeadStart:
         if not library:
             return FrontEnd(plan, job)
         front_end = _PruningFrontEnd(plan, job, self._room, library)
-        front_end.pruned, front_end.is_users = self._serving, is_users
+        front_end.pruned, front_end.is_users = self._usable_pruned, is_users
         return front_end
 
     def shared(self, plan: Plan, job: Job, device_plan: Plan) -> FrontEnd:
-        """For one of many files. The proof is that of the device's compilers."""
+        """A front end for one file of a batch.
+
+        It shares waiting compilers if `device_plan` passed `prove`.
+        """
         library = self._library(device_plan, job)
         return SharedFrontEnd(plan, job, self._room, library, self._lanes) if library else FrontEnd(plan, job)
 
-    def _serving(self, source: Preprocessed) -> Pruned | None:
+    def _usable_pruned(self, source: Preprocessed) -> Pruned | None:
         pruned = self._proven.get(source.head)
         return pruned if pruned and pruned.serves(source.rest) else None
 
     def warm_up(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
-        """Have compilers wait. `ptx` is what `staged` is known to give."""
+        """Start waiting compilers. `ptx` is the result of a plain compile of `staged`."""
         if not _may_wait(job):
             return
         if isinstance(known := self.front_end(plan, job, is_users), WaitingFrontEnd):
-            if not self._serving(source := known.preprocess(staged)):
+            if not self._usable_pruned(source := known.preprocess(staged)):
                 known.prepare(source)
         else:
             self.prove(plan, staged, ptx, job, is_users)
 
     def prove(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
-        """Once for a toolchain: waiting leans on behaviour that nobody has documented."""
+        """Check once per toolchain that waiting compilers give `ptx`: they rely on undocumented behaviour."""
         is_settled = plan.programs in self._disproven or self._cache.get(("proven", plan.programs))
         if is_settled or not _may_wait(job) or not self._proving.acquire(blocking=False):
             return
         try:
             library = build_library(plan.preprocess[0], job)
             trial = WaitingFrontEnd(plan, job, self._room, library)
-            if library and _gives(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
+            if library and _gives_ptx(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
                 self._cache.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
             elif not library or not trial.fell_back:
                 log.info("waiting compilers do not work with this toolchain; compiling plainly")
@@ -104,11 +111,11 @@ class HeadStart:
             self._proving.release()
 
     def prune(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
-        """Have a compiler wait after a shorter head, if that gives the same code."""
+        """Start a compiler that waits after pruned headers, if those give the same PTX."""
         trial = self.front_end(plan, job, is_users)
         if not isinstance(trial, _PruningFrontEnd) or not (source := trial.preprocess(staged)).head:
             return
-        if shorter := self._serving(source):
+        if shorter := self._usable_pruned(source):
             trial.prepare(replace(source, head=shorter.head))
             return
         if self._proven.get(source.head, True) is None:
@@ -116,7 +123,7 @@ class HeadStart:
         tried: dict[bytes, Pruned] = {}
 
         def pruned(each: Preprocessed) -> Pruned:
-            # Taken out while in use, since a cancelled run may still be at work on it.
+            # Remove the pruner from the dict while it is in use: a cancelled run may still be using it.
             pruner = self._pruners.pop(each.head, None) or Pruner(each.head, is_users)
             tried[each.head] = pruner.for_rest(each.rest)
             self._pruners[each.head] = pruner
@@ -124,7 +131,7 @@ class HeadStart:
 
         trial.pruned = pruned
         try:
-            is_same = _gives(ptx, trial, source, is_users)
+            is_same = _gives_ptx(ptx, trial, source, is_users)
             self._proven.update(tried if is_same else dict.fromkeys(tried))
         finally:
             for known in (self._pruners, self._proven):
@@ -138,7 +145,7 @@ def _may_wait(job: Job) -> bool:
     return sys.platform == "linux" and job.in_front and job.settings.waiting_memory_mb > 0
 
 
-def _gives(ptx: str, front_end: FrontEnd, source: Preprocessed, is_users: IsUsers) -> bool:
+def _gives_ptx(ptx: str, front_end: FrontEnd, source: Preprocessed, is_users: IsUsers) -> bool:
     try:
         return same_code(Module(ptx), Module(translate(front_end, source, is_users)[0]), is_users)
     except CompileFailure:
@@ -146,10 +153,14 @@ def _gives(ptx: str, front_end: FrontEnd, source: Preprocessed, is_users: IsUser
 
 
 def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
-    """A library's kernel may be gone with the unused function that named it, if it shares nothing."""
+    """Whether the trial's PTX matches the plain compile's.
+
+    Pruning may drop a library's kernel with the unused function that named it. That is accepted if the kernel
+    calls nothing and uses no dynamic shared memory.
+    """
     for name, function in whole.functions.items():
         if name in trial.functions:
-            if _bare(function.header + function.body) != _bare(
+            if _comparable(function.header + function.body) != _comparable(
                 trial.functions[name].header + trial.functions[name].body
             ):
                 return False
@@ -160,7 +171,7 @@ def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
     return trial.functions.keys() <= whole.functions.keys() and whole.constant_bytes == trial.constant_bytes
 
 
-def _bare(code: str) -> str:
-    """Without positions, the line numbers that asserts report, or the function's number in its labels."""
+def _comparable(code: str) -> str:
+    """The PTX without `.loc` lines, the line numbers that asserts report, or function numbers in labels."""
     varying = r"(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?:mov\.[ub]32|st\.param\.b32)\s.*, \d+;"
     return re.sub(varying, "", without_positions(code))

@@ -13,12 +13,12 @@ from warpgauge.toolchain.compiled import Compiled
 
 Numbering = dict[str, list[int]]
 
-# `__FILE__, __LINE__` in a call, as assert and every error check write it, is only a constant.
+# `__FILE__, __LINE__` in a call, as in assert and error checks, is only a constant and changes no figures.
 _REPORTED_LINE = re.compile(rb'"\s*,\s*\d+\s*[,)]')
 
 
 def code_lines(texts: Mapping[str, str]) -> tuple[dict[str, str], Numbering]:
-    """Texts that have no comments, without their blank lines; and the numbers of the lines that stay."""
+    """The texts without blank lines, and the original numbers of the lines kept. `texts` has no comments."""
     code, numbering = {}, {}
     for path, text in texts.items():
         lines = text.split("\n")
@@ -35,7 +35,7 @@ def code_lines(texts: Mapping[str, str]) -> tuple[dict[str, str], Numbering]:
 def line_dependent(
     expanded: Iterable[tuple[str, int, bytes]], texts: Mapping[str, str]
 ) -> dict[str, frozenset[int]]:
-    """The lines whose expansion holds a number near their own that their source does not."""
+    """The lines that seem to use __LINE__: their expansion gains a number close to their line number."""
     sources = {path: text.split("\n") for path, text in texts.items()}
     found: dict[str, set[int]] = {path: set() for path in texts}
     for path, lines in sources.items():
@@ -55,7 +55,7 @@ def line_dependent(
 
 
 def shifted(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | None:
-    """None where the move could change the code."""
+    """The result with its line numbers shifted to `new`; None if the shift could change the code."""
     if old == new:
         return compiled
     moves = {path: dict(zip(old[path], new[path], strict=True)) for path in old}
@@ -75,6 +75,6 @@ def shifted(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | No
         compiled,
         ptx=with_lines_shifted(compiled.ptx, Module(compiled.ptx).files, line_in),
         entries=tuple(replace(entry, location=move(entry.location)) for entry in compiled.entries),
-        spilling_cubin=None,  # it holds the old lines
+        spilling_cubin=None,  # the cubin holds the old line numbers
         kernel_lines=frozenset(map(move, compiled.kernel_lines)),
     )

@@ -1,8 +1,8 @@
-"""Leaves out of the system headers the functions and classes that nothing names.
+"""Removes the functions and classes that nothing names from the preprocessed system headers (the "head").
 
-cicc's time goes with the size of what it has read, even after a fork. C++ finds a function or class
-only by its name, so one whose name occurs nowhere in the text that stays cannot bear on the code.
-Whatever is not plainly such a declaration stays, and so does what the compiler seeks by itself.
+cicc's time grows with the size of what it has read, even after a fork. C++ finds a function or class only by
+its name, so a declaration whose name occurs nowhere in the remaining text cannot affect the code. Anything
+that is not clearly such a declaration is kept, as are the names that the compiler looks up by itself.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from warpgauge.toolchain.fast.declarations import declarations
 
 _WORD = re.compile(rb"[A-Za-z_]\w*")
 _MARKER = re.compile(rb"\n# [^\n]*")
-# Line ends, markers and the pragmas that are not about one declaration or loop.
+# Kept from a removed declaration: line ends, line markers, and pragmas not tied to a declaration or loop.
 _LEFT_BEHIND = re.compile(
     rb"\n(?:#(?!pragma (?:nv_exec_check|hd_warning|unroll|GCC unroll|GCC ivdep|omp)).*)?"
 )
@@ -37,7 +37,7 @@ class Pruned:
 
 
 class Pruner:
-    """Reads one head, and then cuts it down for any number of rests."""
+    """Parses the preprocessed headers once, then prunes them for each version of the code after them."""
 
     def __init__(self, head: bytes, is_users: Callable[[str], bool]) -> None:
         self._head = head
@@ -67,7 +67,10 @@ class Pruner:
                 names.update(self._words(*span))
 
     def for_rest(self, rest: bytes) -> Pruned:
-        """What was once needed stays, so that the head seldom changes and a compiler can wait after it."""
+        """The headers pruned for the code in `rest`.
+
+        What was needed before is kept, so the result seldom changes and a waiting compiler stays usable.
+        """
         self._need(set(_WORD.findall(rest)))
         parts, position = [], 0
         for start, end in sorted(span for spans in self._unneeded.values() for span in spans):

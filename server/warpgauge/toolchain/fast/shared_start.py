@@ -1,4 +1,4 @@
-"""For many files at once: they all begin with cuda_runtime.h, so compilers wait after it and serve each."""
+"""Shares waiting compilers among many files, which is possible as all begin with cuda_runtime.h."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _COMPUTED_INCLUDE = re.compile(r'#\s*include(?:_next|\s*[^\s"<])')
 
 
 class Lanes:
-    """A waiter serves one file at a time, so each file in flight takes the lowest number that is free."""
+    """A waiting compiler serves one file at a time, so each file takes the lowest free lane number."""
 
     def __init__(self) -> None:
         self._taken: set[tuple[object, int]] = set()
@@ -45,7 +45,7 @@ class SharedFrontEnd(FrontEnd):
 
     def preprocess(self, staged: Staged) -> Preprocessed:
         (main, text), *others = staged.files.items()
-        # These need the file's own folder on the search path, which another file must not get.
+        # Computed includes and linked files need the file's folder on the search path, so cannot share.
         if _COMPUTED_INCLUDE.search(text) or any(map(os.path.islink, staged.originals)):
             return super().preprocess(staged)
         files = {main: f'#include "{HOOK}"\n', **dict(others)}

@@ -2,11 +2,11 @@
 // forks once for each edit. waiting.py is the other end of the socket on standard input.
 //
 //   ->  "ready"            the headers are read
-//   <-  a folder           run there: read ./rest, write ./stdout and ./stderr
+//   <-  a folder           run there: read ./rest (the code after the headers), write ./stdout and ./stderr
 //   <-  "cancel"           optional; kills that run
-//   ->  its wait status
+//   ->  a wait status      of that run
 //
-// The end of the socket ends the process, so it cannot outlive the server.
+// Closing the socket ends the process, so it cannot outlive the server.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-"""Compilers that have read the headers and wait to fork for each edit. waiting.c is their half."""
+"""Compilers that have read the headers and wait to fork for each edit. waiting.c runs inside them."""
 
 from __future__ import annotations
 
@@ -23,11 +23,11 @@ _CANCEL_POLL_S = 0.02
 
 
 class Unavailable(Exception):
-    """No compiler is waiting, and the plain path has to run."""
+    """No compiler is waiting, so the caller has to start an ordinary compile."""
 
 
 def build_library(compiler: str, job: Job) -> bytes:
-    """Empty where it cannot be built."""
+    """waiting.c compiled as a shared library; empty if it does not compile."""
     with scratch() as folder:
         source = str(Path(__file__).with_suffix(".c"))
         argv = [compiler, "-x", "c", "-O1", "-shared", "-fPIC", source, "-o", "waiting.so", "-ldl"]
@@ -39,8 +39,8 @@ class Waiter:
         self.folder = new_folder()
         self.lock = threading.Lock()
         self.last_used = time.monotonic()
-        self.head = b""  # what it wrote before it began to wait
-        self.made_from: Mapping[str, Stamp] | None = None  # the files that it has read; for its user to fill
+        self.head = b""  # the compiler's output before it began to wait
+        self.made_from: Mapping[str, Stamp] | None = None  # the files it has read; set by the borrower
         self.started_ns = time.time_ns()
         self._warnings: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
@@ -62,7 +62,10 @@ class Waiter:
             )
 
     def wait_until_ready(self, job: Job) -> None:
-        """A cancelled job leaves it reading, for the edit that comes next."""
+        """Block until the headers are read.
+
+        If the job is cancelled, the compiler reads on for the next edit.
+        """
         if self._warnings is not None:
             return
         with process.time_limit(self._name, job, self.kill):
@@ -74,7 +77,7 @@ class Waiter:
         self._warnings = os.fsdecode((self.folder / "err").read_bytes())
 
     def finish(self, rest: bytes, folder: Path, job: Job) -> Finished:
-        """Fork, and read `rest` after the head. Files that it writes go into `folder`."""
+        """Fork the compiler to read `rest`, the code after the headers. Its files go into `folder`."""
         self.wait_until_ready(job)
         (folder / "rest").write_bytes(rest)
         self._send(os.fsencode(folder))
@@ -98,7 +101,7 @@ class Waiter:
         return b""
 
     def resident_bytes(self) -> int:
-        """Of the compiler, and of the driver that started it if there is one."""
+        """The resident memory of the compiler, plus that of the compiler driver that started it, if any."""
         total = 0
         with suppress(OSError):
             pid = self._process.pid if self._process else 0
@@ -122,7 +125,7 @@ class Waiter:
 
 
 class WaitingRoom:
-    """Keeps the waiters that were used last, within a budget of memory and of idle time."""
+    """Keeps the most recently used waiting compilers, within limits on memory and idle time."""
 
     def __init__(self) -> None:
         self._waiters: dict[object, Waiter] = {}

@@ -21,7 +21,7 @@ class WaitingFrontEnd(FrontEnd):
         self.fell_back = False
 
     def preprocess(self, staged: Staged) -> Preprocessed:
-        # The first try may find a waiter that is dead, or that has read a header since changed.
+        # The first try may find a waiting compiler that is dead, or whose headers have since changed.
         for _ in range(2):
             try:
                 return self._preprocess(staged)
@@ -36,14 +36,14 @@ class WaitingFrontEnd(FrontEnd):
         def start(waiter: Waiter) -> None:
             argv = [*self.plan.preprocess, *staged.write(waiter.folder)]
             env = {**self.plan.env, "WARPGAUGE_WAIT_AT_OPEN": str(waiter.folder / HOOK)}
-            # Should the focus be included twice, the second time must fail and not read old text.
+            # If the edited file is included twice, the second include must fail and not read old text.
             (waiter.folder / HOOK).unlink()
             waiter.start(argv, env, self._library, self.job.settings)
 
         key = (self.plan.preprocess, self.plan.programs, tuple(staged.files.items()), self._lane)
         with scratch() as folder, self._room.borrow(key, start, self.job) as waiter:
             if waiter.made_from is None:
-                # Without the folder's name, the same headers give the same head and share a cicc.
+                # Remove the temporary folder's name, so that equal headers give equal text and share a cicc.
                 waiter.head = waiter.head.replace(waiter.folder.name.encode(), b"warpgauge-0-0-0")
                 waiter.made_from = stamps(files_in(waiter.head) - staged.originals.keys() | staged.absent)
             edited_meanwhile = any(

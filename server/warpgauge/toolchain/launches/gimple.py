@@ -1,4 +1,4 @@
-"""The host compiler's dumps: functions as blocks of statements, and which of them can be reached."""
+"""Parses GCC's GIMPLE dumps: functions as basic blocks, and which functions are reachable."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Statement:
 class BasicBlock:
     statements: tuple[Statement, ...]
     condition: str  # of the `if` or `switch` that ends it
-    successors: tuple[int, ...]  # without the ways that an exception takes
+    successors: tuple[int, ...]  # without exception edges
     returns: bool
 
 
@@ -66,7 +66,7 @@ class HostFunction:
         }
 
     def statements(self) -> Iterator[tuple[int, int, Statement]]:
-        """Each with the number of its block and its index there."""
+        """Each statement, with the number of its block and its index in that block."""
         for number, block in self.blocks.items():
             for index, statement in enumerate(block.statements):
                 yield number, index, statement
@@ -93,7 +93,7 @@ def _block(text: str, following: int | None) -> BasicBlock:
 
 
 def names_in(expression: str) -> list[str]:
-    """Variables, fields and functions."""
+    """The names of variables, fields and functions in an expression, without types."""
     return _NAME.findall(_TYPES.sub(" ", expression.replace("(D)", "")))
 
 
@@ -116,7 +116,7 @@ class HostProgram:
             for name in self.symbols
             if variables.intersection(re.findall(r"(\S+)/\d+ \(addr\)", _field("Referring", table[name])))
         )
-        self.functions: dict[str, HostFunction] = {}  # those that something can still call
+        self.functions: dict[str, HostFunction] = {}  # only the reachable functions
         waiting = [name for name in every if name not in table or _is_root(table[name])]
         while waiting:
             if (name := waiting.pop()) in every and name not in self.functions:
@@ -147,7 +147,7 @@ def _field(name: str, entry: str) -> str:
 
 
 def _is_root(entry: str) -> bool:
-    """Something other than a call in this file can lead to it."""
+    """Whether a function is reachable other than by a call in this file, as an exported one is."""
     visibility = set(_field("Visibility", entry).split())
     is_exported = "public" in visibility and not visibility & {"comdat", "external"}
     is_kept = visibility & {"force_output", "forced_by_abi", "constructor", "destructor"}

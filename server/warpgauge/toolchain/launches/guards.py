@@ -1,7 +1,7 @@
-"""Finds the launches that a program reaches only after asking what device it runs on.
+"""Finds the launches that a program reaches only after querying the device that it runs on.
 
-Such a launch is meant for some devices, so that it would fail on another is no fault. Doubt counts as
-a guard throughout: it costs a finding, where the opposite would cost a false error.
+Such a launch is meant for certain devices, so it is no error that it would fail on others. An unclear case
+counts as guarded: that may miss a finding, whereas the opposite would report a false error.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ Key = TypeVar("Key")
 class Guards:
     def __init__(self, program: HostProgram, launching: set[str]) -> None:
         self._program = program
-        self._asking = program.leading_to({name for name in program.symbols if _QUERY.search(name)})
+        self._querying = program.leading_to({name for name in program.symbols if _QUERY.search(name)})
         self._shared: dict[str, Guard] = {}  # of globals and fields, by name
         self._given: dict[str, Guard] = {}  # of a function's parameters
         self._levels: dict[str, dict[str, Guard]] = {}
@@ -41,7 +41,7 @@ class Guards:
         self._gates: set[str] = set()  # functions that end the program on a device that they refuse
         self._flows = cache(_Flow)
         self._entered: dict[str, Guard] = {}
-        relevant = sorted(launching | program.leading_to(launching) | self._asking)
+        relevant = sorted(launching | program.leading_to(launching) | self._querying)
         before = None
         while before != (now := (dict(self._shared), dict(self._given), set(self._gates))):
             before = now
@@ -52,7 +52,7 @@ class Guards:
         return max(self._regions[function.name].get(block, Guard.PLAIN), self._entry(function))
 
     def _entry(self, function: HostFunction) -> Guard:
-        """The least guarded of its calls."""
+        """The guard on entry to a function: the weakest among its call sites."""
         if function.name not in self._entered:
             self._entered[function.name] = Guard.DEVICE  # so that recursion decides nothing
             calls = [
@@ -68,7 +68,7 @@ class Guards:
         levels = self._levels.setdefault(function.name, {})
         regions = self._regions.setdefault(function.name, {})
         if given := self._given.get(function.name):
-            _raise(levels, re.findall(r"([\w.$]+)\(D\)", function.text), given)
+            _strengthen(levels, re.findall(r"([\w.$]+)\(D\)", function.text), given)
         before = None
         while before != (now := (dict(levels), dict(regions))):
             before = now
@@ -90,13 +90,13 @@ class Guards:
         level, changed = self._level(function, statement.value), list(_names(statement.target))
         if _QUERY.search(callee):
             level, changed = Guard.DEVICE, list(_names(statement.arguments[0] if statement.value else ""))
-        elif callee in self._asking:
+        elif callee in self._querying:
             level = Guard.DEVICE
             changed += [name for each in statement.arguments if each[0] == "&" for name in _names(each)]
             if callee in self._gates:
-                _raise(regions, self._flows(function).after(block) | {block}, Guard.DEVICE)
+                _strengthen(regions, self._flows(function).after(block) | {block}, Guard.DEVICE)
         elif callee in self._program.functions:
-            _raise(self._given, [callee], level)
+            _strengthen(self._given, [callee], level)
         elif _USERS_FUNCTION.match(callee):
             level = max(level, Guard.UNSEEN)
         elif callee:
@@ -114,8 +114,8 @@ class Guards:
         elif changed and not _TEMPORARY.fullmatch(changed[-1]) and statement.value in ("0", "1"):
             level = regions.get(block, Guard.PLAIN)  # a flag
         if level and changed:
-            _raise(self._levels[function.name], changed, level)
-            _raise(self._shared, (name for name in changed if not _TEMPORARY.fullmatch(name)), level)
+            _strengthen(self._levels[function.name], changed, level)
+            _strengthen(self._shared, (name for name in changed if not _TEMPORARY.fullmatch(name)), level)
 
     def _branch(self, function: HostFunction, number: int) -> None:
         block, flow = function.blocks[number], self._flows(function)
@@ -126,11 +126,11 @@ class Guards:
         gives_up = not all(map(flow.returns, block.successors))
         if level == Guard.DEVICE and gives_up and _REQUIREMENT.search(block.condition):
             self._gates.add(function.name)
-        # An opt-in whose failure has a way round it asks about the device; one that is only checked does not.
+        # A cudaFuncSetAttribute with a fallback on failure is a device query; a plain error check is not.
         if tests_opt_in and not gives_up:
             level = Guard.DEVICE
         if level:
-            _raise(self._regions[function.name], flow.controlled_by(number), level)
+            _strengthen(self._regions[function.name], flow.controlled_by(number), level)
 
 
 class _Flow:
@@ -159,7 +159,7 @@ class _Flow:
         )
 
     def controlled_by(self, branch: int) -> set[int]:
-        """The blocks between a branch and the first that all its ways lead to."""
+        """The blocks between a branch and the first block that all its paths reach (its postdominator)."""
         sets = self._postdominators
         if not sets:
             sets.update(dict.fromkeys(self._blocks, -1))
@@ -174,7 +174,7 @@ class _Flow:
         return self.after(branch, max(sets[branch], 0) & ~(1 << branch))
 
 
-def _raise(levels: dict[Key, Guard], keys: Iterable[Key], level: Guard) -> None:
+def _strengthen(levels: dict[Key, Guard], keys: Iterable[Key], level: Guard) -> None:
     for key in keys:
         if level > levels.get(key, Guard.PLAIN):
             levels[key] = level
@@ -187,5 +187,5 @@ def _names(expression: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=65536)
 def _by_name(name: str) -> Guard:
-    """What another file asked the device shows only in the name that the answer is kept under."""
+    """Guess from its name whether a variable holds a device property that another file queried."""
     return Guard.DEVICE if not name.startswith("_Z") and _PROPERTY.search(name) else Guard.PLAIN

@@ -1,7 +1,7 @@
 """The launches of host code, with the values that the host compiler knows.
 
-Only GCC's early optimisations run. Later ones copy code for special cases, and so make constants of
-values that are none.
+Only GCC's early optimisations run. Later ones copy code for special cases, which makes run-time
+values look like constants.
 """
 
 from __future__ import annotations
@@ -48,8 +48,8 @@ _FLAGS = (
 )
 _SETS_ATTRIBUTE = re.compile(r"cu(?:da)?(?:Func|Kernel)SetAttribute")
 _KEEPS_NO_ADDRESS = re.compile(rf"{LAUNCH}|(?:_ZL?\d+)?cuda(?:Func|Occupancy|Launch)")
-# A type that is missing gave way to a stand-in, whose size is not its own.
-_SIZED_STAND_IN = re.compile(r"__warpgauge_any|sizeof\W*__warpgauge_value")
+# Recovery replaces an undefined type with a placeholder, whose sizeof is not the real type's.
+_SIZED_PLACEHOLDER = re.compile(r"__warpgauge_any|sizeof\W*__warpgauge_value")
 _MARKER_ARGUMENTS = 13
 
 
@@ -58,10 +58,14 @@ class NoDump(WarpgaugeError):
 
 
 def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
-    """`own` are the user's files wherever they lie."""
+    """The launches and attribute calls in host code.
+
+    Files in `own` are the user's even in a system folder.
+    """
     removed = code.set_aside.removed if code.set_aside else ()
     marked = mark(code.text, user_file_test(code.plan.system_folders, own), removed)
-    if not marked.sites and not code.is_quick:  # a quick one may hold a launch that only GCC will point out
+    # Code made without cudafe++ may hold an unmarked launch, which only a GCC error reveals.
+    if not marked.sites and not code.is_quick:
         return HostCalls()
     program = _compiled([marked.eager] if code.is_quick else [marked.eager, marked.plain], code.plan, job)
     launches = dict.fromkeys(_launches(program, marked))
@@ -86,7 +90,7 @@ def _is_incomplete(code: HostCode) -> bool:
     if not code.set_aside:
         return False
     after_their_declaration = code.text.rpartition("extern __warpgauge_any")[2]
-    return bool(code.set_aside.removed or _SIZED_STAND_IN.search(after_their_declaration))
+    return bool(code.set_aside.removed or _SIZED_PLACEHOLDER.search(after_their_declaration))
 
 
 def _compiled(texts: list[bytes], plan: Plan, job: Job) -> HostProgram:

@@ -1,6 +1,7 @@
 """Rewrites host code so that the host compiler's dump shows the values of each launch.
 
-A launch becomes a call of a marker with one scalar for each value: a dim3 would be stores to memory.
+A launch becomes a call of a marker function with a scalar for each value, since the dump would show a dim3
+only as stores to memory.
 """
 
 from __future__ import annotations
@@ -86,8 +87,9 @@ Splice = tuple[int, int, str]
 class Site:
     location: Location
     function: str
-    ordinal: int  # among those on its line
-    untrusted: frozenset[int]  # of grid (0), block (1) and shared bytes (2): a lost statement could change it
+    ordinal: int  # its index among the launches on its line
+    # Which of grid (0), block (1) and shared bytes (2) a statement removed by recovery could have changed.
+    untrusted: frozenset[int]
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Locatio
 
 
 def user_code(text: str, own: list[Stretch]) -> str:
-    """Blanks for all else, so that offsets hold. cudafe++ leaves device code in `#if 0`."""
+    """The user's host code, with all else blanked so that offsets hold. Device code is in `#if 0`."""
     live = _LEFT_OUT.sub(lambda match: " " * len(match[0]), text)
     parts, position = [], 0
     for stretch in own:
@@ -163,9 +165,8 @@ def _changeable_arguments(code: str, scope: FunctionScope | None, site: re.Match
         code[scope.declaration : scope.body.end],
         split_at_commas(code, Span(site.end(), end)),
     )
-    if re.search(
-        r"<[^()]*,", code[site.end() : end]
-    ):  # a comma of template arguments would put the count out
+    # A comma between template arguments would be miscounted as separating launch arguments.
+    if re.search(r"<[^()]*,", code[site.end() : end]):
         arguments = [Span(site.end(), end)] * 3
     return frozenset(
         n for n in range(min(3, len(arguments))) if not is_constant_in(function, arguments[n].of(code))
@@ -173,13 +174,16 @@ def _changeable_arguments(code: str, scope: FunctionScope | None, site: re.Match
 
 
 def _inlined(text: str, code: str, scope: FunctionScope, scopes: list[FunctionScope]) -> Iterator[Splice]:
-    """The compiler drops a static or inline function that nothing calls yet, unless it is `used`."""
+    """Edits that inline a function and its lambdas.
+
+    An uncalled function is marked `used`, or GCC drops it.
+    """
     mention = re.compile(rf"{re.escape(scope.name)}\b(?<!\w{re.escape(scope.name)})")
     unused = not scope.in_template and not any(
         mention.search(code, each.body.start, each.body.end) for each in scopes
     )
     if scope.name != "main" and (start := _DECLARATION_START.match(text, scope.declaration)):
-        # Another file may be the one that calls a header's opt-in.
+        # A header's function that calls cudaFuncSetAttribute may be called only from another file.
         kept = unused or (not scope.in_template and "FuncSetAttribute" in scope.body.of(code))
         yield start.end(), start.end(), "__attribute__((used)) " * kept + f"{INLINE} " * (not unused)
     for head in _LAMBDA.finditer(code, scope.body.start, scope.body.end):

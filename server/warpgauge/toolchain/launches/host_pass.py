@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 
 
 class HostPass:
-    """For one snapshot. Its result serves every architecture.
+    """The host pass for one snapshot. Its result serves every architecture.
 
-    With `start_early`, it runs beside the device compile of that file. That slows the first figures, so
-    it is only for callers who wait for the whole report.
+    If `start_early` names a file, the pass runs in parallel with that file's device compile. That delays the
+    first figures, so it is only for callers who wait for the whole report.
     """
 
     def __init__(self, compiler: Compiler, job: Job, start_early: str | None) -> None:
@@ -37,7 +37,7 @@ class HostPass:
         self._outcome: HostCalls | WarpgaugeError | None = None
 
     def compiling(self, unit: Unit) -> None:
-        """A second call is a better guess at the flags, and replaces the first."""
+        """Start the pass early for this unit. A later call has better flags, and replaces the run."""
         if unit.path != self._start_early or not may_launch(unit.texts[unit.path]):
             return
         self.close()
@@ -73,7 +73,7 @@ class HostPass:
 
 
 def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
-    """Remembered by the host code alone: comments, blank lines and the bodies of kernels do not count."""
+    """The unit's launches, cached by host code alone: comments, blank lines and kernel bodies are ignored."""
     emptied = {path: _without_kernel_bodies(unit.texts[path]) for path in (unit.path, unit.focus)}
     unit = replace(unit, texts={**unit.texts, **emptied})
     plan, staged = compiler.plan(unit, job, Side.HOST), stage(unit, cut=False)
@@ -91,7 +91,7 @@ def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
 
 def _run(unit: Unit, compiler: Compiler, job: Job) -> tuple[HostCalls | WarpgaugeError, frozenset[str]]:
     """The calls or else why there are none, and the files that were read."""
-    # Slow to import, and not needed when all is known.
+    # Slow to import, and not needed when the result is cached.
     from warpgauge.toolchain.launches.host_calls import NoDump, host_calls
 
     refusal = ""

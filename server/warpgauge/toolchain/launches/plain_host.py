@@ -1,7 +1,7 @@
 """Makes preprocessed CUDA into C++ as cudafe++ would, in a tenth of its time.
 
-cudafe++ hands host code on unchanged, so little is needed. What this leaves that GCC cannot read makes
-GCC fail, and cudafe++ then does the work.
+cudafe++ hands host code on unchanged, so little is needed. If GCC cannot compile the result,
+the caller falls back to cudafe++.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ _FOR_GCC = {
     _GLOBAL: "__attribute__((noipa))",  # the call of a kernel stays a call, whatever is left of its body
     _DEVICE: "",
     _HOST: "",
-    "((launch_bounds(": "((launch_bounds(0, ",  # GCC takes a first name for a keyword of the attribute
+    "((launch_bounds(": "((launch_bounds(0, ",  # else GCC takes a leading name for an attribute's keyword
 }
 _STD_BLOCK = re.compile(r"namespace std\s*\{[^{}]*\}")
 _DIM3_MEMBER = re.compile(r"constexpr (?:dim3\((?:unsigned int vx|uint3 v)|operator uint3\()")
@@ -32,7 +32,7 @@ _LINE_END = re.compile(r"\n(?:#.*)?")
 
 
 def plain_host_code(preprocessed: bytes, is_users: Callable[[str], bool]) -> str | None:
-    """None where device code that has to stay holds a launch."""
+    """The host code as C++; None if a launch is in device code whose body cannot be emptied."""
     text = preprocessed.decode("latin-1")
     own = [each for each in stretches(preprocessed, is_users) if text[each.start : each.end].strip()]
     code = user_code(text, own)
@@ -78,7 +78,7 @@ def _device_code(code: str) -> tuple[list[Span], list[Span]]:
 
 
 def _line_ends(text: str) -> str:
-    """What keeps later lines on their numbers."""
+    """The line feeds and line markers of a text, which keep the numbers of later lines unchanged."""
     return "".join(_LINE_END.findall(text))
 
 

@@ -83,10 +83,10 @@ class HostRepairs:
         return bool(_DEVICE.search(self._text, start, body.start_byte if body else node.end_byte))
 
     def repairs(self, errors: tuple[Message, ...], removed: list[Location]) -> Edits:
-        """Empty where only the user can help.
+        """The edits that get past these errors; empty if only the user can fix them.
 
-        An undefined name can derail the compiler far beyond its line, so while there are names to stand
-        in for, errors in device code are not yet believed.
+        An undefined name can cause errors far beyond its line, so errors in device code are ignored
+        while there are undefined names to replace with placeholders.
         """
         culprits: list[tuple[Node, Location, Message]] = []
         all_in_host_code = True
@@ -102,7 +102,7 @@ class HostRepairs:
                 place = None
             all_in_host_code = all_in_host_code and place is not None
         names = {name for node, _, error in culprits for name in self._undefined_in(node, error)}
-        edits = dict(self._stand_ins(names)) if names else {}
+        edits = dict(self._placeholder_edits(names)) if names else {}
         if not edits and all_in_host_code:
             for node, place, _ in culprits:
                 edits.update(self._removal(node))
@@ -110,7 +110,7 @@ class HostRepairs:
         return edits
 
     def _culprits(self, node: Node, start: int, end: int) -> Iterator[Node]:
-        """The smallest statements, conditions and declarations that take in a line."""
+        """The smallest statements, conditions and declarations that overlap a line."""
         if node.end_byte <= start or end <= node.start_byte or not node.is_named:
             return
         body = node.child_by_field_name("body") if node.type in _WITH_BODY else None
@@ -138,7 +138,7 @@ class HostRepairs:
             if not re.search(rb"(?:namespace|class|struct|using) %s\b" % name, self._text)
         }
 
-    def _stand_ins(self, names: set[bytes]) -> Iterator[tuple[tuple[int, int], bytes]]:
+    def _placeholder_edits(self, names: set[bytes]) -> Iterator[tuple[tuple[int, int], bytes]]:
         pattern = re.compile(rb"\b(?:%s)\b" % b"|".join(names))
         for start, end in (span for spans in self._lines.values() for span in spans):
             for match in pattern.finditer(self._text, start, end):
@@ -170,7 +170,11 @@ class HostRepairs:
         return any(each.type in kinds and self._is_device(each) for each in _ancestors(node))
 
     def _removal(self, node: Node) -> Edits:
-        """A declaration loses its value, then its type, and only then goes: later lines use its name."""
+        """Edits that remove a failing node.
+
+        Later lines use a declaration's name, so in successive rounds its value is replaced, then its type,
+        and only then is it removed.
+        """
         whole = node.start_byte, node.end_byte
         if node.type in ("condition_clause", "parenthesized_expression") and node.parent:
             if self._of(node) != b"(%s)" % _VALUE:

@@ -1,8 +1,8 @@
 """Gets kernels through the compiler when host code is broken or lacks its headers.
 
-It works on preprocessed text, a round for each run of the compiler. First a name that is undefined
-gives way to a stand-in that accepts any use, which keeps launches and so their template instances.
-What still fails is removed. Device code is never changed: an error there is the user's to see.
+It edits the preprocessed text, one round for each run of the compiler. First each undefined name is replaced
+with a placeholder that accepts any use, which keeps launches and so their template instances. What still
+fails is removed. Device code is never changed: the user must see an error there.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def translate_setting_aside(
 
 
 def _with_prelude(source: Preprocessed) -> Preprocessed:
-    """The head stays as it is if it can, since a compiler may be waiting after it."""
+    """Declare the placeholders; after the headers if possible, so that a waiting compiler stays usable."""
     if b"__warpgauge_" in source.head:
         return replace(source, head=f"{STAND_INS}\n".encode() + source.head)
     return replace(source, rest=f"\n{STAND_INS}\n".encode() + source.rest)
