@@ -34,7 +34,7 @@ class Command:
 
 
 def databases_in(folder: str) -> Iterator[str]:
-    """In a folder, in any folder of it, and three deep in those with the name of a build folder."""
+    """The databases in a folder, in its subfolders, and three levels below those named like build folders."""
     waiting = [(folder, 0)]
     for index, (current, depth) in enumerate(waiting):
         if os.path.isfile(path := os.path.join(current, DATABASE_FILE)):
@@ -53,7 +53,7 @@ def databases_in(folder: str) -> Iterator[str]:
 
 
 def cuda_commands(path: str) -> dict[str, list[Command]]:
-    """By source file."""
+    """The database's CUDA commands, by source file."""
     found = _load(path, stamp(path))
     if isinstance(found, BadFile):
         raise found.with_traceback(None)

@@ -1,7 +1,7 @@
 """Files as the last commit has them.
 
 A repository's own settings can name programs: a file monitor, filters, text converters, a transport.
-Only `rev-parse` and `cat-file --batch` are used, which read objects and run none of those.
+Only `rev-parse` and `cat-file --batch` are used, which read objects and run none of those programs.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ _HEADER = re.compile(rb"[0-9a-f]{40,64} (\w+) (\d{1,12})\n")
 class Commit:
     root: str
     name: str | None  # None before the first commit, and where git cannot tell
-    watched: frozenset[str] = field(default=frozenset(), compare=False)  # one changes when HEAD moves
+    watched: frozenset[str] = field(default=frozenset(), compare=False)  # files that change when HEAD moves
 
 
 def repository_of(path: str) -> str | None:
@@ -42,14 +42,14 @@ def _git(root: str, job: Job, *arguments: str, stdin: bytes = b"") -> Finished:
 
 
 class History:
-    """The last commits at one moment. A submodule's files are those of its own."""
+    """Each repository's HEAD, read once. A submodule's files come from the submodule's own HEAD."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._by_root = job, dict[str, Commit]()
 
     @property
     def commits(self) -> frozenset[Commit]:
-        """Those that were asked about."""
+        """The commits that have been looked up so far."""
         return frozenset(self._by_root.values())
 
     def commit(self, root: str) -> Commit:
@@ -58,7 +58,7 @@ class History:
         return self._by_root[root]
 
     def texts(self, paths: Iterable[str]) -> dict[str, str]:
-        """Without those that their commit lacks, or holds as something other than text."""
+        """The committed text of each path. Files that are not committed, or are not text, are left out."""
         names: dict[str, dict[str, str]] = {}
         for path in paths:
             real = os.path.realpath(path)
@@ -84,7 +84,7 @@ def _last_commit(root: str, job: Job) -> Commit:
 
 
 def batch_texts(answer: bytes) -> list[str | None]:
-    """What `git cat-file --batch` printed, for each question in turn."""
+    """The text of each object in the output of `git cat-file --batch`; None if it is missing or not text."""
     texts, offset = list[str | None](), 0
     while offset < len(answer):
         if header := _HEADER.match(answer, offset):

@@ -1,4 +1,4 @@
-"""A fault in one of the project's own files. Analysis goes on without that file."""
+"""An error in one of the project's configuration files. Analysis goes on without that file."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ class Project:
         return None
 
     def folder_of_setting(self, key: str) -> str:
-        """What a setting's relative paths start from."""
+        """The folder that a setting's relative paths start from."""
         if self.settings_file and key in self.keys_of_settings_file:
             return os.path.dirname(self.settings_file)
         return next((f for f in folders_above(self.snapshot.path) if f in self.snapshot.roots), os.getcwd())
@@ -46,11 +46,11 @@ class Project:
         return self._listings.sources(self.root)
 
     def sources(self, near: str) -> list[str]:
-        """Those of the tree, and those that a database lists."""
+        """The source files under the root, and the files that a compile database lists."""
         return [*self.sources_in_tree(), *self.commands(near)]
 
     def commands(self, path: str) -> dict[str, list[Command]]:
-        """Every CUDA command of the databases that bear on a file, by source file."""
+        """Every CUDA command of the databases that apply to a file, by source file."""
         folder = os.path.dirname(path)
         if folder not in self._commands:
             self._commands[folder] = self._read_databases(path)

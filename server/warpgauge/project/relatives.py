@@ -1,4 +1,4 @@
-"""Other files that a file's figures need: one that includes a header, one that defines a callee."""
+"""Finds other files needed to analyse a file: those that include a header or define a callee."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ def _code_for(virtual: str, code: str) -> list[Target]:
 
 
 def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None) -> list[Target]:
-    """What the options ask for, oldest first. PTX alone counts as its own architecture."""
+    """The targets that the options build, oldest first. PTX-only compute_XX counts as sm_XX."""
     targets = [t for spec in values(options, "gencode") for t in _code_for(*spec.partition("code=")[::2])]
     for arch in values(options, "arch")[-1:]:
         if arch in ("all", "all-major"):
@@ -46,7 +46,7 @@ def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None
 def choose_targets(
     asked: tuple[str, ...], built: list[Target], toolchain: Toolchain, local_arch: str | None
 ) -> tuple[list[Target], ArchOrigin]:
-    """The targets, with the one for hints first, and why that one."""
+    """The targets, first the one that the editor's hints show, and the reason that it was chosen."""
     if asked:
         targets = list(dict.fromkeys(_as_built(name, built) for name in asked))
         for target in targets:
@@ -71,7 +71,7 @@ def choose_targets(
 
 
 def _as_built(name: str, built: list[Target]) -> Target:
-    """A GPU's name stands for whichever variant the build makes for it."""
+    """The build's target for a name. A GPU's name matches any variant that is built, such as sm_90a."""
     arch = arch_name(name)
     same = (t for t in reversed(built) if t.arch == arch or (named_gpu(name) and base_arch(t.arch) == arch))
     return next(same, Target(arch))

@@ -24,7 +24,7 @@ _FRESH_SECONDS = 5
 
 
 def folders_above(path: str, root: str = os.sep) -> list[str]:
-    """From the file's folder outwards."""
+    """The folders that contain `path`, from its own folder up to `root`."""
     return [str(folder) for folder in Path(path).parents if is_inside(str(folder), root)]
 
 
@@ -32,15 +32,15 @@ def _has(folder: str, names: tuple[str, ...]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
-def _own_folders(path: str) -> list[str]:
+def _unshared_folders(path: str) -> list[str]:
     shared = {str(Path.home()), os.sep, "/tmp"}
     return [folder for folder in folders_above(path) if folder not in shared]
 
 
 def project_root(path: str, workspace: tuple[str, ...]) -> str:
-    """The outermost of the workspace folder and the repository; without either, of the build's folders."""
+    """The outermost of the workspace folder and the repository; else the outermost with a build file."""
     folders = folders_above(path)
-    own = _own_folders(path)
+    own = _unshared_folders(path)
     claims = [
         *[folder for folder in folders if folder in workspace][:1],
         *[folder for folder in own if _has(folder, _ROOT_MARKS[:2])][:1],
@@ -53,8 +53,8 @@ def project_root(path: str, workspace: tuple[str, ...]) -> str:
 
 
 def strangers_folders(path: str, workspace: tuple[str, ...]) -> tuple[str, ...]:
-    """Every folder that may have come with the project: an unpacked archive need not mark its top."""
-    marked = [folder for folder in _own_folders(path) if _has(folder, (*_ROOT_MARKS, *_BUILD_MARKS))]
+    """The untrusted folders: all that may have come with the project, whose top an archive need not mark."""
+    marked = [folder for folder in _unshared_folders(path) if _has(folder, (*_ROOT_MARKS, *_BUILD_MARKS))]
     return project_root(path, workspace), *workspace, *marked
 
 
@@ -77,7 +77,7 @@ def walk(root: str, most_entries: float = _MOST_ENTRIES, seconds: float = _MOST_
 
 
 class Listings:
-    """One walk serves all the files that are opened or checked together."""
+    """Briefly caches each project's file list, so that files opened or checked together share one walk."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[float, list[str]]] = {}

@@ -1,4 +1,4 @@
-"""The flags that a stranger's project may pass: none of them runs a program or writes a file."""
+"""The flags that an untrusted project may pass: none of them runs a program or writes a file."""
 
 from __future__ import annotations
 
@@ -62,6 +62,6 @@ def _is_allowed(option: Option, roots: tuple[str, ...]) -> bool:
 
 
 def allowed(options: Options, roots: tuple[str, ...]) -> tuple[Options, Options]:
-    """The options that pass, and those that are dropped."""
+    """The options that are allowed, and the options that are dropped."""
     verdicts = [(option, _is_allowed(option, roots)) for option in options]
     return tuple(o for o, passes in verdicts if passes), tuple(o for o, passes in verdicts if not passes)

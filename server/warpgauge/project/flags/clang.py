@@ -21,7 +21,7 @@ _RENAMED = {
 
 
 def for_nvcc(arguments: Iterable[str]) -> list[str]:
-    """nvcc's own flags pass too: people put them in compile_flags.txt."""
+    """clang's flags translated for nvcc. nvcc's own are kept, as people put them in compile_flags.txt."""
     words, kept = iter(arguments), []
     for word in words:
         if _WITH_VALUE.fullmatch(word):

@@ -36,7 +36,7 @@ def compile_flags(path: str) -> list[str]:
 
 
 def clangd_flags(path: str, source: str) -> list[str]:
-    """What the fragments of a .clangd that apply to `source` add."""
+    """The flags added by those fragments of a .clangd file that apply to `source`."""
     import yaml
 
     relative = os.path.relpath(source, os.path.dirname(path))

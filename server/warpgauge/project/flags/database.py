@@ -19,7 +19,7 @@ _MOST_OPTIMISED = "3"
 
 
 def from_database(project: Project, path: str) -> FileFlags | None:
-    """A file that is not listed borrows the flags of the nearest one that is."""
+    """The file's flags from the database. An unlisted file borrows those of the nearest listed file."""
     commands = project.commands(path)
     if not commands:
         return None

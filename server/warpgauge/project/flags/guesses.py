@@ -1,4 +1,4 @@
-"""Flags that a file needs and nobody gave: include folders, and those that the compiler asks for."""
+"""Guesses missing flags: include folders, and the flags that the compiler's errors ask for."""
 
 from __future__ import annotations
 
@@ -42,12 +42,12 @@ def asked_for(errors: Iterable[str]) -> Options:
 
 
 def is_host_library(header: str) -> bool:
-    """Known to hold nothing that changes device code."""
+    """Whether the header is of a host library that is known not to affect device code."""
     return bool(_HOST_LIBRARY.match(header))
 
 
 def folder_in_project(header: str, includer: str, sources: list[str]) -> Options:
-    """Of several headers with one name, the nearest."""
+    """The -I option for a header found in the project; the nearest, if several have that name."""
     tail = os.sep + re.sub(r"^(?:\.\.?/)+", "", header)
     found = sorted(
         (path for path in sources if path.endswith(tail)), key=lambda path: distance(includer, path)
@@ -59,7 +59,10 @@ def folder_in_project(header: str, includer: str, sources: list[str]) -> Options
 
 
 def folder_in_python(header: str, root: str) -> Options:
-    """In the active environment, then in one of the project's, then in ours. Only folders are listed."""
+    """The options for a header that a Python package installs.
+
+    Searches the active environment, the project's, then warpgauge's. Only lists folders; runs nothing.
+    """
     for folder in _installed_folders(root):
         if os.path.isfile(os.path.join(folder, header)):
             if folder.endswith("torch/include"):

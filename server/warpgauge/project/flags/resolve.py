@@ -27,7 +27,7 @@ def flags_for(project: Project, path: str) -> FileFlags:
     if project.snapshot.flags:
         typed = parse(project.snapshot.flags, os.getcwd())
         flags = _with_added(flags, (typed, ()), FlagOrigin.COMMAND_LINE)
-    # A host compiler, set once for the machine, says nothing of how this project is built.
+    # A -ccbin in the editor's settings is for the machine, and says nothing of how this project is built.
     only_ccbin = flags.origins == (FlagOrigin.EDITOR,) and all(each.name == "ccbin" for each in flags.options)
     if (only_ccbin or not flags.origins) and (script := unread_script(project.root, path)):
         flags = flags.with_caveat(CaveatKind.UNREAD_BUILD, script)

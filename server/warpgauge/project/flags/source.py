@@ -1,4 +1,4 @@
-"""What every source of flags gives."""
+"""The interface of a source of flags, and the result that each source returns."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ class FileFlags:
     path: str
     options: Options = ()
     origins: tuple[FlagOrigin, ...] = ()
-    is_the_builds: bool = False  # the flags are a compile command's, so nothing is left to guess
+    is_the_builds: bool = False  # the flags are from this file's compile command, so none are guessed
     nvcc: str | None = None  # the build's own compiler
-    caveats: tuple[Caveat, ...] = ()  # what is left open
+    caveats: tuple[Caveat, ...] = ()  # why these flags may differ from the real build's
     dropped: Options = ()
     notes: tuple[str, ...] = ()
 
@@ -33,11 +33,11 @@ class FileFlags:
 
 class FlagSource(Protocol):
     def __call__(self, project: Project, path: str) -> FileFlags | None:
-        """None where this source says nothing about the file. It runs nothing of the project's."""
+        """The file's flags, or None if this source has none. Must not run any of the project's code."""
 
 
 def overridden(options: Options, later: Options) -> Options:
-    """A later choice of architecture replaces an earlier one whole, as does an option with one value."""
+    """Both lists joined. Architectures and single-valued options in `later` replace the earlier ones."""
     names = {option.name for option in later} & {"std", "rdc", "maxrregcount", "ccbin", "O"}
     if values(later, *ARCH_OPTIONS):
         names.update(ARCH_OPTIONS)
