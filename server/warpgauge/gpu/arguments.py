@@ -37,7 +37,7 @@ class Scalar:
 class Buffer:
     name: str
     type: ValueType
-    count: int  # of scalars
+    count: int  # the number of scalars, not of vectors
     fill: str  # constant (`low`), random (from `low` to below `high`) or iota
     low: Number = 0
     high: Number = 0

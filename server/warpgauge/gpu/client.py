@@ -1,6 +1,6 @@
-"""The process that all GPU work happens in, as seen from outside.
+"""Starts and calls the worker, the child process that does all GPU work.
 
-A fault poisons a CUDA context and a context holds memory; ending a process cures both.
+A kernel fault makes a CUDA context unusable, and a context holds memory; ending the process solves both.
 """
 
 from __future__ import annotations
@@ -22,12 +22,12 @@ from warpgauge.model import WarpgaugeError
 
 T = TypeVar("T")
 
-# One queue of work is all that we use, and a context with fewer queues starts sooner.
+# We use only one GPU work queue, and a context with fewer queues starts sooner.
 _ENVIRONMENT = {"CUDA_DEVICE_MAX_CONNECTIONS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class WorkerLost(WarpgaugeError):
-    """A fault, a death or the time limit ended the worker. The next call starts another."""
+    """A GPU fault, a crash or the time limit ended the worker. The next call starts a new worker."""
 
 
 class _Child:
@@ -42,11 +42,11 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            compiler_limits=False,  # CUDA reserves far more address space than they allow
+            compiler_limits=False,  # CUDA reserves far more address space than those limits allow
         )
 
     def exchange(self, request: object) -> tuple[Any, Exception | None] | None:
-        """None if the process ended first."""
+        """Send a request and return (result, error); None if the process ended before it answered."""
         assert self.process.stdin and self.process.stdout
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             pickle.dump(request, self.process.stdin)
@@ -60,8 +60,8 @@ class _Child:
             self.process.wait(1)
         status = self.process.returncode or 0
         self._log.seek(0)
-        last_words = self._log.read()[-300:].decode(errors="replace").strip().splitlines()[-1:]
-        return ": ".join([f"{signal.strsignal(-status)}" if status < 0 else f"status {status}", *last_words])
+        last_line = self._log.read()[-300:].decode(errors="replace").strip().splitlines()[-1:]
+        return ": ".join([f"{signal.strsignal(-status)}" if status < 0 else f"status {status}", *last_line])
 
     def end(self) -> None:
         end(self.process)
@@ -71,10 +71,10 @@ class _Child:
 
 
 class Worker:
-    """Starts when it is needed and leaves when it is idle. Calls from several threads take turns."""
+    """The worker process, started on demand and ended when idle. Calls from threads run one at a time."""
 
     def __init__(self) -> None:
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._child: _Child | None = None
         self._idle: threading.Timer | None = None
 
@@ -83,8 +83,11 @@ class Worker:
         return self._child is not None
 
     def call(self, job: Job, function: Callable[..., T], *arguments: object, brief: bool = False) -> T:
-        """Run a module-level function there. A `brief` call is not worth the worker when it is cancelled."""
-        while not self._turn.acquire(timeout=0.05):
+        """Run a module-level function in the worker.
+
+        Cancelling kills the worker, unless the call is `brief`.
+        """
+        while not self._lock.acquire(timeout=0.05):
             job.check()
         try:
             job.check()
@@ -93,11 +96,11 @@ class Worker:
             result: T = self._call(job, (function, arguments), brief)
             return result
         finally:
-            self._leave_after(job.settings.gpu_idle_s)
-            self._turn.release()
+            self._end_when_idle(job.settings.gpu_idle_s)
+            self._lock.release()
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._end()
 
     def _call(self, job: Job, request: object, brief: bool) -> Any:
@@ -137,9 +140,9 @@ class Worker:
             self._child.end()
         self._child = None
 
-    def _leave_after(self, seconds: int) -> None:
+    def _end_when_idle(self, seconds: int) -> None:
         def leave() -> None:
-            with self._turn:
+            with self._lock:
                 if self._idle is threading.current_thread():
                     self._end()
 
@@ -153,5 +156,5 @@ def _timer(seconds: int, action: Callable[[], None]) -> threading.Timer:
     return timer
 
 
-# One for the process, so that we never measure against ourselves.
+# A single worker, so that our own measurements never compete for the GPU.
 WORKER = Worker()

@@ -16,7 +16,7 @@ _WITH_64_CORES_PER_SM = ("sm_60", "sm_70", "sm_72", "sm_75", "sm_80")
 
 
 class NoGpu(WarpgaugeError):
-    """This machine cannot launch kernels. That is told only to someone who asks."""
+    """This machine cannot launch kernels. Shown only when the user asks for something that needs a GPU."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def local_gpu(setting: str) -> Gpu | None:
 
 
 def device_number(setting: str) -> int:
-    """Among the visible devices, as CUDA counts them."""
+    """The number that the setting `gpu` selects, as CUDA numbers the visible devices."""
     if setting == "off":
         raise NoGpu("the setting gpu is off; set it to auto to use the GPU")
     if setting != "auto" and not (setting.isascii() and setting.isdigit() and len(setting) < 5):
@@ -56,7 +56,7 @@ def chosen_device(setting: str) -> Device:
 
 
 def visible(installed: Sequence[Device], environment: Mapping[str, str]) -> list[Device]:
-    """From the order on the bus to CUDA's: the fastest first, then as CUDA_VISIBLE_DEVICES picks."""
+    """The devices in CUDA's order, given in PCI order: fastest first, then as CUDA_VISIBLE_DEVICES picks."""
     ordered = list(installed)
     if ordered and environment.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
         fastest = max(ordered, key=lambda device: device.speed)
@@ -71,7 +71,7 @@ def visible(installed: Sequence[Device], environment: Mapping[str, str]) -> list
             if word == str(number) or (word.startswith("GPU-") and device.uuid.startswith(word))
         ]
         if word.startswith("MIG-") and not picked:
-            return _holder_of_slice(word, ordered)
+            return _parent_of_mig_device(word, ordered)
         if len(matches) != 1:
             break  # CUDA ignores all that follows an entry that names no device
         if matches[0] in picked:
@@ -80,7 +80,7 @@ def visible(installed: Sequence[Device], environment: Mapping[str, str]) -> list
     return picked
 
 
-def _holder_of_slice(uuid: str, devices: list[Device]) -> list[Device]:
+def _parent_of_mig_device(uuid: str, devices: list[Device]) -> list[Device]:
     import pynvml
 
     with suppress(pynvml.NVMLError):

@@ -1,7 +1,7 @@
 """The probe: a kernel's own code, behind a prologue that counts resident blocks and then exits.
 
-The code stays so that the probe takes from an SM what the kernel takes. It would run only if a word
-of the probe's state were not zero; the compiler cannot know that nothing ever sets it.
+The kernel's code is kept so that the probe needs the same SM resources as the kernel. That code never runs:
+it is behind a flag in global memory that nothing sets, which the compiler cannot know.
 """
 
 from __future__ import annotations
@@ -12,14 +12,15 @@ from collections.abc import Mapping
 from warpgauge.ptx.module import Function, Module
 
 STATE = "__warpgauge_state"
-# Its words: the flag that is never set, nanoseconds to wait, the peak, then a count for each SM.
+# STATE's 32-bit words: the flag that is never set, nanoseconds to wait, the peak count of resident blocks,
+# then the current count for each SM.
 HOLD_WORD, PEAK_WORD, _FIRST_COUNT_WORD = 1, 2, 3
 _MOST_SMS = 1024
-# So few limit nothing on any architecture, and ptxas cannot fit some instructions under a lower cap.
+# 32 registers limit occupancy on no architecture, and ptxas cannot fit some instructions under a lower cap.
 _FEWEST_REGISTERS = 32
 
-# The other threads wait at the barrier, so no part of a block leaves before it is counted out.
-# The wait also counts its turns, and so ends even if the timer stands still.
+# The other threads wait at the barrier, so no warp exits before thread 0 has decremented the SM's count.
+# The wait loop also counts its iterations, so it ends even if the timer does not advance.
 _PROLOGUE = f"""{{
 	{{
 	.reg .pred %wg_p;
@@ -59,24 +60,27 @@ $warpgauge_never:
 """
 _ADDRESS_SIZE = re.compile(r"^\.address_size\s+64", re.MULTILINE)
 _BOUNDS = re.compile(r"\.(?:maxntid|reqntid|minnctapersm|maxnreg)\s[\d,\s]+|\.blocksareclusters")
-# With a dot, a word is part of an instruction, even where a C kernel is called `add` too.
+# A word next to a dot is part of an instruction such as add.u32, even if a C kernel is also named `add`.
 _SYMBOL = re.compile(r"(?<![\w$.%])[A-Za-z_$][\w$]*+(?!\.)")
 _WIDE_ALIGNMENT = re.compile(r"(\.param\s+\.align\s+)(?:32|64|\d{3,})")
 
 
 def probe_header(entry: Function, registers: int) -> str:
-    """Bounds cannot stand beside a cap. Without them, the probe is refused only for what it takes."""
+    """The entry's header with a register cap in place of its launch bounds.
+
+    PTX does not allow both. Without bounds, the probe fails to launch only for lack of resources.
+    """
     header = _BOUNDS.sub("", entry.header)
     if entry.bounds.needs_cluster and not entry.bounds.cluster:
         # pycuda cannot give a cluster's size at launch.
         header = re.sub(r"\.maxclusterrank\s+\d+", "", header) + "\n.reqnctapercluster 1, 1, 1"
-    # Beyond 16 bytes, a parameter's place depends on the architecture.
+    # With an alignment above 16 bytes, a parameter's offset depends on the architecture.
     header = _WIDE_ALIGNMENT.sub(r"\g<1>16", header)
     return f"{header}\n.maxnreg {max(registers, _FEWEST_REGISTERS)}\n"
 
 
-def _ballast(registers: int) -> str:
-    """Never run. Without its bounds ptxas may use fewer registers, and this makes it use all of the cap."""
+def _register_filler(registers: int) -> str:
+    """PTX that never runs, but makes ptxas use the whole cap: without launch bounds it might use less."""
     if registers <= _FEWEST_REGISTERS:
         return ""
     loads = (
@@ -89,17 +93,17 @@ def _ballast(registers: int) -> str:
 
 
 def probe_name(name: str, linked: bool) -> str:
-    """Another file may hold the same template instance, and the linker must not choose that for ours."""
+    """The probe's name. Renamed if `linked`, or the linker could pick another file's template instance."""
     return f"{name}__warpgauge_probe" if linked else name
 
 
 def probe_ptx(module: Module, registers: Mapping[str, int], linked: bool) -> str:
-    """The module with a probe for each entry in `registers`, capped at its count there."""
+    """The module with each entry in `registers` turned into a probe, capped at that register count."""
     parts, position = [], 0
     for entry in module.entries:
         if entry.name in registers:
             parts += [module.text[position : entry.start], probe_header(entry, registers[entry.name])]
-            parts += [_PROLOGUE, _ballast(registers[entry.name])]
+            parts += [_PROLOGUE, _register_filler(registers[entry.name])]
             position = entry.start + len(entry.header) + 1
     state = f"\n.visible .global .align 4 .u32 {STATE}[{_FIRST_COUNT_WORD + _MOST_SMS}];"
     text = _ADDRESS_SIZE.sub(lambda match: match[0] + state, "".join([*parts, module.text[position:]]), 1)

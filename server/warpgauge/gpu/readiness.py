@@ -1,4 +1,4 @@
-"""Whether kernels can be launched here, and whether this is a good moment."""
+"""Whether kernels can be launched on this machine, and whether the GPU is busy."""
 
 from __future__ import annotations
 
@@ -10,14 +10,15 @@ from warpgauge.base.jobs import Job
 from warpgauge.gpu.devices import Device, NoGpu, chosen_device
 
 _BUSY_PERCENT = 10
-# Drawing a desktop is load too, and a container may hide the process that computes.
+# Higher when no other compute process is listed: the load may be a desktop's, or that of a process which a
+# container hides.
 _BUSY_PERCENT_WITHOUT_A_PROCESS = 50
 # NVML averages over up to a second, so our own last launches may still show.
 _SAMPLES, _SAMPLE_S = 12, 0.1
 
 
 def usable_device(setting: str, toolkit: tuple[int, int] | None = None) -> Device:
-    """Raises NoGpu, with the fix."""
+    """The chosen device, if it can launch kernels. Otherwise raises NoGpu, whose message gives the fix."""
     device = chosen_device(setting)
     if not importlib.util.find_spec("pycuda"):
         raise NoGpu("pycuda is not installed; install warpgauge with its extra 'gpu' (see docs/gpu.md)")
@@ -46,7 +47,7 @@ def driver_release() -> tuple[int, int] | None:
 
 
 def is_exclusive(device: Device) -> bool:
-    """In this mode, a context of ours would keep the user's own program from starting."""
+    """Whether the GPU is in exclusive-process mode, where our context would block the user's own program."""
     import pynvml
 
     with suppress(pynvml.NVMLError):
@@ -56,13 +57,13 @@ def is_exclusive(device: Device) -> bool:
 
 
 def is_busy(device: Device, own_processes: int, job: Job) -> bool:
-    """Whether another process is computing. One that only holds memory, as a notebook does, is not."""
+    """Whether another process is computing. Only holding memory, as a notebook does, does not count."""
     import pynvml
 
     with suppress(pynvml.NVMLError):
         handle, others = pynvml.nvmlDeviceGetHandleByUUID(device.uuid), False
         with suppress(pynvml.NVMLError):
-            # Counted, since NVML's process ids are not those of a container.
+            # Compare counts, since NVML's process ids differ from those inside a container.
             others = len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) > own_processes
         threshold = _BUSY_PERCENT if others else _BUSY_PERCENT_WITHOUT_A_PROCESS
         for _ in range(_SAMPLES):

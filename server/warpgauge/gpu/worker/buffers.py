@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from warpgauge.gpu.arguments import Buffer, Scalar, ValueType
 
-# A sum in another order differs by its rounding, which is not another result.
+# Relative tolerances: summing in another order changes the rounding, which is not a wrong result.
 _TOLERANCE = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 3e-2}
 
 
@@ -29,7 +29,7 @@ def scalar_bytes(scalar: Scalar) -> bytes:
 
 
 def filled(buffer: Buffer) -> NDArray[Any]:
-    """The same on every run, and different for each buffer."""
+    """The buffer's initial contents. Random values are the same on every run, and differ between buffers."""
     kind, count = buffer.type, buffer.count
     if buffer.fill == "constant":
         return np.full(count, _stored(np.array([buffer.low]), kind)[0])
@@ -46,7 +46,8 @@ def difference(buffer: Buffer, expected: NDArray[Any], found: NDArray[Any]) -> s
         return None
     expected, found = _numbers(expected, buffer.type), _numbers(found, buffer.type)
     if tolerance := _TOLERANCE.get(buffer.type.scalar):
-        # Near zero, rounding is that of the terms that cancelled, which a typical value stands for.
+        # A value near zero has the rounding error of the terms that cancelled, so the absolute tolerance
+        # scales with the median magnitude.
         sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])
         typical = float(np.median(sizes)) if sizes.size else 0.0
         with np.errstate(all="ignore"):

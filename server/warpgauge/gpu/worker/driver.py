@@ -34,7 +34,7 @@ class Driver:
         self.sm_count: int = self.device.multiprocessor_count
 
     def allow(self, function: Any, cluster: Dim3, opt_in: bool) -> None:
-        """Make the calls that a program would make before its launch."""
+        """Set the attributes for dynamic shared memory and large clusters, as a program would."""
         most = self.device.max_shared_memory_per_block_optin if opt_in else SHARED_BYTES_WITHOUT_OPT_IN
         attribute = self.cuda.function_attribute
         if self.device.compute_capability() >= (7, 0):
@@ -46,7 +46,7 @@ class Driver:
     def launch(
         self, function: Any, grid: Dim3, block: Dim3, parameters: bytes, shared_bytes: int
     ) -> str | None:
-        """The driver's words if it refuses the launch."""
+        """Launch the kernel. Returns the driver's message if it refuses the launch, else None."""
         try:
             function._launch_kernel(grid, block, parameters, shared_bytes, None)
         except self.cuda.Error as error:
@@ -62,5 +62,5 @@ def driver() -> Driver:
 
 
 def in_plain_words(error: Exception) -> str:
-    """pycuda names the call that noticed an error, which is seldom its cause."""
+    """The error's text without the name of the call that noticed it, which is seldom the cause."""
     return str(error).partition(" failed: ")[2].rstrip(" -") or f"{type(error).__name__}: {error}"

@@ -40,11 +40,11 @@ class Observed:
     local_bytes: int
     static_shared_bytes: int
     max_block: int
-    blocks: tuple[int, ...]  # for each trial; 0 where it was refused
+    blocks: tuple[int, ...]  # resident blocks per SM for each trial; 0 where the launch was refused
 
 
 def observe(real: bytes, probes: bytes, subjects: Sequence[KernelToObserve]) -> list[Observed | str]:
-    """For each subject, what was seen or why nothing was. No function of `real` is launched."""
+    """For each kernel, the observation or why there is none. Only probes are launched, never `real`."""
     gpu = driver()
     real_module = gpu.cuda.module_from_buffer(real)
     probe_module = gpu.cuda.module_from_buffer(probes) if probes else None
@@ -62,7 +62,7 @@ def _observe(gpu: Driver, real: Any, probes: Any, subject: KernelToObserve) -> O
     if subject.probe:
         probe, state = probes.get_function(subject.probe), probes.get_global(STATE)[0]
         for trial in subject.trials:
-            # The probe has no launch bounds, so the real function answers for those.
+            # The probe has no launch bounds, so check the block against those of the real kernel.
             beyond_bound = max_block == subject.bound and trial.block > max_block
             blocks.append(0 if beyond_bound else _resident_blocks(gpu, probe, state, subject, trial))
     return Observed(real.num_regs, real.local_size_bytes, real.shared_size_bytes, max_block, tuple(blocks))
@@ -82,7 +82,7 @@ def _resident_blocks(gpu: Driver, probe: Any, state: int, subject: KernelToObser
         return int.from_bytes(word, "little")
 
     gpu.allow(probe, subject.cluster, trial.opt_in)
-    # One block more than predicted is offered to each SM, so a prediction can fail either way.
+    # Launch one block more per SM than predicted, to catch a prediction that is too low as well.
     found = peak(trial.predicted_blocks + 1, _QUICK_HOLD_NS)
     # A display or another process can take the GPU in the middle of a count.
     for _ in range(_CAREFUL_TRIES):

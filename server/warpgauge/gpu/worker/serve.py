@@ -18,7 +18,7 @@ Call = tuple[Callable[..., Any], tuple[object, ...]]
 
 
 def _listen(calls: queue.SimpleQueue[Call]) -> None:
-    """The input closes however our parent ends, and then we go too, even in the middle of a kernel."""
+    """Queue the calls. Stdin closes however the parent ends; the worker then exits, even mid-kernel."""
     try:
         while True:
             calls.put(pickle.load(sys.stdin.buffer))
@@ -39,7 +39,7 @@ def _answer(call: Call) -> tuple[Any, WarpgaugeError | None]:
 
 def main() -> None:
     driver.Driver.device_number = int(sys.argv[1])
-    # A kernel's printf writes to standard output, so the answers move out of its way.
+    # A kernel's printf writes to standard output, so answers use a copy of it and printf is discarded.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()

@@ -11,7 +11,8 @@ from warpgauge.gpu.arguments import Buffer, Placed
 from warpgauge.gpu.worker.driver import driver, in_plain_words
 from warpgauge.model import Dim3, Timing, WarpgaugeError
 
-# A grid that is rounded up takes an unguarded kernel past its buffers. This catches that, and absorbs it.
+# Padding after each buffer. It detects and absorbs the writes of a kernel that has no bounds check, when the
+# grid is rounded up.
 _GUARD_BYTES, _GUARD = 1 << 18, 0xA5
 _MOST_RUNS, _SECONDS_FOR_RUNS, _SECONDS_TO_WARM_UP = 31, 0.5, 0.05
 _CACHE_SIZES_TO_FLUSH = 4
@@ -28,7 +29,7 @@ class Program:
 
 
 class _DeviceBuffer:
-    """With a copy of its first contents, so that every run starts from the same input."""
+    """A GPU buffer with a copy of its initial contents, so that every run starts from the same input."""
 
     def __init__(self, buffer: Buffer) -> None:
         from warpgauge.gpu.worker.buffers import filled
@@ -88,7 +89,7 @@ class _Loaded:
         start, stop = cuda.Event(), cuda.Event()
         for buffer in self._buffers:
             buffer.reset()
-        # This empties the cache, and keeps the GPU busy while the launch is queued behind it.
+        # This flushes the L2 cache, and keeps the GPU busy while the launch is queued behind it.
         cuda.memset_d32_async(self._flush, 0, self._flush_bytes // 4)
         start.record()
         parameters, shared = bytes(self._parameters), shape.dynamic_shared_bytes
@@ -104,7 +105,7 @@ class _Loaded:
         return [1000 * stop.time_since(start) for start, stop in events]
 
     def expect(self, reference: Timing) -> list[str]:
-        """Keep the reference's output. Returns the buffers that vary from run to run, which say nothing."""
+        """Keep the reference's output. Returns the buffers that vary between runs and cannot be compared."""
         from warpgauge.gpu.worker.buffers import difference
 
         if not self._expected or self._expected[0] != reference:
@@ -130,11 +131,11 @@ class _Refused(Exception):
     pass
 
 
-_loaded: list[_Loaded] = []  # at most one, kept from size to size
+_loaded: list[_Loaded] = []  # at most one program, kept loaded from one block size to the next
 
 
 def time_shape(program: Program, shape: Timing, reference: Timing | None) -> tuple[Timing, list[str]]:
-    """`shape` filled in, and the buffers that could not be compared with the reference's."""
+    """`shape` with its timings, and the buffers that could not be compared with the reference's."""
     if not _loaded or _loaded[0].program != program:
         _loaded.clear()
         _loaded.append(_Loaded(program))
@@ -146,7 +147,7 @@ def time_shape(program: Program, shape: Timing, reference: Timing | None) -> tup
         seconds = time.perf_counter() - started
         wrong = loaded.wrong()
         if runs := min(_MOST_RUNS, int(_SECONDS_FOR_RUNS / seconds)):
-            # The clocks fall while the host compares.
+            # Warm up again: the GPU's clocks drop while the host compares outputs.
             loaded.microseconds(shape, min(int(_SECONDS_TO_WARM_UP / seconds), 10 * _MOST_RUNS))
             times = loaded.microseconds(shape, runs)
     except _Refused as refusal:
