@@ -74,7 +74,7 @@ def calculate_occupancy(
     barriers: int = 1,
     opt_in: bool = False,
 ) -> Occupancy:
-    """Occupancy at `block` threads, or at the recommended size. No blocks per SM: it cannot launch."""
+    """Occupancy at `block` threads, or at the recommended size. 0 blocks per SM means it cannot launch."""
     from warpgauge.occupancy.architectures import architecture
     from warpgauge.occupancy.calculator import Footprint
 

@@ -45,7 +45,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "object": ((dict,), "a table"),
 }
 
-# These choose programs to run, so a project's own file never sets them.
+# These settings choose programs to run, so a project's warpgauge.toml may not set them.
 MACHINE_KEYS = frozenset({"nvcc", "trusted"})
 
 
@@ -86,7 +86,7 @@ class Settings:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Settings:
-        """Settings from values that `validate` has passed."""
+        """Settings from values that `validate` has accepted."""
         frozen: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
         }
@@ -106,7 +106,7 @@ def schema() -> dict[str, Schema]:
 
 
 def validate(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The usable values, and a message for each key that is not. A null is a value not set."""
+    """The usable values, and a message for each key with an unusable value. A null counts as not set."""
     whole = {"type": "object", "properties": schema()}
     given = {key: value for key, value in values.items() if value is not None}
     problems = {key: text for key, value in given.items() if (text := _problem({key: value}, whole, ""))}

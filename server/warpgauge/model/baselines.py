@@ -15,7 +15,7 @@ class Record:
     static_shared_bytes: int
     block: int
     occupancy: float
-    defined_in: str | None = None  # where that is not the file that was compiled
+    defined_in: str | None = None  # the kernel's file, if that is not the file that was compiled
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ Baseline = Mapping[str, Mapping[str, Section]]  # by file, then by architecture
 
 
 class Change(StrEnum):
-    """In the order in which they are listed."""
+    """How a kernel differs from the baseline, in the order in which differences are listed."""
 
     REGRESSED = "regressed"
     IMPROVED = "improved"

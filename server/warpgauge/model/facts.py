@@ -12,10 +12,10 @@ from warpgauge.model.messages import Message
 
 
 class Guard(IntEnum):
-    """What decides whether a launch is reached. The greater hides more."""
+    """What kind of condition decides whether a launch runs. A higher value makes a failure less certain."""
 
     PLAIN = 0
-    UNSEEN = 1  # the answer of a function that is defined elsewhere
+    UNSEEN = 1  # the result of a function that is defined elsewhere
     DEVICE = 2  # a property of the device
 
 
@@ -25,20 +25,20 @@ class LaunchCall:
 
     location: Location
     ordinal: int  # among the launches on its line
-    callees: tuple[str, ...]  # signatures: the kernel's, among those called for its arguments
+    callees: tuple[str, ...]  # signatures of the kernel and of any functions called in its arguments
     grid: PartialDim3
     block: PartialDim3
     shared_bytes: int | None
-    cluster: PartialDim3 | None = None  # None: no attribute gives one. Unknown: the attributes are.
+    cluster: PartialDim3 | None = None  # None: no attribute sets it. Axes of None: not known.
     cooperative: bool = False
     on_device: bool = False
     guard: Guard = Guard.PLAIN
-    caller: str | None = None  # the function that its own was inlined into, whose arguments count
+    caller: str | None = None  # the function that the launch was inlined into, which gave its values
 
 
 @dataclass(frozen=True)
 class AttributeCall:
-    """A call of cudaFuncSetAttribute or its like. None is a value not known."""
+    """A call of cudaFuncSetAttribute or a similar function. None means that a value is not known."""
 
     kernel: str | None  # its signature
     attribute: int | None
@@ -50,25 +50,25 @@ class HostCalls:
     launches: tuple[LaunchCall, ...] = ()
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
-    incomplete: bool = False  # code that did not compile is missing, and values may rest on it
+    incomplete: bool = False  # host code that did not compile was left out, and values may depend on it
 
 
 @dataclass(frozen=True)
 class LocalUse:
     """What kernels keep in local memory, by mangled name."""
 
-    spill_lines: Mapping[str, Mapping[Location, int]] = field(default_factory=dict)  # instructions on each
+    spill_lines: Mapping[str, Mapping[Location, int]] = field(default_factory=dict)  # instruction counts
     objects: Mapping[str, Sequence[LocalObject]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class LocalObject:
-    """Something of the user's that a kernel keeps in local memory, and not for want of registers."""
+    """An array or a copied parameter that a kernel keeps in local memory. It is not a register spill."""
 
     size_bytes: int
     indexed_at: tuple[Location, ...]  # the likeliest cause first
     by_loop_counter: bool = False  # no index depends on data
-    parameter: int | None = None  # it is a copy of this parameter of the kernel
+    parameter: int | None = None  # the index of the kernel's parameter that this is a copy of
     is_written: bool = False  # the copy is changed
     passed_to: str | None = None  # a function, not inlined, that is given its address
 

@@ -79,7 +79,7 @@ class Kernel:
     registers: int
     allocated_registers: int
     stack_bytes: int
-    spill_store_bytes: int | None  # callees included; None in a binary, which does not record them
+    spill_store_bytes: int | None  # callees included; None where a binary does not show them
     spill_load_bytes: int | None
     static_shared_bytes: int
     constant_bytes: int | None
@@ -97,7 +97,7 @@ class Kernel:
     caveats: tuple[Caveat, ...] = ()
 
     def with_caveats(self, *added: Caveat) -> Kernel:
-        """The last one added decides the accuracy, and is the one that is shown."""
+        """A copy with more caveats. The last caveat decides the accuracy and is the one shown."""
         if not added:
             return self
         return replace(self, accuracy=added[-1].accuracy, caveat=str(added[-1]), caveats=self.caveats + added)
@@ -114,7 +114,7 @@ class Template:
 
 @dataclass(frozen=True)
 class Gpu:
-    """The GPU that waves are counted on."""
+    """The GPU whose number of SMs is used to count a launch's waves."""
 
     name: str
     arch: str

@@ -21,7 +21,7 @@ class LaunchCause(StrEnum):
     REGISTERS = "registers"
     BLOCK_DIMENSION = "block-dimension"  # threads along the one dimension
     GRID_DIMENSION = "grid-dimension"  # blocks along the one dimension
-    SHARED_OPT_IN = "shared-opt-in"  # dynamic bytes as things stand; a larger opt-in would fix it
+    SHARED_OPT_IN = "shared-opt-in"  # dynamic bytes allowed now; a larger opt-in would fix the launch
     SHARED_MEMORY = "shared-memory"  # dynamic bytes after the largest opt-in
     CLUSTER_SIZE = "cluster-size"  # blocks in a cluster
     CLUSTER_GRID = "cluster-grid"
@@ -30,7 +30,7 @@ class LaunchCause(StrEnum):
 
 @dataclass(frozen=True)
 class Launch:
-    """One launch site of one kernel instance on one architecture. None is a value not known."""
+    """One launch site of one kernel instance on one architecture. None means that a value is not known."""
 
     kernel: str
     mangled_name: str

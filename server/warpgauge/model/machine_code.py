@@ -9,7 +9,7 @@ from warpgauge.model.text import Location
 
 @dataclass(frozen=True)
 class LiveRegisters:
-    """Where one kernel instance holds its registers."""
+    """How many registers are live on each line of one kernel instance."""
 
     mangled_name: str
     by_line: tuple[tuple[int, int], ...]  # lines of the kernel's file, with the most that are live there

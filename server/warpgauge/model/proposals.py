@@ -19,13 +19,13 @@ class ProposalKind(StrEnum):
 
 @dataclass(frozen=True)
 class Proposal:
-    """A change of one file that bears on a kernel."""
+    """An edit of one file that affects a kernel."""
 
     kind: ProposalKind
     title: str
     path: str
     edits: tuple[Edit, ...]
-    instances: tuple[Kernel, ...]  # the one that it is for, then the others that it also changes
+    instances: tuple[Kernel, ...]  # the instance that it is meant for, then the others that it changes
     attribute: str | None = None  # the cap that the kernel then has
     is_sure: bool = False  # it compiles and changes no figure, so there is nothing to measure
 

@@ -44,7 +44,7 @@ class EarlierVersion(StrEnum):
 
 
 class Stage(StrEnum):
-    """A part of the analysis that can fail and leave the figures standing."""
+    """A part of the analysis that can fail without losing the figures."""
 
     LAUNCHES = "finding launches"
     LOCAL_MEMORY = "finding the causes of local memory"
@@ -72,7 +72,7 @@ class Compilation:
     flags: tuple[str, ...]
     flags_from: str  # `flag_origins`, in words
     arch_from: str = ""  # an ArchOrigin
-    command: tuple[str, ...] = ()  # plain nvcc, giving the same figures
+    command: tuple[str, ...] = ()  # a plain nvcc command that gives the same figures
     dropped_flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     debug: bool = False
@@ -87,7 +87,7 @@ class Snapshot:
     """A file to analyse, and all that the user has said about it."""
 
     path: str
-    texts: Mapping[str, str] = field(default_factory=dict)  # by path; these stand in for the disk
+    texts: Mapping[str, str] = field(default_factory=dict)  # by path; used in place of the disk
     options: Mapping[str, object] = field(default_factory=dict)  # these override warpgauge.toml
     flags: tuple[str, ...] = ()  # typed on the command line, and so never filtered
     roots: tuple[str, ...] = ()  # the editor's workspace folders
@@ -103,8 +103,8 @@ class Report:
     launches: tuple[Launch, ...] = ()
     diagnostics: tuple[Finding, ...] = ()
     not_instantiated: tuple[Template, ...] = ()
-    provisional: bool = False  # from a shortcut; holds only the kernels that were edited
-    explained: bool = False  # launches and the findings about kernels are in
+    provisional: bool = False  # early figures, for only the kernel that was edited
+    explained: bool = False  # the launches and the findings about kernels have been added
     compared_with: EarlierVersion | None = None
     live: tuple[LiveRegisters, ...] | None = None  # None until they are counted
     gpu: Gpu | None = None

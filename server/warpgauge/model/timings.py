@@ -38,7 +38,7 @@ class Benchmark:
 
     @property
     def best(self) -> Timing | None:
-        """The quickest of those that give the reference's output."""
+        """The quickest timing whose output matches the reference's."""
         sound = [each for each in self.timings if each.median_us is not None and not each.wrong]
         return min(sound, key=lambda each: each.median_us or 0.0, default=None)
 
