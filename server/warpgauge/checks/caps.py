@@ -18,7 +18,7 @@ _FEWEST_REGISTERS = 24  # ptxas raises a lower cap
 
 
 def slot_of(kernel: Kernel, report: Report, text_of: TextOf) -> CapSlot | None:
-    """None for a kernel that a macro makes."""
+    """Where a register cap can be written in the kernel's signature. None for a kernel that a macro makes."""
     text = text_of(kernel.path)
     signature = signature_of(kernel, text)
     is_capped = bool(kernel.bounds.max_threads or kernel.bounds.max_registers)
@@ -26,18 +26,18 @@ def slot_of(kernel: Kernel, report: Report, text_of: TextOf) -> CapSlot | None:
 
 
 def cap_proposals(kernel: Kernel, report: Report, text_of: TextOf) -> list[Proposal]:
-    """The kernel as it is, the releases of a cap under which it spills, and each higher step of occupancy."""
+    """The kernel as it is, higher caps if it spills, and a lower cap for each step up in occupancy."""
     slot = slot_of(kernel, report, text_of)
     if slot is None:
         raise WarpgaugeError(f"a macro makes {kernel.name}, so it has no signature to write a cap into")
     instances = with_siblings(kernel, report.kernels)
     compilation = next(each for each in report.compilations if each.arch == kernel.arch)
     has_maxnreg = tuple(map(int, compilation.compiler.split(".")[:2])) >= _FIRST_RELEASE_WITH_MAXNREG
-    threads = _threads(instances, report.launches, has_maxnreg)
+    threads = _bound_threads(instances, report.launches, has_maxnreg)
     proposals = [Proposal(ProposalKind.CURRENT, "As it is", kernel.path, (), instances, slot.written)]
     for kind, attributes in (
-        (ProposalKind.RELEASE, _releases(kernel, slot, compilation.register_cap, has_maxnreg)),
-        (ProposalKind.CAP, _caps(kernel, slot, report.launches, threads)),
+        (ProposalKind.RELEASE, _higher_caps(kernel, slot, compilation.register_cap, has_maxnreg)),
+        (ProposalKind.CAP, _lower_caps(kernel, slot, report.launches, threads)),
     ):
         for attribute in attributes:
             title = f"Use {attribute}" if attribute else f"Remove {slot.written}"
@@ -45,8 +45,8 @@ def cap_proposals(kernel: Kernel, report: Report, text_of: TextOf) -> list[Propo
     return proposals
 
 
-def _threads(instances: Sequence[Kernel], launches: Sequence[Launch], has_maxnreg: bool) -> int | None:
-    """The size to write launch bounds for. Without one the cap is __maxnreg__, which refuses no launch."""
+def _bound_threads(instances: Sequence[Kernel], launches: Sequence[Launch], has_maxnreg: bool) -> int | None:
+    """The block size to put in __launch_bounds__. None means use __maxnreg__, which refuses no launch."""
     kernel = instances[0]
     if kernel.bounds.max_threads or kernel.bounds.max_registers or kernel.bounds.required_block:
         return kernel.bounds.max_threads
@@ -63,7 +63,7 @@ def _threads(instances: Sequence[Kernel], launches: Sequence[Launch], has_maxnre
 
 
 def launch_bounds(slot: CapSlot, kernel: Kernel, threads: int, blocks: int | None) -> str:
-    """What the user wrote for the other arguments stays, since it may differ between instances."""
+    """The attribute's text. Unchanged arguments stay as written, since they may differ between instances."""
     keeps = kernel.bounds.max_threads == threads and slot.arguments
     size = slot.arguments[0] if keeps else str(threads)
     cluster = slot.arguments[2:] or tuple(map(str, filter(None, [kernel.bounds.max_cluster_blocks])))
@@ -71,7 +71,7 @@ def launch_bounds(slot: CapSlot, kernel: Kernel, threads: int, blocks: int | Non
     return f"__launch_bounds__({', '.join((size, *rest))})"
 
 
-def _releases(kernel: Kernel, slot: CapSlot, flag: int | None, has_maxnreg: bool) -> Iterator[str | None]:
+def _higher_caps(kernel: Kernel, slot: CapSlot, flag: int | None, has_maxnreg: bool) -> Iterator[str | None]:
     most, bounds = Footprint.of(kernel).arch.registers_per_thread, kernel.bounds
     if not kernel.spill_store_bytes or kernel.registers == most:
         return
@@ -80,7 +80,7 @@ def _releases(kernel: Kernel, slot: CapSlot, flag: int | None, has_maxnreg: bool
         for blocks in dict.fromkeys((bounds.min_blocks - 1, 1)):
             yield launch_bounds(slot, kernel, bounds.max_threads, blocks)
     elif bounds.max_threads and not bounds.min_blocks and roomier.registers_fit(bounds.max_threads):
-        # Given a size alone, ptxas may choose to spill for the sake of one more block.
+        # Given only a block size, ptxas may choose to spill so that one more block fits on an SM.
         yield launch_bounds(slot, kernel, bounds.max_threads, 1)
     if slot.spans and not flag:
         yield None
@@ -88,7 +88,9 @@ def _releases(kernel: Kernel, slot: CapSlot, flag: int | None, has_maxnreg: bool
         yield f"__maxnreg__({most})"
 
 
-def _caps(kernel: Kernel, slot: CapSlot, launches: Iterable[Launch], threads: int | None) -> Iterator[str]:
+def _lower_caps(
+    kernel: Kernel, slot: CapSlot, launches: Iterable[Launch], threads: int | None
+) -> Iterator[str]:
     own = launches_of(kernel, launches)
     now = working_size(kernel, own)
     if threads:
@@ -108,6 +110,6 @@ def _caps(kernel: Kernel, slot: CapSlot, launches: Iterable[Launch], threads: in
 
 
 def releases(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> list[Proposal]:
-    """The fixes for a spill: higher caps, or none."""
+    """The fixes for a spill: raising the register cap, or removing it."""
     proposals = cap_proposals(kernel, report, text_of) if slot_of(kernel, report, text_of) else []
     return [each for each in proposals if each.kind == ProposalKind.RELEASE]

@@ -1,4 +1,4 @@
-"""What every check is."""
+"""The interface of a check: what it is given, when it runs and what it returns."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ class Phase(Enum):
     """When a check runs. In each phase it runs once for each architecture."""
 
     COMPILED = auto()  # as soon as the compiler has finished, even if it failed
-    EXPLAINED = auto()  # after the figures have been shown, so its facts may take a while
-    REPORTED = auto()  # on every report from then on; it gets no facts, and must be quick
+    EXPLAINED = auto()  # after the figures have been shown, so the facts may be slow to find
+    REPORTED = auto()  # on every later report; the check gets no facts, and must be quick
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Subject:
         return [kernel for kernel in self.report.kernels if kernel.arch == self.compilation.arch]
 
     def fact(self, kind: type[Fact]) -> Fact:
-        """One of those that the check lists in `needs`."""
+        """The fact of this type, which the check must list in `needs`."""
         return cast(Fact, self.facts[kind])
 
 
@@ -55,12 +55,12 @@ class Check:
     needs: tuple[type, ...] = ()
     fixes: Fixes | None = None
     phase: Phase = Phase.EXPLAINED
-    replaces: Code | None = None  # a finding in the same place whose text this one takes over
-    one_per_place: bool = True  # else each different message in a place is shown
+    replaces: Code | None = None  # a finding of this code in the same place is merged into this check's
+    one_per_place: bool = True  # if False, each different message in a place is shown
 
     @property
     def page(self) -> str:
-        """In docs/findings."""
+        """The file name of the check's page in docs/findings."""
         return f"{self.code}.md"
 
     def finding(

@@ -10,21 +10,21 @@ from warpgauge.source.signatures import Parameter
 
 
 def objects_by_size(subject: Subject) -> list[tuple[Kernel, LocalObject]]:
-    """The largest first, since only the first finding in a place is shown."""
+    """Each kernel's local objects, largest first, since only the first finding in a place is shown."""
     objects = subject.fact(LocalUse).objects
     pairs = [(kernel, each) for kernel in subject.kernels for each in objects.get(kernel.mangled_name, ())]
     return sorted(pairs, key=lambda pair: -pair[1].size_bytes)
 
 
 def parameter_of(kernel: Kernel, number: int, text: str) -> Parameter | None:
-    """The last one that is written may be a pack, which stands for all that follow."""
+    """The parameter at this index. The last parameter may be a pack, which stands for all later indices."""
     signature = signature_of(kernel, text)
     parameters = signature.parameters if signature else ()
     return parameters[min(number, len(parameters) - 1)] if parameters else None
 
 
 def is_argument_copy(kernel: Kernel, found: LocalObject, text_of: TextOf) -> bool:
-    """A copy of a __grid_constant__ parameter is one that the code itself makes, and so an ordinary array."""
+    """Whether the compiler copied a parameter. A __grid_constant__ one is copied only by the user's code."""
     if found.parameter is None:
         return False
     text = text_of(kernel.path)

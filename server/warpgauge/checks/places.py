@@ -10,7 +10,7 @@ from warpgauge.source.text import Lines
 
 
 def signature_of(kernel: Kernel, text: str) -> Signature | None:
-    """None for a kernel that a macro makes."""
+    """The kernel's signature in the source text. None for a kernel that a macro makes."""
     on_its_line = [signature for signature in signatures(text) if signature.line == kernel.line]
     base_name = kernel.name.partition("<")[0].rpartition("::")[2]
     return next(
@@ -28,7 +28,7 @@ def name_location(kernel: Kernel, text: str) -> Location:
 
 
 def attribute_location(kernel: Kernel, text: str, name: str) -> Location:
-    """The kernel's name stands in for an attribute that a macro writes."""
+    """Where the attribute is written, or the kernel's name if a macro writes the attribute."""
     signature = signature_of(kernel, text)
     span = (
         next((each.span for each in signature.attributes if each.name == name), None) if signature else None
@@ -37,7 +37,7 @@ def attribute_location(kernel: Kernel, text: str, name: str) -> Location:
 
 
 def code_location(place: Location, text: str) -> Location:
-    """A whole line, but for its indentation."""
+    """The whole line of `place`, without its indentation."""
     line = Lines(text)[place.line]
     return Location(place.path, place.line, len(line) - len(line.lstrip()) + 1)
 

@@ -21,7 +21,10 @@ _Key = tuple[Code, object, str | None]
 def shown(
     findings: Iterable[Finding], report: Report, severities: Mapping[str, str], text_of: TextOf
 ) -> tuple[Finding, ...]:
-    """One of each code in a place: the most severe, then that of the hints' architecture, then the first."""
+    """The findings to show, one for each code and place.
+
+    The most severe wins, then the finding for the architecture that hints show, then the first.
+    """
     rank = {compilation.arch: index for index, compilation in enumerate(report.compilations)}
     lineless = {kernel.mangled_name for kernel in report.kernels if kernel.line is None}
     kept: dict[_Key, Finding] = {}
@@ -30,7 +33,7 @@ def shown(
     ):
         level = severities.get(finding.code, finding.severity)
         if level != "off" and not _is_silenced(finding, text_of(finding.location.path)):
-            # The kernels of a binary without lines all stand at its start, and each is a place of its own.
+            # Kernels without line information all sit on line 1 of a binary; keep a finding for each.
             place = finding.location, (finding.kernel, finding.arch) if finding.kernel in lineless else None
             message = None if checks()[finding.code].one_per_place else finding.message
             kept.setdefault((finding.code, place, message), replace(finding, severity=Severity(level)))
@@ -57,7 +60,7 @@ def _is_silenced(finding: Finding, text: str) -> bool:
 
 @lru_cache(maxsize=16)
 def _ignored(text: str) -> dict[int, set[str]]:
-    """By line. A comment that stands alone is about the next line of code."""
+    """The codes silenced on each line. An ignore comment on its own line applies to the next line of code."""
     lines, ignored = Lines(text), dict[int, set[str]]()
     for comment in comments(text):
         if match := _IGNORE.search(comment.of(text)):

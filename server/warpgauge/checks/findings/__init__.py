@@ -1,1 +1,1 @@
-"""One module per finding. Its name is the code, and its `CHECK` is found without being listed."""
+"""One module per finding, named after the finding's code. The registry finds each module's `CHECK`."""

@@ -47,7 +47,10 @@ def _finding(kernel: Kernel, copy: LocalObject, text_of: TextOf) -> Finding:
 
 
 def _grid_constant(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> Iterator[Proposal]:
-    """The compiler refuses this edit where the kernel changes the parameter, or a declaration differs."""
+    """Proposes __grid_constant__.
+
+    The compiler refuses this edit if the kernel changes the parameter, or if another declaration differs.
+    """
     text = text_of(kernel.path)
     signature, code = signature_of(kernel, text), code_only(text)
     offset = Lines(text).span(finding.location.line).start + finding.location.column - 1

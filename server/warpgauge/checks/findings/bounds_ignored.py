@@ -16,7 +16,7 @@ def run(subject: Subject) -> Iterator[Finding]:
     ptxas = subject.fact(PtxasRemarks)
     for kernel in subject.kernels:
         for remark in ptxas.remarks.get(kernel.mangled_name, ()):
-            # A remark about setmaxnreg names no kernel, so it counts only for those that use the instruction.
+            # A remark about setmaxnreg names no kernel, so it applies only to kernels with that instruction.
             applies = "setmaxnreg" not in remark or kernel.mangled_name in ptxas.using_setmaxnreg
             if applies and (reason := _reason(kernel, remark)):
                 attribute, message = reason
@@ -26,14 +26,14 @@ def run(subject: Subject) -> Iterator[Finding]:
 
 
 def _reason(kernel: Kernel, remark: str) -> tuple[str, str] | None:
-    """The attribute, and what to say of it."""
+    """The attribute that ptxas's remark is about, and the message for the user."""
     limits, bounds = architecture(kernel.arch), kernel.bounds
     dropped = f"ptxas ignores the minimum of {bounds.min_blocks} blocks in __launch_bounds__"
     if "setmaxnreg" in remark and "ignored" in remark:
         return _setmaxnreg(kernel, remark)
     if floor := re.search(r"register count of (\d+) to lower bound of (\d+)", remark):
         if bounds.max_registers is None:
-            return None  # the flag's, which is no fault of this kernel
+            return None  # the cap came from -maxrregcount, not from this kernel
         return "__maxnreg__", (
             f"ptxas raises __maxnreg__({floor[1]}) to {floor[2]} registers, the lowest cap on {kernel.arch}."
         )

@@ -26,7 +26,7 @@ def run(subject: Subject) -> list[Finding]:
         by_place.setdefault(finding.location, finding)
     findings = list(by_place.values())[:_MOST_SHOWN]
     if subject.compilation.failed and findings and fact.flags_may_be_missing:
-        # These may come from our own guess at the flags, so they are one message.
+        # Our guess at the flags may have caused these errors, so they are shown as one finding.
         first, *others = findings
         related = (*first.related, *(Related(other.location, other.message) for other in others))
         message = f"{first.message}\nIf the project builds, a flag is missing here: {_GIVE_FLAGS}."
@@ -35,12 +35,12 @@ def run(subject: Subject) -> list[Finding]:
 
 
 def could_not_compile(path: str, cause: str) -> Finding:
-    """For a file that the compiler was never given, or that it did not finish."""
+    """The finding for a file that never reached the compiler, or whose compile did not finish."""
     return CHECK.finding(Location(path, 1), cause)
 
 
 def _missing_headers(subject: Subject, missing: list[Message], others: list[Message]) -> Finding:
-    """Whatever else failed may follow from these, and so is only related."""
+    """One finding for all missing headers. Other errors may follow from them, so are only related notes."""
     names, failed = dict.fromkeys(error.missing_header or "" for error in missing), subject.compilation.failed
     effect = "There are no figures" if failed else "The figures leave out the host code that needs it"
     fix = (
@@ -69,7 +69,7 @@ def _finding(error: Message, subject: Subject) -> Finding:
 
 
 def _at_named_word(place: Location, message: str, text: str) -> Location:
-    """The compiler's columns count preprocessed text; the word that it quotes is a better guide."""
+    """Narrows `place` to the word that the message quotes: the compiler's columns are after preprocessing."""
     line = Lines(text)[place.line]
     for word in re.findall(r'"([\w:]+)"', message):
         if match := re.search(rf"(?<!\w){re.escape(word)}(?!\w)", line):

@@ -75,7 +75,7 @@ def _about_debug(call: LaunchCall, release: Kernel | None) -> str:
 
 
 def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) -> str:
-    """As measured with CUDA 12.9 and 13.0: see tests/gpu/launches.cu."""
+    """The error that CUDA returns, as measured with CUDA 12.9 and 13.0: see tests/gpu/launches.cu."""
     is_old_runtime = int(compilation.compiler.partition(".")[0]) < 13
     if call.on_device or (is_old_runtime and cause in WRONG_EVERYWHERE):
         return "cudaErrorInvalidConfiguration"
@@ -100,7 +100,10 @@ def _fixes(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) ->
 
 
 def _block_that_fits(launch: Launch, here: Sequence[Launch], kernels: Sequence[Kernel]) -> str | None:
-    """For every instance and architecture that the site launches. A block of rows loses rows."""
+    """A block, as source text, that fits every instance and architecture launched here.
+
+    A 2D block keeps x.
+    """
     most = min(kernel.max_block for kernel in kernels if launches_of(kernel, here))
     x, y, z = launch.block_dim
     if not most or not x or not y or z != 1 or len({each.block_dim for each in here}) > 1:
@@ -111,7 +114,7 @@ def _block_that_fits(launch: Launch, here: Sequence[Launch], kernels: Sequence[K
 
 
 def _bounds_that_fit(instances: Sequence[Kernel], report: Report, text_of: TextOf) -> Iterator[Proposal]:
-    """For the largest of the kernel's launches, since a bound refuses any that is larger."""
+    """Proposes __launch_bounds__ for the kernel's largest launch, since the bound refuses larger blocks."""
     kernel = instances[0]
     sizes = [
         each.block for instance in instances for each in launches_of(instance, report.launches) if each.block
@@ -129,7 +132,7 @@ def _opt_in(
     site: LaunchSite, here: Sequence[Launch], instances: tuple[Kernel, ...], report: Report, text: str
 ) -> Iterator[Proposal]:
     kernel, name = instances[0], launched_name(text, site)
-    if "<" in kernel.name and "<" not in name:  # the launch deduces what the call must spell out
+    if "<" in kernel.name and "<" not in name:  # a launch can deduce template arguments; the call cannot
         if len({each.kernel for each in here}) > 1:
             return
         name += kernel.name[kernel.name.index("<") :]

@@ -1,4 +1,4 @@
-"""over-budget: a kernel that exceeds a limit in the setting budgets."""
+"""over-budget: a kernel that exceeds a limit in the `budgets` setting."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from warpgauge.occupancy.architectures import arch_name, base_arch
 from warpgauge.occupancy.working_size import working_size
 
 Budget = Mapping[str, Any]
-# Occupancy is shown in whole percent, and a budget that copies what it shows must hold.
+# Occupancy is shown in whole percent, so a budget that copies the shown figure must pass.
 _ROUNDING = 0.005 + 1e-9
 
 
 def is_about(budget: Budget, kernel: Kernel) -> bool:
-    """A pattern fits the name with or without its namespaces and its template arguments."""
+    """Whether the budget's pattern matches the name, with or without namespaces and template arguments."""
     base = kernel.name.partition("<")[0]
     scope = len(base) - len(base.rpartition("::")[2])
     names = (kernel.name, base, kernel.name[scope:], base[scope:])

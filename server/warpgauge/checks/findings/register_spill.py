@@ -14,7 +14,7 @@ from warpgauge.occupancy.calculator import Footprint, warps_in
 
 _MOST_LINES = 16
 _MOST_OVERRIDES = 4
-_LOWEST_CAP = 24  # ptxas raises a lower one to this
+_LOWEST_CAP = 24  # ptxas raises a lower cap to this
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def run(subject: Subject) -> Iterator[Finding]:
 
 
 def _of_prebuilt(instances: Sequence[Kernel], subject: Subject) -> Iterator[Finding]:
-    """Kernels without a line are grouped together, though they are not instances of one template."""
+    """Findings for a binary. Kernels without a line arrive as one group, but each gets its own finding."""
     for kernel in instances[:1] if instances[0].line else instances:
         message = f"{_amount(replace(kernel, callee_spills=()))} It has {kernel.registers} registers."
         yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
@@ -116,7 +116,10 @@ def _cap(kernel: Kernel, flag: int | None) -> _Cap:
 
 
 def _registers_within_bounds(footprint: Footprint) -> int:
-    """The most with which the promised blocks fit. A minimum that no SM can hold is ignored."""
+    """The most registers per thread that __launch_bounds__ allows.
+
+    ptxas ignores a minimum of blocks that no SM can hold, so such a minimum is ignored here too.
+    """
     threads, blocks = footprint.bounds.max_threads or 1, footprint.bounds.min_blocks or 1
     if blocks > footprint.arch.blocks_per_sm or blocks * warps_in(threads) > footprint.arch.warps_per_sm:
         blocks = 1
@@ -128,7 +131,7 @@ def _registers_within_bounds(footprint: Footprint) -> int:
 
 
 def _overrides(kernels: Sequence[Kernel], flag: int) -> list[str]:
-    """The flag's reach is a common surprise, so say which kernels are beyond it."""
+    """Names the kernels whose attributes override -maxrregcount, which often surprises users."""
     beyond = {
         (
             kernel.path,

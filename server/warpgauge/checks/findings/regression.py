@@ -16,7 +16,10 @@ _WHEN = {
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    """In an editor. The worst first, since only the first finding in a place is shown."""
+    """New spills since the version that the editor compares with.
+
+    The worst comes first, since only the first finding in a place is shown.
+    """
     if not (earlier := subject.report.compared_with):
         return
     for kernel in sorted(subject.kernels, key=lambda kernel: -(kernel.spill_store_bytes or 0)):
@@ -30,7 +33,7 @@ def run(subject: Subject) -> Iterator[Finding]:
 
 
 def regression(kernel: Kernel, message: str, text_of: TextOf) -> Finding:
-    """Also for `check --baseline`, which compares all files at once."""
+    """A regression finding. `check --baseline` uses this too, since it compares all files at once."""
     return CHECK.finding(name_location(kernel, text_of(kernel.path)), message, kernel)
 
 

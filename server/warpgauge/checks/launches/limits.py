@@ -1,4 +1,4 @@
-"""The limits that CUDA holds a launch to. Each check is silent where a value that it needs is unknown."""
+"""CUDA's limits on a launch. A limit is not checked where a value that it needs is unknown."""
 
 from __future__ import annotations
 
@@ -23,15 +23,18 @@ class Refusal:
     brief: str  # for the hint
     reason: str  # the limit, the arithmetic and the fix
     limit: int | None = None
-    needs_attribute: bool = False  # a call of cudaFuncSetAttribute could make it legal
+    needs_attribute: bool = False  # a call of cudaFuncSetAttribute could make the launch legal
 
 
 def refusals(
     call: LaunchCall, kernel: Kernel | None, arch: Architecture, attributes: list[AttributeCall]
 ) -> Iterator[Refusal]:
-    """Without a kernel, only what holds for any. `attributes` are the calls that may be about this one."""
+    """Each reason why CUDA refuses the launch. Without a kernel, only the limits that hold for all kernels.
+
+    `attributes` are the cudaFuncSetAttribute calls that may concern this kernel.
+    """
     yield from _shape(call, arch)
-    if kernel is None or kernel.bounds.required_block:  # __block_size__ gives the numbers other meanings
+    if kernel is None or kernel.bounds.required_block:  # __block_size__ changes what <<<…>>> means
         return
     yield from _threads(call, kernel)
     yield from _shared(call, kernel, arch, attributes)
@@ -124,7 +127,7 @@ def _shared(
     opt_ins = [each.value for each in attributes if each.attribute in (MAX_DYNAMIC_SHARED, None)]
     if None in opt_ins or _attributes_unknown(call):
         return
-    # The order of calls is not known, so the most generous one that the device accepts counts.
+    # The order of the opt-in calls is not known, so the largest that the device accepts counts.
     accepted = [value for value in opt_ins if value is not None and static + value <= most]
     limit = max([SHARED_BYTES_WITHOUT_OPT_IN - static, *accepted])
     if dynamic > limit:
@@ -201,7 +204,7 @@ def _cluster(
 
 
 def _cooperation(call: LaunchCall, kernel: Kernel) -> Iterator[Refusal]:
-    """All blocks must be resident at once. The GPU is not known, so the largest of its kind is taken."""
+    """A cooperative launch needs all blocks resident at once. Assumes the architecture's largest GPU."""
     threads, blocks = _volume(call.block), _volume(call.grid)
     gpu = max(gpus_of(kernel.arch), key=lambda gpu: gpu.sm_count or 0, default=None)
     if call.cooperative and threads and blocks and gpu and gpu.sm_count:

@@ -16,7 +16,7 @@ from warpgauge.occupancy.calculator import Footprint
 from warpgauge.source.launches import sites_on
 from warpgauge.source.text import Lines
 
-# No device and no way of building the kernel fixes these.
+# These launches fail on every GPU, however the kernel is compiled.
 WRONG_EVERYWHERE = {
     LaunchCause.EMPTY,
     LaunchCause.THREADS,
@@ -33,7 +33,7 @@ class RefusedLaunch:
     place: Location
     refusal: Refusal
     uncertainty: str | None  # what could make the launch legal after all
-    without_debug: Kernel | None = None  # the kernel as built without -G, where that may be the cause
+    without_debug: Kernel | None = None  # the kernel compiled without -G, where -G may be the cause
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,13 @@ def judged_launches(
     text_of: TextOf,
     configured_in: Callable[[Kernel], str | None],
 ) -> LaunchVerdicts:
-    """`configured_in` names a file that sets a kernel's attributes. It is slow, and so asked last."""
+    """Checks each launch on one architecture.
+
+    `configured_in` names another file that may set a kernel's attributes. It is slow, so it is called last.
+    """
     verdicts = list(_verdicts(calls, kernels, architecture(arch)))
-    # A function that was inlined under a guard is also compiled by itself, without the guard.
-    # The most guarded copy counts.
+    # A function that was inlined under a condition is also compiled by itself, without the condition.
+    # All copies of a launch therefore take the highest `Guard` among them.
     guards: dict[object, Guard] = {}
     for call, _, refusal in sorted(verdicts, key=lambda verdict: verdict[0].guard):
         guards[call.location, call.ordinal, call.callees, refusal] = call.guard
@@ -117,7 +120,7 @@ def _kernel_of(call: LaunchCall, kernels: dict[str, Kernel]) -> Kernel | None:
         if signature in kernels and not _LAMBDA.search(signature)
     ]:
         return known[0] if len(set(known)) == 1 else None
-    # Host and device name a device lambda differently, so such an instance is told only if it is alone.
+    # Host and device name a device lambda differently, so match only a template with a single instance.
     templates = {each.partition("<")[0] for each in call.callees if _LAMBDA.search(each)}
     alike = [kernel for signature, kernel in kernels.items() if signature.partition("<")[0] in templates]
     return alike[0] if len(alike) == 1 else None
@@ -126,7 +129,7 @@ def _kernel_of(call: LaunchCall, kernels: dict[str, Kernel]) -> Kernel | None:
 def _place(call: LaunchCall, text: str) -> Location:
     sites = sites_on(text, call.location.line)
     starting = [site for site in sites if Lines(text).line_of(site.span.start) == call.location.line] or sites
-    if len(starting) > 1:  # a macro among them would put the ordinal out
+    if len(starting) > 1:  # the ordinal also counts launches in macros, so match the kernel's name too
         named = {name for each in call.callees for name in re.findall(r"\w+", each)}
         starting = [
             site
