@@ -1,4 +1,4 @@
-"""A report, with the values that features need in order to go on from it."""
+"""A report, together with the snapshot, settings and artifacts that features need for further work."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from warpgauge.settings import Settings
 
 @dataclass(frozen=True)
 class Analysis:
-    snapshot: Snapshot  # its texts hold the source file itself
+    snapshot: Snapshot  # its texts include the source file, even if that was read from disk
     settings: Settings
     report: Report
     artifacts: tuple[Artifact, ...] = ()
@@ -28,14 +28,17 @@ class Analysis:
         return texts[path] if path in texts else text_or_nothing(path)
 
     def code_for(self, arch: str | None = None) -> DeviceCode:
-        """Without `arch`, for the architecture that hints show."""
+        """The compiled code for `arch`, or by default for the architecture that hints show."""
         code = next(each.code for each in self.artifacts if arch in (None, each.compilation.arch))
         if code is None:
             raise WarpgaugeError(f"this needs the source file, and {self.snapshot.path} is already built")
         return code
 
     def with_report(self, report: Report) -> Analysis:
-        """The report's findings are worked out afresh, since some follow from what later stages add."""
+        """A copy with this report.
+
+        Its findings are recomputed, since some depend on what later stages add.
+        """
         text_of, findings = cache(self.text_of), list(self.findings)
         for compilation in report.compilations if report.explained else ():
             subject = Subject(report, compilation, self.settings, text_of)

@@ -35,10 +35,10 @@ from warpgauge.source.units import Language
 
 
 class Analyzer:
-    """Safe to use from several threads. What it remembers only makes it quicker."""
+    """Safe to use from several threads. What it keeps between calls only makes later calls quicker."""
 
     def __init__(self, file_count: int = 1) -> None:
-        """With many files to come, compilers share the work that each file starts with."""
+        """`file_count` is how many files will follow: many files share the work on their common includes."""
         sweep_abandoned()
         self.cache, self._listings = Cache(), Listings()
         self._backends = [backend(self.cache, file_count) for backend in BACKENDS]
@@ -52,7 +52,10 @@ class Analyzer:
             backend.forget(path)
 
     def analyze(self, snapshot: Snapshot, job: Job | None = None, *, figures_only: bool = False) -> Analysis:
-        """The last analysis; with `figures_only`, the first, which has the hints' architecture alone."""
+        """The final analysis.
+
+        With `figures_only`, the first: no launches, and only the hints' architecture.
+        """
         series = self.analyses(snapshot, job or Job(), to_the_end=not figures_only)
         return next(series) if figures_only else deque(series, 1)[0]
 
@@ -65,7 +68,10 @@ class Analyzer:
         fresh: bool = False,
         to_the_end: bool = False,
     ) -> Iterator[Analysis]:
-        """`Mode` explains the flags. Raises WarpgaugeError where nothing can be compiled."""
+        """Yields an analysis after each stage. Raises WarpgaugeError where nothing can be compiled.
+
+        `Mode` explains the keyword arguments.
+        """
         backend, request = self._request(snapshot, job, Mode(editing, fresh, to_the_end))
         snapshot = replace(request.project.snapshot, texts=request.texts)
         analysis = Analysis(snapshot, request.project.settings, Report(snapshot.path))
@@ -106,7 +112,7 @@ class Analyzer:
         backend, request = self._request(snapshot, job, Mode(editing=True))
 
         def work(texts: Mapping[str, str], part: Job) -> DeviceCode:
-            # The compiler that waits for the file in front is kept for the user's next edit.
+            # A compiler process waits, ready for the user's next edit; these compiles must not use it up.
             behind = part.with_priority(Priority(part.background, in_front=False))
             return backend.recompiled(replace(request, texts=texts, job=behind), code)
 
@@ -147,7 +153,7 @@ def _with_artifact(analysis: Analysis, artifact: Artifact, backend: Backend, pro
 
 
 def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:
-    """With the findings about its latest artifact."""
+    """The analysis with this phase's findings about its latest artifact added."""
     subject = Subject(
         analysis.report, analysis.artifacts[-1].compilation, analysis.settings, cache(analysis.text_of)
     )
@@ -156,7 +162,7 @@ def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:
 
 
 def _explained(analysis: Analysis, facts: Facts) -> Analysis:
-    for check in checks_of(Phase.EXPLAINED):  # before the launches, whose pass may be running meanwhile
+    for check in checks_of(Phase.EXPLAINED):  # launches come last: their host pass may still be running
         for kind in set(check.needs) - {LaunchVerdicts}:
             facts.get(kind)
     launches = analysis.report.launches + facts.get(LaunchVerdicts).launches
@@ -174,6 +180,6 @@ def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) 
 
 
 def _chosen_gpu(settings: Settings, arch: str) -> Gpu | None:
-    """The one that the user named, else the local one, else a common one of the architecture."""
+    """The GPU that the user named, else the local GPU, else a common GPU of the architecture."""
     candidates = [*map(named_gpu, settings.arch), local_gpu(settings.gpu), *gpus_of(arch)]
     return next((gpu for gpu in candidates if gpu and gpu.arch == base_arch(arch)), None)

@@ -14,10 +14,10 @@ from warpgauge.model.facts import CompileErrors, HostCalls
 class Artifact:
     compilation: Compilation
     kernels: tuple[Kernel, ...]
-    code: DeviceCode | None = None  # None for what was already built
+    code: DeviceCode | None = None  # None for PTX and binaries
     errors: CompileErrors = field(default_factory=CompileErrors)
     not_instantiated: tuple[Template, ...] = ()
     inputs: frozenset[str] = frozenset()  # the user's files that were read
     provisional: bool = False  # early figures, for only the kernel that was edited
-    # About as slow as the compile itself, so it runs only when launches are asked for.
+    # Finds the host code's launches. About as slow as the compile, so it is called only when they are needed.
     host_calls: Callable[[], HostCalls] = field(default=HostCalls, compare=False)

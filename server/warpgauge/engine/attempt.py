@@ -1,4 +1,4 @@
-"""Turns the failure of a stage into a value, so that it costs only what the stage would have added."""
+"""Turns a stage's exception into a value, so that the other stages' results are still reported."""
 
 from __future__ import annotations
 
@@ -29,6 +29,6 @@ def attempt(stage: Stage, path: str, work: Callable[[], Outcome]) -> Outcome | S
 
 
 def with_failures(report: Report, *outcomes: object) -> Report:
-    """Records those of the outcomes that are failures."""
+    """The report with every `StageFailure` among the outcomes added to its failures."""
     failures = [each for each in outcomes if isinstance(each, StageFailure)]
     return replace(report, failures=tuple(dict.fromkeys([*report.failures, *failures])))

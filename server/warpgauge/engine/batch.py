@@ -13,7 +13,7 @@ from warpgauge.source.units import is_cuda_source
 
 
 def files_under(paths: Iterable[str]) -> list[str]:
-    """The files named, and the .cu files of the folders named. Headers show through those."""
+    """The files named, and the .cu files in the folders named. Headers are covered by their includers."""
     files = []
     for path in paths:
         if not os.path.exists(path):
@@ -28,7 +28,10 @@ def files_under(paths: Iterable[str]) -> list[str]:
 
 
 def merged(reports: Sequence[Report]) -> Report:
-    """One report for all. What several files take from one header is listed once."""
+    """One report for all files.
+
+    A kernel or finding from a header that several files include is listed once.
+    """
     instantiated = {(kernel.path, kernel.line) for report in reports for kernel in report.kernels}
     templates = (each for report in reports for each in report.not_instantiated)
     return Report(

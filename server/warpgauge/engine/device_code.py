@@ -1,4 +1,4 @@
-"""A file's PTX, with what it takes to assemble it again."""
+"""A file's compiled device code: its PTX, and the flags and commands to assemble that again."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Link:
     cubin: bytes | None  # None where callees are missing, so that the code cannot be loaded
     partners: tuple[Compiled, ...] = ()  # the other files that went into it
     lower_bounds: Mapping[str, Caveat] = field(default_factory=dict)  # by mangled name
-    callee_registers: int | None = None  # the link failed because a callee needs this many
+    callee_registers: int | None = None  # set if the link failed because a callee needs this many registers
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class DeviceCode:
         return any(entry.location.path == path for entry in self.entries)
 
     def cubin(self, mangled_names: Sequence[str], job: Job) -> bytes:
-        """Holds at least these kernels. Relocatable code whose link failed is given as it is."""
+        """A cubin with at least these kernels. If the device link failed, the unlinked cubin."""
         if self.link and self.link.cubin:
             return self.link.cubin
         if self.compiled.relocatable:

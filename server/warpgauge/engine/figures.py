@@ -1,4 +1,4 @@
-"""From the compiler's facts to a kernel's figures."""
+"""From what the compiler reports about a kernel to the kernel's figures."""
 
 from __future__ import annotations
 

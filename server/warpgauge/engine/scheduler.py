@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator
 from warpgauge.base.jobs import Cancellation, Cancelled, Job, Priority
 
 log = logging.getLogger(__name__)
-# Each step says whether the file has its figures now. What follows those can wait.
+# Each step yields whether the file has its figures now. The steps after the figures are less urgent.
 Steps = Generator[bool, None, None]
 
 
@@ -25,10 +25,10 @@ class _Task:
 
 
 class Scheduler:
-    """The file in front gets one extra thread for its figures, so that they never wait for other files."""
+    """The file being edited gets one extra thread, so that its figures never wait for other files."""
 
     def __init__(self, places: int | None = None) -> None:
-        self._places = places or min(os.cpu_count() or 1, 4)
+        self._max_threads = places or min(os.cpu_count() or 1, 4)
         self._front: str | None = None
         self._waiting: list[_Task] = []
         self._running: list[_Task] = []
@@ -49,7 +49,8 @@ class Scheduler:
         while self._waiting:
             task = self._waiting[-1]
             is_urgent = task.key == self._front and not task.has_figures
-            if sum(not each.cancellation.is_requested for each in self._running) >= self._places + is_urgent:
+            running = sum(not each.cancellation.is_requested for each in self._running)
+            if running >= self._max_threads + is_urgent:
                 return
             task.priority = Priority(background=not is_urgent, in_front=task.key == self._front)
             self._running.append(self._waiting.pop())

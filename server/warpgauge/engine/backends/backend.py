@@ -1,4 +1,4 @@
-"""What every backend is."""
+"""The interface of a backend, and the request that it is given."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ from warpgauge.source.units import Language, SourceUnit
 @dataclass(frozen=True)
 class Mode:
     editing: bool = False  # more edits of this file will follow
-    fresh: bool = False  # nothing that is known may be reused
-    to_the_end: bool = False  # only the last report is wanted, so later work may slow the first
+    fresh: bool = False  # compile again, without using cached results
+    to_the_end: bool = False  # only the last report is wanted, so later stages may run beside the first
 
 
 @dataclass(frozen=True)
 class Request:
     unit: SourceUnit
-    texts: Mapping[str, str]  # these stand in for the disk
+    texts: Mapping[str, str]  # by path; used in place of the files on disk
     project: Project
     job: Job
     mode: Mode = field(default_factory=Mode)
@@ -48,17 +48,17 @@ class Backend(ABC):
         """
 
     def recompiled(self, request: Request, code: DeviceCode, *, without_debug: bool = False) -> DeviceCode:
-        """The same file and architecture, with the request's texts."""
+        """Compiles the file of `code` again for the same architecture, with the request's texts."""
         raise WarpgaugeError(f"{request.unit.path} cannot be compiled again")
 
     def in_report_order(self, compilations: Sequence[Compilation]) -> Sequence[Compilation]:
-        """With the architecture that hints show first."""
+        """The compilations, with the architecture that hints show first."""
         return compilations
 
-    # A backend that keeps nothing between requests needs none of these.
+    # A backend that keeps nothing between requests need not override the methods below.
 
     def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:
-        """Called after the figures are shown, and `thoroughly` after the findings are."""
+        """Speeds up the next compile. Called after the figures, then with `thoroughly` after the findings."""
         return
 
     def forget(self, path: str) -> None:

@@ -50,7 +50,7 @@ def _lacks_registers(refused: RefusedLaunch) -> bool:
 
 
 def _file_that_configures(kernel: Kernel, paths: set[str], text_of: TextOf) -> str | None:
-    """One that may set the kernel's attributes, and does not define a kernel of that name itself."""
+    """The name of a file that may set the kernel's attributes and defines no kernel of the same name."""
     name = re.compile(rf"\b{re.escape(kernel.name.partition('<')[0].rpartition('::')[2])}\b")
     for path in sorted(paths):
         text = text_of(path)

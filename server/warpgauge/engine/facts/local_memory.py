@@ -1,4 +1,4 @@
-"""What kernels keep in local memory: the lines that spill, and the objects that are no spills."""
+"""What kernels keep in local memory: the lines that spill, and arrays and copied parameters."""
 
 from __future__ import annotations
 
@@ -41,18 +41,18 @@ def local_use(code: DeviceCode | None, cache: Cache, job: Job) -> LocalUse:
 
 
 def _local_use(code: DeviceCode, spilling: Sequence[str], job: Job) -> LocalUse:
-    memory, objects, doubtful = LocalMemory(code.module, code.files.__contains__), {}, []
-    # A debug build keeps every array in local memory, whatever the instructions does.
+    memory, objects, unconfirmed = LocalMemory(code.module, code.files.__contains__), {}, []
+    # A debug build keeps every array in local memory, however it is indexed, so arrays are not reported.
     for entry in () if is_debug(code.unit.options) else filter(_stack_bytes, code.entries):
         function = code.module.functions[entry.mangled_name]
         if found := [each for each in memory.objects(function) if each.size_bytes <= _stack_bytes(entry)]:
             objects[entry.mangled_name] = found
-            # ptxas moves some arrays to registers. Unless the sizes rule that out, the machine code tells.
+            # ptxas moves some arrays to registers. Unless the stack's size rules that out, check the SASS.
             spills = entry.usage.frame.spill_store_bytes or entry.callee_spills
             if spills or _stack_bytes(entry) < memory.frame_bytes(function):
-                doubtful.append(entry.mangled_name)
-    instructions = _machine_code(code, {*spilling, *doubtful}, job)
-    for name in doubtful:
+                unconfirmed.append(entry.mangled_name)
+    instructions = _machine_code(code, {*spilling, *unconfirmed}, job)
+    for name in unconfirmed:
         objects[name] = [each for each in objects[name] if _is_accessed(each, instructions.get(name, []))]
     callees = demangle(
         {each.passed_to for found in objects.values() for each in found if each.passed_to}, job
@@ -82,7 +82,7 @@ def _is_accessed(found: LocalObject, instructions: list[Instruction]) -> bool:
 
 
 def _spill_lines(instructions: list[Instruction], own: frozenset[str]) -> Counter[Location]:
-    """Each spill counts for the innermost line that is the user's."""
+    """Spill instructions by line. Inlined code counts on the innermost line in the user's own files."""
     places = (
         next((place for place in each.places if place.path in own), None)
         for each in instructions
@@ -92,13 +92,13 @@ def _spill_lines(instructions: list[Instruction], own: frozenset[str]) -> Counte
 
 
 def _machine_code(code: DeviceCode, kernels: set[str], job: Job) -> dict[str, list[Instruction]]:
-    """Of each kernel and its callees."""
+    """The instructions of each kernel and its callees, by the kernel's mangled name."""
     parts = {
         e.mangled_name: [e.mangled_name, *e.usage.callees] for e in code.entries if e.mangled_name in kernels
     }
     if not parts or arch_number(code.arch) < _FIRST_THAT_NVDISASM_READS:
         return {}
-    # A linked cubin has the final code, so the one kept from the compile serves only without a link.
+    # The device link changes the code, so the cubin kept from the compile is used only if there was no link.
     cubin = (not code.link and code.compiled.spilling_cubin) or code.cubin(list(parts), job)
     listing = disassemble(cubin, (name for each in parts.values() for name in each), job)
     return {

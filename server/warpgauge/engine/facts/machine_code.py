@@ -13,7 +13,7 @@ CountedInstructions = list[tuple[Instruction, int | None]]
 
 
 def machine_code(code: DeviceCode, kernels: Sequence[Kernel], job: Job) -> dict[str, CountedInstructions]:
-    """By mangled name. Callees that were compiled apart follow their kernel."""
+    """Each kernel's instructions, by mangled name, followed by those of its separately compiled callees."""
     reached = {
         name: [name, *sorted(code.module.reached(code.module.functions[name]))]
         for name in (kernel.mangled_name for kernel in kernels)

@@ -32,7 +32,7 @@ class Facts:
         self._outcomes: dict[type, object] = {}
 
     def get(self, kind: type[Fact]) -> Fact:
-        """A fact that cannot be found is empty, and the reason is in `failures`."""
+        """The fact of this type. If finding it fails, the fact is empty and `failures` has the reason."""
         if kind not in self._outcomes:
             stage, provider = self._providers[kind]
             self._outcomes[kind] = attempt(stage, self._path, provider)

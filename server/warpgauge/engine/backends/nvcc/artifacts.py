@@ -45,7 +45,10 @@ def _compilation(code: DeviceCode, arch_from: ArchOrigin) -> Compilation:
 
 
 def _not_instantiated(code: DeviceCode) -> tuple[Template, ...]:
-    """Nothing is claimed where host code was removed, since a launch may have gone with it."""
+    """The kernel templates without an instance.
+
+    Empty if host code was removed to make the file compile, since that code may have held a launch.
+    """
     if code.compiled.set_aside and code.compiled.set_aside.removed:
         return ()
     path, text = code.unit.focus, code.unit.texts[code.unit.focus]

@@ -54,7 +54,7 @@ class NvccBackend(Backend):
             if code.has_kernels_in(path):
                 self._last_includer[path] = code.unit.path
             elif is_header(path) and not signatures(request.texts[path]):
-                return  # it only mentions __global__, so its errors are for a C++ language server to show
+                return  # the header only mentions __global__; leave its errors to a C++ language server
             if mode.editing and not code.failed:
                 self._last_compile[path] = LastCompile.of(code)
             (_, *others), arch_from = files.targets(code.flags)

@@ -34,7 +34,10 @@ class LastCompile:
 
 
 def only_the_edited_kernel(last: LastCompile, text: str) -> tuple[str, Signature] | None:
-    """The text to compile and the kernel that it keeps, where one kernel changed and that pays."""
+    """The text with the other kernels' bodies emptied, and the edited kernel's signature.
+
+    None unless exactly one kernel changed and skipping the others saves time.
+    """
     old, new = _pieces(last.text), _pieces(text)
     if len(old) != len(new):
         return None
@@ -53,7 +56,7 @@ def only_the_edited_kernel(last: LastCompile, text: str) -> tuple[str, Signature
 
 
 def _pieces(text: str) -> list[list[str]]:
-    """The words between kernels and of each kernel, in turn."""
+    """The text as lists of words, alternating between the code outside kernels and each kernel."""
     code = without_comments(text)
     cuts = [0, *(cut for each in signatures(text) for cut in (each.span.start, each.body.end)), len(code)]
     return [code[start:end].split() for start, end in pairwise(cuts)]

@@ -33,7 +33,7 @@ class FileCompiler:
         return find_toolchain(job.settings.nvcc or flags.nvcc or "", job, self.compiler.cache)
 
     def targets(self, flags: FileFlags) -> tuple[list[Target], ArchOrigin]:
-        """With the one for hints first, and why that one."""
+        """The architectures to compile for, starting with the hints' architecture, and why that is first."""
         settings = self.request.job.settings
         toolchain, gpu = self.toolchain(flags), local_gpu(settings.gpu)
         local_arch = gpu.arch if gpu else None

@@ -1,4 +1,4 @@
-"""Compiles a file again and again, adding the flags and stand-in headers that its errors ask for."""
+"""Retries a failed compile, adding the flags and the empty stand-in headers that its errors call for."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def compile_with_guesses(
     mode: Mode,
     host_pass: HostPass | None,
 ) -> DeviceCode:
-    """`host_pass` is told of each attempt, so that it can run beside the compile."""
+    """`host_pass` is told of each attempt, so that it can look for launches during the compile."""
     key = _guess_key(bare)
     known = guess = (not mode.fresh and compiler.cache.get(key)) or _Guess()
     for _ in range(_MOST_GUESSES):
@@ -65,7 +65,7 @@ def compile_with_guesses(
         places = [os.path.join(folder, header) for folder in folders for header in guess.headers]
         places += [e.location.path for e in guess.missing if e.location and e.location.path != unit.path]
         compiler.cache.put(key, guess, stamps(places), job.settings.cache_mb)
-    missing = tuple(_on_todays_line(error, unit) for error in guess.missing)
+    missing = tuple(_on_current_line(error, unit) for error in guess.missing)
     return DeviceCode(_with_guess(flags, guess, compiled, unit), unit, plan, compiled, missing)
 
 
@@ -85,7 +85,7 @@ def _better_guess(
         asked = () if flags.is_the_builds else guesses.asked_for(error.text for error in compiled.errors)
         return replace(guess, options=guess.options + tuple(o for o in asked if o not in unit.options))
     header = stopped_at.missing_header or ""
-    # A build's own flags are complete: a header that they do not find is not sought elsewhere.
+    # A build's own flags are complete, so a header that they do not find is not sought elsewhere.
     found = () if flags.is_the_builds else _folders(header, stopped_at.location.path, project)
     if new := tuple(option for option in found if option not in unit.options):
         return replace(guess, options=guess.options + new)
@@ -100,7 +100,7 @@ def _folders(header: str, includer: str, project: Project) -> Options:
 
 
 def _guess_key(unit: Unit) -> object:
-    """A guess holds while the file includes the same headers."""
+    """The cache key of a guess, which stays valid while the file includes the same headers."""
     return (
         "guess",
         unit.path,
@@ -110,8 +110,8 @@ def _guess_key(unit: Unit) -> object:
     )
 
 
-def _on_todays_line(error: Message, unit: Unit) -> Message:
-    """A remembered error, on the line where its include stands now."""
+def _on_current_line(error: Message, unit: Unit) -> Message:
+    """A cached missing-header error, moved to the line where its #include is now."""
     if not error.location or error.location.path not in unit.texts:
         return error
     text = unit.texts[error.location.path]

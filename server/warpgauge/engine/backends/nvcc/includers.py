@@ -1,4 +1,4 @@
-"""Chooses the file that the compiler is given: a source file itself, and for a header an includer."""
+"""Chooses the file to compile: a source file itself, or for a header a file that includes it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MOST_TRIED = 3
 
 
 def candidates(request: Request, last_good: str | None) -> Iterator[FileFlags]:
-    """The likeliest first. The search for others is made only if that one will not do."""
+    """The flags of each file to try, likeliest first. Other includers are sought only if the first fails."""
     project, path, texts = request.project, request.unit.path, request.texts
     if not is_header(path) or path in project.commands(path):
         yield flags_for(project, path)
@@ -32,7 +32,7 @@ def candidates(request: Request, last_good: str | None) -> Iterator[FileFlags]:
 
 
 def first_that_serves(path: str, attempts: Iterable[DeviceCode]) -> DeviceCode:
-    """The first compile that gives kernels of `path`, or that shows an error in it."""
+    """The first compile that gives kernels of `path` or shows an error in `path`, else the best other."""
     tried = []
     for code in attempts:
         is_at_fault = any(each.location and each.location.path == path for each in code.compiled.errors)

@@ -32,13 +32,13 @@ _NOTE = "A binary does not tell how its kernels are launched: occupancy leaves o
 
 
 def cubin_figures(path: str, part: EmbeddedCode, job: Job) -> tuple[Compilation, list[Kernel]]:
-    """`path` is the file that held it. A kernel stands on its source line, if that can be found."""
+    """`path` is the file that held the cubin. Each kernel gets its source line, if that can be found."""
     elf = part.path.read_bytes()
     cubin, used = read_cubin(elf), resources(part, job)
     if unlisted := cubin.kernels.keys() - used.keys():
         raise WarpgaugeError(f"cuobjdump reported {min(unlisted)} in a form that warpgauge does not know")
     arch = cubin.arch if cubin.arch == f"{part.arch}f" else part.arch
-    # Callees that were compiled apart have code of their own, and it is not known whose they are.
+    # Separately compiled callees have their own code, and the cubin does not say which kernels call them.
     apart = used.keys() - cubin.kernels.keys()
     wanted = [
         n

@@ -44,7 +44,7 @@ _INDENTED = re.compile(r"^[ \t]+(?=\.(?:visible|weak|extern|entry|func)\b)", re.
 def ptx_figures(
     snapshot: Snapshot, file: Path, arch: str, cache: Cache, job: Job
 ) -> tuple[Compilation, list[Kernel]]:
-    """`file` is the snapshot's own, or was taken out of it. Without `arch`, the module's target is used."""
+    """`file` is the snapshot's file, or PTX extracted from it. Without `arch`, the PTX's .target is used."""
     path = snapshot.path
     text = _INDENTED.sub("", read_text(str(file), job.settings.max_output_mb))
     if not (written := _TARGET.search(text)):
