@@ -21,7 +21,7 @@ from warpgauge.toolchain.unit import Unit
 class _Earlier:
     version: EarlierVersion
     kernels: tuple[Kernel, ...]
-    # The kernels hold for as long as these stay the same.
+    # `kernels` stay valid for as long as these three stay the same.
     compiled_with: object
     commits: frozenset[Commit]
     files: int
@@ -33,14 +33,17 @@ def _compiled_with(report: Report) -> object:
 
 @dataclass(frozen=True)
 class Changes:
-    """Of one open file. It is kept from edit to edit, so that new figures come with their change at once."""
+    """An open file's earlier kernels, kept across edits so that new figures show their change at once."""
 
     first_seen: Mapping[str, str]  # each file's text when it was opened, or first included
     earlier: _Earlier | None = None
     watched: frozenset[str] = frozenset()
 
     def compared(self, report: Report) -> Report:
-        """With what `updated` last found. This runs nothing."""
+        """The report with each kernel's `before` set, from what `updated` last found.
+
+        This compiles nothing.
+        """
         report = replace(report, dependencies=report.dependencies | self.watched)
         if not (earlier := self.earlier) or earlier.compiled_with != _compiled_with(report):
             return report
@@ -57,7 +60,10 @@ class Changes:
         return replace(report, kernels=kernels, compared_with=earlier.version)
 
     def updated(self, analyzer: Analyzer, analysis: Analysis, job: Job) -> Changes:
-        """After an ordinary edit this only asks git for the name of the last commit."""
+        """Compiles the earlier version if needed.
+
+        After an ordinary edit it only asks git for the last commit.
+        """
         snapshot, code, earlier = analysis.snapshot, analysis.code_for(), self.earlier
         new_files = (code.files | {code.unit.path}) - self.first_seen.keys()
         first_seen, history = (
@@ -81,12 +87,12 @@ class Changes:
 def _earlier_texts(
     path: str, unit: Unit, first_seen: Mapping[str, str], history: History
 ) -> tuple[EarlierVersion, dict[str, str]]:
-    """A file that git does not track is as it was first seen."""
+    """The files' texts in the last commit. A file that git does not track keeps the text first seen."""
     texts = dict(first_seen)
     if not history.texts([path]):
         return EarlierVersion.AS_OPENED, texts
     asked, wanted = set[str](), set(texts)
-    # The commit may include headers that are now unused, or gone.
+    # The committed version may include headers that are now unused or deleted.
     while new := wanted - asked:
         texts |= history.texts(new)
         asked |= new

@@ -1,4 +1,4 @@
-"""What warpgauge needs from this machine, each part tried for real."""
+"""What warpgauge needs from this machine, each requirement tested by using it."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def examine(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[R
 
 
 def _gpu(options: Mapping[str, object]) -> Iterator[Requirement]:
-    """Never broken: all but verifying and timing works without one."""
+    """A GPU is at worst missing, never broken: only verifying and timing need it."""
     try:
         gpu = chosen_device(Settings.of(options).gpu).gpu
     except WarpgaugeError as error:

@@ -55,7 +55,7 @@ def updates(
     *,
     fresh: bool = False,
 ) -> Iterator[Update]:
-    """`is_saved` is asked late, since a save may come during the compile."""
+    """Yields an update after each stage. `is_saved` is called late, as a save may come during the compile."""
     added, has_added = _Additions(changes), False
     for analysis in analyzer.analyses(snapshot, job, editing=True, fresh=fresh):
         yield added.applied_to(analysis)

@@ -1,4 +1,4 @@
-"""The instances that a command's name or line stands for."""
+"""Finds the kernel instances that a command means by a name or a line."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from warpgauge.source.text import Lines
 
 
 def first_analysis(series: Iterable[Analysis], with_launches: bool) -> Analysis:
-    """Of the hints' architecture; the build's others are not compiled."""
+    """The first analysis that has what is needed, so that only the hints' architecture is compiled."""
     for analysis in series:
         if analysis.report.explained or not with_launches:
             break
@@ -20,7 +20,7 @@ def first_analysis(series: Iterable[Analysis], with_launches: bool) -> Analysis:
 
 
 def instances_named(kernels: Sequence[Kernel], name: str) -> list[Kernel]:
-    """With or without its namespace, its template arguments or its parameters."""
+    """The instances of one kernel. `name` may leave out the namespace, template arguments or parameters."""
     wanted = tight(name)
 
     def spellings(kernel: Kernel) -> set[str]:
@@ -49,7 +49,7 @@ def instances_at(kernels: Sequence[Kernel], path: str, text: str, line: int) -> 
 
 
 def most_demanding(instances: Iterable[Kernel]) -> Kernel:
-    """The one whose details the hover gives."""
+    """The instance with the most spills, then the most registers. The hover describes this instance."""
     return max(instances, key=lambda each: (each.spill_store_bytes or 0, each.registers))
 
 

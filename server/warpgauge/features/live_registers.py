@@ -15,7 +15,7 @@ from warpgauge.source.statements import statement_lines
 def count_live_registers(
     code: DeviceCode, path: str, text: str, cache: Cache, job: Job
 ) -> tuple[LiveRegisters, ...]:
-    """For each kernel of the file at `path`, of the instance that the hover describes."""
+    """The counts for each kernel in the file at `path`; for a template, its most demanding instance."""
     by_line: dict[int | None, list[Kernel]] = {}
     for kernel in code.kernels:
         if kernel.path == path:

@@ -1,4 +1,4 @@
-"""Tells which kernel of one version is which of another. Lines and mangled names are no guide."""
+"""Pairs the kernels of two versions of the code, where lines and mangled names may have changed."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ Item = TypeVar("Item")
 
 
 def matched(now: Sequence[Item], before: Sequence[Item], *keys: Callable[[Item], Hashable]) -> dict[int, int]:
-    """Indices in `before` by index in `now`. Each key in turn pairs those left that it tells apart."""
+    """Maps indices in `now` to indices in `before`.
+
+    The keys are tried in order. Each pairs the remaining items whose key is unique on both sides.
+    """
     pairs: dict[int, int] = {}
     for key in keys:
         taken = set(pairs.values())

@@ -48,7 +48,7 @@ def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job) -> list[
 
 
 def _ptx(module: Module, kernel: Kernel, is_users: Callable[[str], bool]) -> Iterator[CodeLine]:
-    """Code from a library's header stays with the user's line that it was inlined at."""
+    """The PTX lines. Code inlined from a library's header is attributed to the user's line that called it."""
     for function in module.with_callees(module.functions[kernel.mangled_name]):
         place: Location | None = None
         callee = None if function.is_entry else function.name

@@ -48,7 +48,7 @@ def _rows(report: Report, names: Names) -> Iterator[_Row]:
 
 
 def usual_archs(baseline: Baseline, file: str) -> list[str]:
-    """Those that the baseline has for a file; for a new file, all that it has."""
+    """The architectures that the baseline has for a file; for a new file, all those in the baseline."""
     return sorted(baseline.get(file) or {arch for sections in baseline.values() for arch in sections})
 
 
@@ -68,7 +68,10 @@ def recorded(reports: Sequence[Report], names: Names) -> Baseline:
 def compared(
     reports: Sequence[Report], baseline: Baseline, names: Names, path: str, lists_gone_files: bool
 ) -> tuple[Comparison, list[tuple[Kernel, Difference]]]:
-    """With the kernels that regressed. Only what was compiled is compared, so a shard or one file may be."""
+    """The comparison, and the kernels that regressed.
+
+    Only the files that were compiled are compared, so a run may cover one shard or one file.
+    """
     compilers = {
         (names.of(each.path), each.arch): each.compiler
         for r in reports
@@ -120,7 +123,7 @@ def compared(
 
 
 def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_Row]) -> list[_Row | None]:
-    """A kernel is not new because one more file includes its header, or its file was copied."""
+    """Each row's baseline row, if any. A kernel is not new just because its file was included or copied."""
     by_definition, files = {row.definition: row for row in known}, {row.file for row in known}
     earlier = [paired.get(n) or by_definition.get(row.definition) for n, row in enumerate(now)]
     strays = [n for n, row in enumerate(now) if not earlier[n] and row.file not in files]

@@ -34,7 +34,7 @@ def read_baseline(path: str) -> Baseline:
 
 
 def parsed(content: bytes, path: str) -> Baseline:
-    """Given bytes, `json` sees to a byte-order mark and to UTF-16."""
+    """Takes bytes, so that `json` handles a byte-order mark and UTF-16."""
     try:
         whole = json.loads(content, object_pairs_hook=_without_repeats)
         version = whole.get(_MARK) if isinstance(whole, dict) else None
@@ -130,7 +130,7 @@ def baseline_text(baseline: Baseline) -> str:
 
 
 def write_baseline(path: str, baseline: Baseline) -> None:
-    """All or nothing. An existing file keeps its mode and its line ends, and a link stays a link."""
+    """Writes atomically. An existing file keeps its mode and line endings, and a symlink stays a symlink."""
     target, text = Path(os.path.realpath(path)), baseline_text(baseline)
     unfinished = target.with_name(f".warpgauge-{os.urandom(6).hex()}.tmp")
     try:

@@ -31,7 +31,7 @@ class Names:
         )
 
     def of(self, path: str) -> str:
-        """Of a header outside the root only the last part is kept, as the rest differs between machines."""
+        """The path from the root. Outside the root only the file name, as folders differ between machines."""
         return (
             Path(path).relative_to(self.root).as_posix()
             if is_inside(path, self.root)

@@ -26,7 +26,7 @@ from warpgauge.occupancy.calculator import warps_in
 def time_kernel(
     code: DeviceCode, kernel: Kernel, text: str, block: int, job: Job, options: BenchSpec | None = None
 ) -> Timing:
-    """One of a build's kernels at one size, with the arguments of its comment in `text`, its file's text.
+    """Times a kernel at one block size, with the arguments from its comment in `text`, its file's text.
 
     A fault or a refusal is the result's `failure`. Missing or wrong arguments raise WarpgaugeError, and
     so does a machine that cannot launch it.

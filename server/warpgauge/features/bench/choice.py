@@ -25,7 +25,7 @@ def kernel_at(analysis: Analysis, line: int) -> Kernel:
 
 
 def _candidates(analysis: Analysis) -> list[Kernel]:
-    """Those of the GPU's architecture, if the file was compiled for it."""
+    """The kernels for the local GPU's architecture if the file was compiled for it, else for the hints'."""
     require_figures(report := analysis.report)
     gpu = local_gpu(analysis.settings.gpu)
     arch = next((k.arch for k in report.kernels if gpu and base_arch(k.arch) == gpu.arch), report.arch)
@@ -33,7 +33,7 @@ def _candidates(analysis: Analysis) -> list[Kernel]:
 
 
 def _instance(analysis: Analysis, instances: Sequence[Kernel], options: BenchSpec) -> Kernel:
-    """The one that the comment names, else the first that the arguments fit."""
+    """The instance that the benchmark comment names, else the first that the arguments fit."""
     text = analysis.text_of(instances[0].path)
     spec = written_spec(instances[0], text)
     if len(instances) > 1 and spec and spec.instance:

@@ -40,7 +40,7 @@ class BenchPlan:
 
     @classmethod
     def of(cls, code: DeviceCode, kernel: Kernel, text: str, options: BenchSpec | None = None) -> BenchPlan:
-        """`text` is that of the kernel's file."""
+        """`text` is the text of the kernel's file."""
         signature, written = signature_of(kernel, text), written_spec(kernel, text)
         declared = declared_parameters(kernel.signature, signature, text)
         if written is None and not (options and (options.arguments or options.threads or options.grid)):
@@ -63,7 +63,10 @@ class BenchPlan:
             )
 
     def shapes(self, launches: Iterable[Launch]) -> list[Timing]:
-        """The one that is likeliest to give the right output comes first."""
+        """The launches to time, not yet run.
+
+        The block size likeliest to give the right output comes first.
+        """
         kernel = self.kernel
         if self.spec.blocks:
             return [self.shape(dims) for dims in dict.fromkeys(map(self._written_block, self.spec.blocks))]
@@ -85,12 +88,12 @@ class BenchPlan:
         return shapes
 
     def recommended_block(self, shapes: Sequence[Timing]) -> int:
-        """Dynamic shared memory counts where it is the same at every size."""
+        """Takes dynamic shared memory into account only if its size is the same for every block size."""
         shared = {shape.dynamic_shared_bytes for shape in shapes}
         return Footprint.of(self.kernel, shared.pop() if len(shared) == 1 else 0).recommended().block
 
     def block_of(self, threads: int) -> Dim3:
-        """For threads along several axes, rows of one warp."""
+        """A block of this many threads. If the benchmark's threads span several axes, x is one warp wide."""
         required = self.kernel.bounds.required_block
         if required and math.prod(required) == threads:
             return required

@@ -1,4 +1,4 @@
-"""What each proposal gives, from a real compile of each."""
+"""Compiles each proposed edit, to measure its registers and spills."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def measured_options(
     timed: bool = False,
     advance: Callable[[], None] = lambda: None,
 ) -> list[MeasuredOption]:
-    """The proposals are for one architecture. With `timed`, each is also run on the GPU."""
+    """Compiles each proposal; all must be for one architecture. With `timed`, each is also run on the GPU."""
     own, launches = analysis.code_for(proposals[0].instances[0].arch), analysis.report.launches
     job = job.under(analysis.settings)
 
@@ -48,7 +48,7 @@ def measured_options(
         block = working_size(kernel, launches).occupancy.block
         return replace(option, timing=time_kernel(code, kernel, text, block, job))
 
-    # These come first, so that a missing GPU or missing arguments are told before the compiles.
+    # Proposals without edits come first, so that a missing GPU or argument is reported before any compile.
     known = {
         each: with_time(MeasuredOption(each, each.instances), own) for each in proposals if not each.edits
     }
@@ -107,7 +107,10 @@ def _broken_launch(instances: Iterable[Kernel], launches: Sequence[Launch]) -> s
 def measured_for_report(
     analyzer: Analyzer, snapshot: Snapshot, report: Report | None, proposals: Sequence[Proposal], job: Job
 ) -> list[MeasuredOption]:
-    """For a report that an editor holds. It gives the launches, and the cache gives the compile."""
+    """Measures proposals for an editor.
+
+    The launches come from `report`, the unedited compile from the cache.
+    """
     found: list[MeasuredOption] = []
     for arch in dict.fromkeys(each.instances[0].arch for each in proposals):
         analysis = next(

@@ -1,4 +1,7 @@
-"""The machine code that a check on the GPU loads: the real kernels, and a probe for each."""
+"""The cubins that verification loads: the real kernels, and a probe for each.
+
+A probe is a copy of a kernel with the same resource use that runs none of the user's code.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ from warpgauge.toolchain.usage import Usage, linked_usage, ptxas_usage
 
 @dataclass(frozen=True)
 class Loadable:
-    """Some of a build's kernels."""
+    """Some of a file's kernels, with a cubin of the real code and a cubin of their probes."""
 
     kernels: tuple[Kernel, ...]
     real: bytes
@@ -35,7 +38,7 @@ class Loadable:
 
 
 def loadables(code: DeviceCode, kernels: Sequence[Kernel], job: Job) -> list[Loadable]:
-    """In as many parts as are worth assembling side by side."""
+    """Assembles the kernels and their probes, in as many groups as are worth running in parallel."""
     module, cores = code.module, 1 if job.background else os.cpu_count() or 1
     size = sum(len(module.functions[kernel.mangled_name].body) for kernel in kernels)
     count = min(len(kernels), max(cores // 2, 1), 1 + size // PTX_BYTES_WORTH_A_PROCESS)
@@ -62,7 +65,7 @@ def _probes(code: DeviceCode, kernels: Sequence[Kernel], job: Job) -> tuple[byte
     names = {kernel.mangled_name: probe_name(kernel.mangled_name, linked) for kernel in kernels}
     ptx = probe_ptx(code.module, {kernel.mangled_name: kernel.registers for kernel in kernels}, linked)
     try:
-        # A build may make errors of warnings, and the probe's cap may bring one.
+        # The build may treat warnings as errors, and the probe's register cap may cause a warning.
         only = entry_flags(code.module, code.plan, list(names))
         assembled = assemble(ptx, code.plan, job, "--disable-warnings", *only)
         cubin, usages = assembled.cubin, ptxas_usage(assembled.log, list(names.values()))
@@ -82,7 +85,7 @@ def _linked(
     modules = [code.module, *(Module(partner.ptx or "") for partner in partners)]
     with_runtime = any("cuda" in name for module in modules for name in module.externals)
     result = link(cubins, arch, code.plan, job, with_runtime)
-    if result.undefined:  # another file launches one of our kernels, which now has another name
+    if result.undefined:  # another file launches one of these kernels, which the probe has renamed
         cubins.append(empty_definitions(result.undefined, modules, code.plan, job))
         result = link(cubins, arch, code.plan, job, with_runtime)
     if result.cubin is None:
@@ -91,10 +94,10 @@ def _linked(
 
 
 def footprint_change(kernel: Kernel, probe: Usage) -> str | None:
-    """How a probe differs from its kernel in what decides residency."""
+    """How a probe differs from its kernel in the resources that decide blocks per SM, or None."""
     own = Footprint.of(kernel)
     probed = replace(own, registers=probe.registers)
-    # The prologue needs more registers than the smallest kernels, but too few to limit anything.
+    # The probe's prologue needs more registers than the smallest kernels, but too few to limit occupancy.
     both_fit_every_warp = all(
         each.warps_by_registers >= own.arch.warps_per_sm for each in (own, probed) if each.registers
     )

@@ -19,12 +19,15 @@ def trial(kernel: Kernel, block: int, dynamic_shared_bytes: int = 0, opt_in: boo
 
 
 def reported_max_block(kernel: Kernel) -> int:
-    """The driver's figure leaves out a required size, though only that size launches."""
+    """The largest block that the driver reports.
+
+    It ignores __block_size__, though only that size launches.
+    """
     return Footprint.of(replace(kernel, bounds=replace(kernel.bounds, required_block=None))).max_block
 
 
 def trials_for(kernel: Kernel, launches: Iterable[Launch]) -> tuple[Trial, ...]:
-    """The recommended size, each that the file launches, and the first that should be refused."""
+    """The recommended block size, each size that the file launches, and the first size that is too large."""
     own = [each for each in launches if (each.mangled_name, each.arch) == (kernel.mangled_name, kernel.arch)]
     found = [
         trial(kernel, kernel.recommended.block),
@@ -39,7 +42,7 @@ def _as_launched(kernel: Kernel, launch: Launch) -> Trial | None:
     if not block or not 0 < block <= _LARGEST_VALUE or not 0 <= shared <= _LARGEST_VALUE:
         return None
     if Footprint.of(kernel).required_block not in (None, block):
-        return None  # only the real function refuses this, and it is never launched
+        return None  # only the real kernel refuses this size, and verification launches only its probe
     opted_in, plain = trial(kernel, block, shared), trial(kernel, block, shared, opt_in=False)
     lacks_opt_in = launch.failure and opted_in.predicted_blocks and not plain.predicted_blocks
     return plain if lacks_opt_in else opted_in

@@ -52,7 +52,7 @@ def verified(analyzer: Analyzer, snapshot: Snapshot, job: Job) -> Report:
 
 
 def verify(analysis: Analysis, job: Job) -> Report:
-    """On request: every kernel, afresh. Raises NoGpu."""
+    """Verifies every kernel, reusing no earlier verdict. Raises NoGpu."""
     report, job = analysis.report, job.under(analysis.settings)
     for compilation in report.compilations:
         code = analysis.code_for(compilation.arch)
@@ -68,9 +68,9 @@ def verify(analysis: Analysis, job: Job) -> Report:
 
 
 def verify_automatically(code: DeviceCode, report: Report, is_saved: bool, job: Job) -> Verdicts:
-    """Unchanged kernels keep their verdicts, and a save has the others measured.
+    """Verifies for an editor: unchanged kernels keep their verdicts, and the rest are measured once saved.
 
-    Without a usable GPU it says nothing.
+    Without a usable GPU there are no verdicts.
     """
     may_launch = is_saved and job.settings.verify
     if not may_launch and not _remembered:
@@ -201,7 +201,7 @@ def _total_stacks(code: DeviceCode) -> dict[str, int]:
 
 
 def _identities(code: DeviceCode, trials: Trials, device: Device) -> dict[str, object]:
-    """By mangled name: all that a verdict depends on."""
+    """For each kernel, by mangled name, a key made of everything that its verdict depends on."""
     module, linked = code.module, hash(code.link.cubin) if code.link else None
     common = linked, code.plan.finish, code.plan.programs, device.uuid
     return {name: (module.fingerprint(module.functions[name]), each, common) for name, each in trials.items()}

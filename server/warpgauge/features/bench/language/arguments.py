@@ -32,7 +32,7 @@ class Declared:
 
 
 def declared_parameters(demangled: str, signature: Signature | None, text: str) -> list[Declared]:
-    """Names from the source; types from the compiler, which sees through templates, if it gives any."""
+    """The parameters: names from the source, types from `demangled` if possible, as it resolves templates."""
     written = (
         [_as_written(each.name, each.span.of(text)) for each in signature.parameters] if signature else []
     )
@@ -45,7 +45,7 @@ def declared_parameters(demangled: str, signature: Signature | None, text: str) 
 def _as_written(name: str, declaration: str) -> Declared:
     declaration = without_comments(declaration).partition("=")[0]
     before, _, after = declaration.rpartition(name) if name else (declaration, "", "")
-    if not bare(before) or value_type(declaration):  # the last word is the type's own
+    if not bare(before) or value_type(declaration):  # the last word is part of the type, not a name
         return Declared("", declaration.strip())
     return Declared(name, before.strip() + "*" * ("[" in after))
 
@@ -91,7 +91,7 @@ class Arguments:
         return int(value)
 
     def placed(self, slots: Sequence[range]) -> tuple[Placed, ...]:
-        """`slots` are the bytes of each parameter in the compiled kernel."""
+        """Each argument's value and byte offset. `slots` are the byte ranges of the kernel's parameters."""
         if len(slots) != len(self._declared):
             raise WarpgaugeError("the kernel's parameters cannot be read from its source")
         found: list[Placed] = []
@@ -139,7 +139,7 @@ class Arguments:
         return [(slot.start, Scalar(known, self._fitting(value, known)))]
 
     def _fields(self, name: str, fields: str, slot: range) -> list[Placed]:
-        """Laid out as C lays out a struct."""
+        """The values in a struct argument's braces, at the offsets that C gives to a struct's fields."""
         found: list[Placed] = []
         end, alignment = 0, 1
         for number, field in enumerate(items(fields), 1):

@@ -1,4 +1,4 @@
-"""The comment that says how to run a kernel. Here it is only split up; `bench_arguments` gives it meaning.
+"""The comment that says how to run a kernel. This module splits it up; `arguments` evaluates the parts.
 
 // warpgauge: bench(n = 1 << 24, a = 2.5, x = float[n] random, y = float[n] zeros) threads(n)
 """
@@ -22,11 +22,11 @@ _CLAUSES = ("bench", "threads", "grid", "shared", "blocks", "instance")
 
 @dataclass(frozen=True)
 class BenchSpec:
-    """Text that has not been worked out yet."""
+    """The clauses of a benchmark comment, as text that has not been evaluated yet."""
 
     arguments: Mapping[str, str] = field(default_factory=dict)
-    threads: tuple[str, ...] = ()  # in all, along each axis
-    grid: tuple[str, ...] = ()  # in their place: the blocks along each axis
+    threads: tuple[str, ...] = ()  # the total number of threads along each axis
+    grid: tuple[str, ...] = ()  # instead of `threads`: the number of blocks along each axis
     shared: str = ""
     blocks: tuple[str, ...] = ()
     instance: str = ""
@@ -84,7 +84,7 @@ def parse(notation: str) -> BenchSpec:
 
 
 def bench_comment(text: str, signature: Signature) -> str | None:
-    """The notation among the comments that stand directly above a kernel, or within its signature."""
+    """The text of the benchmark comment directly above a kernel or within its signature, if there is one."""
     if not _OPENING.search(text, 0, signature.name_span.start):
         return None
     edge, above = text.rfind("\n", 0, signature.span.start) + 1, list[str]()

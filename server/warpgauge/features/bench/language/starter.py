@@ -19,7 +19,7 @@ _WIDTH = 100
 
 
 def starting_comment(text: str, signature: Signature, declared: Sequence[Declared]) -> tuple[int, str]:
-    """The line to put it before, and its text."""
+    """The line before which to insert the comment, and the comment's text."""
     lines, body = Lines(text), signature.body.of(code_only(text))
     line = lines.line_of(signature.span.start)
     indent = lines[line][: len(lines[line]) - len(lines[line].lstrip())]
@@ -53,7 +53,7 @@ def _value(declared: Declared, length: str) -> str:
     if name.endswith("**") or "(*)" in name:
         return "null"
     if name.endswith("*"):
-        # Whole numbers may be indices, and 0 is the one that is surely in range.
+        # Integers may be used as indices, and only 0 is surely in range.
         fill = "random" if not kind or kind.is_float else "zeros"
         return f"{name[:-1].removeprefix('__nv_').removeprefix('__') if kind else 'float'}[{length}] {fill}"
     if not kind or kind.lanes > 1:

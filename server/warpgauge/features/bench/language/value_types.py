@@ -30,7 +30,7 @@ _PAIRS = {"half2": "float16", "__half2": "float16", "nv_bfloat162": "bfloat16", 
 
 
 def bare(declared: str) -> str:
-    """Without qualifiers, namespaces and spare blanks."""
+    """A type's name without qualifiers, namespaces and extra spaces."""
     return " ".join(_QUALIFIERS.sub(" ", declared).split()).replace(" *", "*")
 
 
