@@ -79,7 +79,7 @@ def thread_limit(footprint: Footprint) -> str:
 
 
 def allocation(footprint: Footprint) -> str:
-    """Why a profiler shows more registers than the compiler."""
+    """Registers used and allocated, which explains why a profiler shows more than the compiler."""
     text = f"{footprint.registers} used, {footprint.allocated_registers} allocated"
     if footprint.allocated_registers > footprint.rounded_registers:
         return f"{text} (profilers never show fewer than {footprint.allocated_registers})"

@@ -1,4 +1,4 @@
-"""A kernel's occupancy at its working size, in words."""
+"""A kernel's occupancy at the block size that its hint shows, in words."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 
 
 def printable(text: str) -> str:
-    """With nothing that a terminal would obey. Line feeds stay."""
+    """The text with control characters replaced, so that a terminal obeys none. Line feeds stay."""
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\t", " "))
 
 
@@ -20,7 +20,7 @@ def one_line(text: str) -> str:
 
 
 def markdown(text: str) -> str:
-    """Text that stays text in Markdown, in a table's cell too."""
+    """The text with Markdown's special characters escaped, safe in a table's cell too."""
     return re.sub(r"[\\`*_\[\]<>|&~#!$]|:(?=//)|(?<=www)\.", lambda match: "\\" + match[0], one_line(text))
 
 
@@ -30,7 +30,7 @@ def fenced(text: str) -> str:
 
 
 def shortened(name: str, most: int = 80) -> str:
-    """The end of a template's name is often what tells its instances apart."""
+    """Cuts out the middle, since the end of a template's name often tells its instances apart."""
     return name if len(name) <= most else f"{name[: most * 2 // 3]}…{name[-(most - most * 2 // 3 - 1) :]}"
 
 

@@ -27,7 +27,7 @@ class Annotator:
 
 
 def _live_registers(report: Report) -> list[Annotation] | None:
-    """A device function that several kernels use shows the highest count."""
+    """The live-register labels. A device function that several kernels use shows the highest count."""
     if report.live is None:
         return None
     by_line, most = dict[int, Annotation](), dict[int, int]()

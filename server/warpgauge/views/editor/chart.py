@@ -8,12 +8,12 @@ from warpgauge.model import Occupancy
 from warpgauge.views.text import percent
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
-# An image cannot follow the editor's theme, so these read on both white and near black.
+# An image cannot follow the editor's theme, so these colours are legible on both white and near black.
 _INK, _BAR, _CHOSEN, _REFUSED = "#808890", "#4f8fd6", "#e08a1e", "#d9534f"
 
 
 def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
-    """Two characters for each size, if the sizes are few enough."""
+    """A bar for each block size, two characters wide if there is room."""
     width = 2 if len(options) <= 16 or rows > 4 else 1
     lines = []
     for row in reversed(range(rows)):
@@ -34,7 +34,7 @@ def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
 
 
 def svg_chart(options: Sequence[Occupancy], chosen: int) -> str:
-    # VS Code cuts a hover at 250 pixels, and the facts come first.
+    # VS Code cuts a hover off at 250 pixels, and the text above the chart needs most of them.
     left, top, width, height = 48, 14, 384, 44
     pitch, floor = width / len(options), top + height
     shapes = []

@@ -49,7 +49,7 @@ def _change(differences: Iterable[int]) -> str:
 
 
 def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch]) -> Hint:
-    """For the instances of one signature on one architecture."""
+    """The hint for the instances of one signature on one architecture."""
     accuracies = {kernel.accuracy for kernel in instances}
     pairs = [(kernel, kernel.before) for kernel in instances if kernel.before]
     parts = [
@@ -87,7 +87,7 @@ def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:
 
 
 def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint | None:
-    """For the launches on one line; None where nothing is known of them."""
+    """The hint for the launches on one line; None if nothing is known about them."""
     if failure := next((launch.failure for launch in launches if launch.failure), None):
         return Hint(f"✖ {failure}", Tone.ERROR)
     known = [launch.occupancy for launch in launches if launch.occupancy]

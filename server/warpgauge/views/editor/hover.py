@@ -24,7 +24,10 @@ _FRESHNESS = {
 def kernel_hover(
     instances: Sequence[Kernel], report: Report, freshness: Freshness, extra: Sequence[tuple[str, str]] = ()
 ) -> list[Block]:
-    """`instances` are one signature's, on every architecture. The details are the most demanding one's."""
+    """`instances` are those of one signature, on every architecture.
+
+    The most demanding is shown in detail.
+    """
     shown = [kernel for kernel in instances if kernel.arch == report.arch] or instances
     kernel = max(shown, key=lambda each: (each.spill_store_bytes or 0, each.registers))
     point = operating_point(kernel, report.launches)

@@ -1,4 +1,4 @@
-"""Reports as JSON. The keys are a promise: add to them, and never change one."""
+"""Reports as JSON. The keys are a public interface: add keys, but never change an existing key."""
 
 from __future__ import annotations
 

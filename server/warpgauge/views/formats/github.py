@@ -35,5 +35,8 @@ def notice(text: str) -> str:
 
 
 def log_line(text: str) -> str:
-    """For a line that starts with words of ours. The runner obeys its older form anywhere in a line."""
+    """Makes a line safe to log: the runner obeys the old `##[command]` form anywhere in a line.
+
+    The line must start with our own words, because a leading `::` is not escaped.
+    """
     return one_line(text).replace("##[", "## [")

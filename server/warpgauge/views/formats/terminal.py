@@ -95,7 +95,7 @@ def _place(location: Location) -> str:
 
 
 def finding_text(finding: Finding) -> Text:
-    """In the form that editors and CI read from compilers."""
+    """A finding as `path:line:column: severity: message`, the compilers' form that editors and CI read."""
     text = Text.assemble(
         (f"{_place(finding.location)}: ", "bold"),
         (f"{finding.severity}: ", f"bold {_COLOURS[finding.severity]}"),

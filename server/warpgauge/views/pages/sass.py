@@ -30,7 +30,10 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Iterato
 
 
 def _body(lines: Sequence[CodeLine]) -> Iterator[str]:
-    """ptxas also labels each spill, so only the labels that an instruction names are shown."""
+    """The listing's lines.
+
+    ptxas also labels each spill, so only labels that an instruction names are shown.
+    """
     targets = {line.text.partition("`(")[2].partition(")")[0] for line in lines}
     place, function = None, None
     yield ""

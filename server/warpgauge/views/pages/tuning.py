@@ -1,4 +1,4 @@
-"""What each register cap costs and buys."""
+"""A table of each register cap's registers, spills and occupancy."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _others(option: MeasuredOption) -> str:
 
 
 def tuning_text(options: Sequence[MeasuredOption], report: Report) -> str:
-    """The first option is that of the kernel as it is."""
+    """The table of options. The first option must be the kernel as it is."""
     kernel, first_timing = options[0].instances[0], options[0].timing
     headings = ["Attribute", "Regs", "Spills", "Occupancy", "Blocks/SM", *["Time"] * bool(first_timing), ""]
     rows = [headings]
