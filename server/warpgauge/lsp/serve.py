@@ -53,7 +53,7 @@ def serve() -> NoReturn:
     was_shut_down = False
 
     def leave(status: int = 1) -> NoReturn:
-        """At once: pygls would wait for its thread, which is blocked reading the input."""
+        """Exits at once, because pygls would wait for its thread that is blocked reading the input."""
         for run in runs.of.values():
             run.cancellation.request()
         atexit._run_exitfuncs()

@@ -22,7 +22,7 @@ from warpgauge.views.text import one_line, shortened
 
 
 def lenses(server: Server, document: Document) -> dict[str, str]:
-    """None where they could only fail."""
+    """The titles of the GPU's code lenses, by command. Empty without a usable GPU."""
     try:
         usable_device(server.settings(document).gpu)
     except NoGpu:

@@ -29,7 +29,10 @@ async def _on_kernel(
     with_launches: bool,
     work: Callable[[Analysis, Kernel, Job], Result],
 ) -> tuple[str, Result]:
-    """The kernel's name, and the result."""
+    """Runs `work` in a thread on the kernel at the argument's line.
+
+    Returns the kernel's name and the result.
+    """
     document, line = server.document(argument.get("uri")), argument.get("line")
     if not isinstance(line, int):
         raise WarpgaugeError("the command needs the line of a kernel")

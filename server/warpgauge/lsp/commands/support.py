@@ -42,7 +42,7 @@ def command(server: Server, name: str) -> Callable[[Handler], None]:
 
 
 async def in_thread(server: Server, title: str, work: Callable[[Job], Result]) -> Result:
-    """With progress, and stopped if the user cancels that or the request."""
+    """Runs `work` in a thread and shows progress. Cancelling the progress or the request stops the work."""
     job = Job()
     progress = Progress(server, title, _PROGRESS_AFTER_S, job.cancel)
     try:

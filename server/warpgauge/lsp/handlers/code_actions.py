@@ -9,7 +9,7 @@ from lsprotocol import types
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
 
-# It answers from what is known now, and never waits for a compiler.
+# A provider answers from what is known now, and never waits for a compiler.
 Provider = Callable[[Server, Document, types.CodeActionParams], Iterable[types.CodeAction]]
 
 

@@ -34,7 +34,10 @@ class Configuration:
                 self.apply(answers[0], replaces_initial)
 
     def apply(self, given: object, replaces_initial: bool) -> None:
-        """A key that the section has once set is the section's from then on, so that it can be unset."""
+        """Takes the editor's `warpgauge` section.
+
+        A key that the section sets is dropped from the initialization options, so that it can be unset later.
+        """
         options = self._valid(given)
         self._initial = (
             {} if replaces_initial else {k: v for k, v in self._initial.items() if k not in options}
@@ -62,7 +65,7 @@ class Configuration:
 def register(server: Server, configuration: Configuration) -> None:
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     async def did_change(params: types.DidChangeConfigurationParams) -> None:
-        # Our own clients send all that the user set each time. Others may have set the rest at the start.
+        # Our own clients send every setting each time. Other clients may rely on initialization options.
         is_whole = server.client_can("experimental.warpgauge") is not None
         if isinstance(params.settings, dict) and _SECTION in params.settings:
             configuration.apply(params.settings[_SECTION], is_whole)

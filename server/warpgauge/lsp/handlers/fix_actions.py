@@ -1,7 +1,7 @@
 """Code actions that fix a finding or change a register cap.
 
-Measuring what an action gives takes a compile, and no request waits for one: asking for actions starts it in
-the background. A fix that is chosen earlier is compiled when it is resolved, and refused if it does not work.
+Measuring an action takes a compile, and no request waits for a compiler: asking for actions starts it in
+the background. A fix chosen before that ends is compiled on codeAction/resolve, and refused if it fails.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ def fixes_and_caps(
             proposals = fixes_for(finding, report, text_of)
             if last == first or finding.location.line == first:  # a large selection starts no compiles
                 document.measurements.find_later(
-                    (p for p in proposals if not p.is_sure), _finder(server, document)
+                    (p for p in proposals if not p.is_sure), _measurer(server, document)
                 )
             for proposal in proposals:
                 offered.add(key_of(proposal))
@@ -76,7 +76,7 @@ def _caps(
     proposals = [p for p in cap_proposals(kernel, report, text_of) if p.edits and key_of(p) not in offered]
     # Editors also ask whenever the cursor moves, which is no reason for ten compiles.
     if params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
-        document.measurements.find_later(proposals, _finder(server, document))
+        document.measurements.find_later(proposals, _measurer(server, document))
     yield from filter(
         None, (_action(server, document, report, p) for p in proposals if document.measurements.of(p))
     )
@@ -127,13 +127,15 @@ def _edit(server: Server, proposal: Proposal) -> types.WorkspaceEdit:
     return types.WorkspaceEdit({server.uri_of(proposal.path): edits})
 
 
-def _finder(server: Server, document: Document) -> Callable[[Sequence[Proposal], Job], list[MeasuredOption]]:
+def _measurer(
+    server: Server, document: Document
+) -> Callable[[Sequence[Proposal], Job], list[MeasuredOption]]:
     return partial(measured_for_report, server.analyzer, server.snapshot(document.path), document.report)
 
 
 async def _resolved(server: Server, argument: Argument) -> tuple[str, types.WorkspaceEdit]:
     document = server.document(argument.get("uri"))
-    known, report, find = document.measurements, document.report, _finder(server, document)
+    known, report, find = document.measurements, document.report, _measurer(server, document)
     proposal = known.offered.get(str(argument.get("action")))
     if not proposal or not report:
         raise WarpgaugeError(OUTDATED)

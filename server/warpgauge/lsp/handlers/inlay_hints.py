@@ -13,7 +13,7 @@ from warpgauge.settings import Settings
 from warpgauge.views.editor.annotations import ANNOTATORS
 from warpgauge.views.editor.hint import NOT_INSTANTIATED, Hint, Tone, kernel_hint, launch_hint
 
-# These ask for hints only after an edit or a scroll, and cannot be told to ask again.
+# These editors ask for hints only after an edit or a scroll, and cannot be told to ask again.
 _EDITORS_WITHOUT_REFRESH = ("helix", "eglot")
 _LONGEST_WAIT_S = 15  # Helix gives up on a request after 20
 

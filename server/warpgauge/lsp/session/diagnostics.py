@@ -24,8 +24,8 @@ _PAGES = (
 
 
 def publish(server: Server, document: Document, findings: Iterable[Finding]) -> None:
-    """A file that is not open shows what the open ones found in it."""
-    before, document.findings = document.findings, _with_pointer(document, tuple(findings))
+    """Sends a document's findings. A file that is not open shows what the open documents found in it."""
+    before, document.findings = document.findings, _with_error_at_include(document, tuple(findings))
     open_paths = {each.path for each in server.documents.values()}
     _send(server, document.uri, document.path, document.findings, document.version)
     for path in {finding.location.path for finding in (*before, *document.findings)} - open_paths:
@@ -34,7 +34,7 @@ def publish(server: Server, document: Document, findings: Iterable[Finding]) -> 
 
 
 def withdraw(server: Server, document: Document) -> None:
-    """For a document that has been closed."""
+    """Removes the findings of a document that has been closed."""
     _send(server, document.uri, document.path, (), None)
     open_paths = {each.path for each in server.documents.values()}
     for path in {finding.location.path for finding in document.findings} - open_paths - {document.path}:
@@ -51,8 +51,8 @@ def _send(server: Server, uri: str, path: str, findings: Iterable[Finding], vers
     server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, version))
 
 
-def _with_pointer(document: Document, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """A file whose error is in another must not look as if all were well."""
+def _with_error_at_include(document: Document, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """If all compile errors are in other files, adds one in this file, so that it does not look clean."""
     errors = [finding for finding in findings if finding.code == Code.COMPILE_ERROR]
     if not errors or any(error.location.path == document.path for error in errors):
         return findings

@@ -1,4 +1,4 @@
-"""An open file, and what is known about it placed on its present lines."""
+"""An open file, and its latest results moved to the lines where the code is now."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class _Result:
     report: Report
-    text: str  # the document's, when the report's snapshot was taken
+    text: str  # the document's text when the report's snapshot was taken
     run: int
 
 
 @dataclass(frozen=True)
 class LineFigures:
-    """What stands on one line."""
+    """The kernels, launches or template on one line."""
 
     report: Report
     freshness: Freshness
@@ -70,7 +70,7 @@ class Document:
         self._figures = None
 
     def accept(self, report: Report) -> None:
-        """A report about the present text."""
+        """Stores a report, which must be about the present text."""
         result = _Result(report, self.text, self._run)
         if report.provisional:
             self._provisional = result
@@ -90,7 +90,7 @@ class Document:
 
     @property
     def report(self) -> Report | None:
-        """The last with confirmed figures, which may be about an older text."""
+        """The last report that is not provisional. It may be about an older text."""
         return self._confirmed.report if self._confirmed else None
 
     @property
@@ -98,13 +98,13 @@ class Document:
         return self._confirmed is not None and self._confirmed.run == self._run and not self.failure
 
     def figures(self) -> dict[int, LineFigures]:
-        """By line."""
+        """The figures by line of the present text."""
         if self._figures is None:
             self._figures = self._placed_figures()
         return self._figures
 
     def annotations(self, annotator: Annotator) -> list[tuple[Annotation, Freshness]]:
-        """Until the new ones are known, the last ones stay on the lines that were not edited."""
+        """Until new annotations are known, the last ones stay on the lines that were not edited."""
         if annotator not in self._annotated:
             return []
         result, found = self._annotated[annotator]
@@ -123,7 +123,7 @@ class Document:
         placed: dict[int, LineFigures] = {}
         if not self._confirmed:
             return placed
-        # Until the new launches are known, the last ones keep each hint at its block size.
+        # Until the new launches are known, the old launches give each hint its block size.
         explained = self._explained or self._confirmed
         launches, arch = explained.report.launches, self._confirmed.report.arch
         own = (each for each in launches if each.location.path == self.path and each.arch == arch)

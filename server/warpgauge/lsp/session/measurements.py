@@ -14,14 +14,14 @@ log = logging.getLogger(__name__)
 
 
 def key_of(proposal: Proposal) -> str:
-    """The same whatever later stages add to its kernels."""
+    """Identifies a proposal. The key stays the same when later stages add to the proposal's kernels."""
     kernel = proposal.instances[0]
     return repr((proposal.kind, proposal.path, proposal.edits, kernel.signature, kernel.arch))
 
 
 class Measurements:
     def __init__(self) -> None:
-        self.offered: dict[str, Proposal] = {}  # not yet measured, by name
+        self.offered: dict[str, Proposal] = {}  # not yet measured, by `key_of`
         self._known: dict[str, MeasuredOption] = {}
         self._started: set[str] = set()
         self._job = Job().with_priority(Priority(background=True))
@@ -37,7 +37,7 @@ class Measurements:
     def find_later(
         self, proposals: Iterable[Proposal], find: Callable[[Sequence[Proposal], Job], list[MeasuredOption]]
     ) -> None:
-        """Once for each, at low priority."""
+        """Starts measuring, at low priority, each proposal that is neither measured nor being measured."""
         if new := [each for each in proposals if not self.of(each) and key_of(each) not in self._started]:
             self._started.update(map(key_of, new))
             self._tasks.append(asyncio.ensure_future(self._find(partial(find, new), self._job)))
@@ -53,6 +53,6 @@ class Measurements:
                 pass
 
     def stop(self) -> None:
-        """Ends the compiles in the background. Those that are done are in the cache."""
+        """Cancels the background compiles. Finished compiles stay in the cache."""
         self._job.cancel()
         self._job, self._started = Job().with_priority(Priority(background=True)), set()

@@ -1,4 +1,4 @@
-"""Between our lines and characters, from 1, and the client's lines and code units, from 0."""
+"""Converts our lines and characters, counted from 1, to the client's lines and code units, from 0."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32
 
 
 class Positions:
-    """`has_mark`: the client's text starts with a byte-order mark, which ours has lost."""
+    """`has_mark` says that the client's text starts with a byte-order mark, which `text` lacks."""
 
     def __init__(self, text: str, encoding: str, has_mark: bool = False) -> None:
         self.lines = Lines(text)

@@ -29,7 +29,7 @@ from warpgauge.settings import Settings
 log = logging.getLogger(__name__)
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.15, 0.6
 _PROGRESS_AFTER_S = 1.0
-# A fault of the machine often passes. Only a run that failed quickly is tried again.
+# A failure caused by the machine is often temporary. Only a run that failed quickly is tried again.
 _RETRY_AFTER_S = (2, 5, 15, 60)
 _QUICK_FAILURE_S = 10
 
@@ -45,11 +45,11 @@ class State(StrEnum):
 @dataclass(eq=False)
 class Run:
     cancellation: Cancellation = field(default_factory=Cancellation)
-    saved: threading.Event = field(default_factory=threading.Event)  # its text is that on disk
+    saved: threading.Event = field(default_factory=threading.Event)  # set if the text is the same as on disk
     started_ns: int = 0  # 0 while it waits for a pause in the typing
     attempt: int = 0
     has_outcome: bool = False
-    findings: tuple[Finding, ...] | None = None  # once they are worth publishing
+    findings: tuple[Finding, ...] | None = None  # None until the checks have run or the compile has failed
     is_done: bool = False
     timer: asyncio.TimerHandle | None = None
     progress: Progress | None = None
@@ -75,19 +75,19 @@ class Runs:
     def start(
         self, document: Document, *, in_front: bool, after_pause: bool = False, fresh: bool = False
     ) -> None:
-        """The pause follows the last compile's time: a quick one may as well start early."""
+        """With `after_pause`, waits for a pause in typing: the quicker the last compile, the shorter."""
         pause = min(max(self._last_seconds.get(document.uri, 0) / 2, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
         self._schedule(document, Run(), pause if after_pause else 0, in_front, fresh)
         self._send_status(document)
 
     def restart(self, document: Document, after_pause: bool = False) -> None:
-        """Something other than its own text has changed."""
+        """Starts a new run because something other than the document's own text has changed."""
         document.outdate()
         self.start(document, in_front=False, after_pause=after_pause)
         self._server.refresh()
 
     def saved(self, document: Document) -> None:
-        """A compile of this very text that is under way goes on."""
+        """Starts a run after a save, unless a compile of the same text is already under way."""
         run = self.of.get(document.uri)
         if not run or not run.started_ns or run.is_done or run.findings is not None:
             self.start(document, in_front=True)
@@ -161,8 +161,8 @@ class Runs:
                 run.progress.end()
 
     def _publish(self, document: Document, run: Run, findings: tuple[Finding, ...]) -> None:
-        is_news, run.findings = findings != run.findings, findings
-        if document.is_saved and is_news:
+        has_changed, run.findings = findings != run.findings, findings
+        if document.is_saved and has_changed:
             diagnostics.publish(self._server, document, findings)
 
     def _finish(self, document: Document, run: Run, failure: str | None) -> None:

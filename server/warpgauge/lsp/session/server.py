@@ -52,8 +52,8 @@ class Server(LanguageServer):
         self.documents: dict[str, Document] = {}
         self.editor_name = ""
         self.editor_options: dict[str, Any] = {}
-        self.chosen_options: dict[str, Any] = {}  # by commands, until the server stops
-        self.settings_of: dict[str, Settings] = {}  # by URI, with the project's own
+        self.chosen_options: dict[str, Any] = {}  # set by commands; they last until the server stops
+        self.settings_of: dict[str, Settings] = {}  # by URI, including the project's warpgauge.toml
         self.on_options_changed: Callable[[], None] = lambda: None
         self._said: set[str] = set()
 
@@ -75,14 +75,17 @@ class Server(LanguageServer):
         return tuple(os.path.realpath(path) for folder in folders if (path := uris.to_fs_path(folder)))
 
     def snapshot(self, path: str) -> Snapshot:
-        """A saved file is read from disk, where another program may have changed it, unless it is `path`."""
+        """Holds the text of `path` and of unsaved documents.
+
+        Other files are read from disk, where another program may have changed them.
+        """
         texts = {
             each.path: each.text for each in self.documents.values() if not each.is_saved or each.path == path
         }
         return Snapshot(path, texts, self.options, roots=self.roots)
 
     def path_of(self, uri: str) -> str:
-        """A buffer that is no file is compiled as one in the workspace."""
+        """A buffer without a file gets a made-up path in the workspace, so that it can be compiled."""
         if uri.startswith("file:") and (path := uris.to_fs_path(uri)):
             return canonical(path)
         name = "".join(character if character.isalnum() else "-" for character in uri)[-100:]
@@ -121,5 +124,5 @@ class Server(LanguageServer):
             self.window_show_message(types.ShowMessageParams(kind, f"warpgauge: {message}"))
 
     def report_server_error(self, error: Exception, source: Any) -> None:
-        """A message that we cannot read is the log's business, and no reason to interrupt the user."""
+        """Logs a message that could not be handled, without interrupting the user."""
         log.error("a message could not be handled: %s", error)

@@ -19,7 +19,7 @@ _EVERY_S = 1.0
 
 async def watch(server: Server, runs: Runs, leave: Callable[[], None]) -> None:
     seen: dict[str, Stamp] = {}
-    # In a container the editor's process id means nothing, so only one that was once seen counts.
+    # In a container the editor's process id may mean nothing, so watch it only if it exists at the start.
     editor = f"/proc/{server.process_id}"
     editor_was_seen = os.path.exists(editor)
     while not editor_was_seen or os.path.exists(editor):
@@ -33,15 +33,15 @@ async def watch(server: Server, runs: Runs, leave: Callable[[], None]) -> None:
                 changed = [
                     p
                     for p in document.dependencies & seen.keys() - {document.path}
-                    if _is_news(p, before, seen, run)
+                    if _has_changed(p, before, seen, run)
                 ]
-                # The save of an open header has been dealt with.
+                # Saving an open header has already restarted the documents that include it.
                 if any(path not in texts or texts[path] != text_or_nothing(path) for path in changed):
                     runs.restart(document)
     leave()
 
 
-def _is_news(path: str, before: dict[str, Stamp], now: dict[str, Stamp], run: Run) -> bool:
+def _has_changed(path: str, before: dict[str, Stamp], now: dict[str, Stamp], run: Run) -> bool:
     if path in before:
         return before[path] != now[path]
     known = now[path]
