@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     names = Names(arguments.baseline or os.curdir, arguments.paths)
     checked = check_files(files, arguments, lambda path: usual_archs(baseline, names.of(path)))
     is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
-    outcome = Outcome(checked, None, tuple(_idle_budgets(checked)) if is_whole else ())
+    outcome = Outcome(checked, None, tuple(_unmatched_budgets(checked)) if is_whole else ())
     if has_baseline:
         reports, path = [each.report for each in checked], os.path.abspath(arguments.baseline)
         comparison, regressed = compared(reports, baseline, names, path, lists_gone_files=shard == 1)
@@ -74,8 +74,8 @@ def _with_regressions(checked: Checked, file: str, regressed: Sequence[tuple[Ker
     return replace(checked, report=replace(checked.report, diagnostics=findings))
 
 
-def _idle_budgets(checked: Sequence[Checked]) -> Iterator[str]:
-    """A misspelt pattern would guard nothing, and never say so."""
+def _unmatched_budgets(checked: Sequence[Checked]) -> Iterator[str]:
+    """A note for each budget that matches no kernel, so that a misspelt pattern does not pass silently."""
     kernels = [kernel for each in checked for kernel in each.report.kernels]
     for pattern, budget in {b["kernel"]: b for each in checked for b in each.settings.budgets}.items():
         if not any(is_about(budget, kernel) for kernel in kernels):

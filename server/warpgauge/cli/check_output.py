@@ -75,7 +75,7 @@ def add_to_summary(outcome: Outcome, path: str) -> None:
         raise WarpgaugeError(f"cannot write the summary to '{path}': {error.strerror}") from error
 
 
-# These two import rich when called, which the other formats would wait for in vain.
+# These two functions import rich only when called: it is slow to load, and the other formats do not need it.
 
 
 def _markdown(outcome: Outcome) -> str:

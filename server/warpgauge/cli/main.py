@@ -1,4 +1,4 @@
-"""Reads the command line. A command's module is imported only when it is chosen, so that we start quickly."""
+"""Reads the command line. A command's module is imported only when chosen, to keep start-up quick."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ COMMANDS = {
     "check": "show each kernel's registers, spills and occupancy, and what is wrong",
     "occupancy": "work out occupancy from a count of registers, with the arithmetic",
     "baseline": "record each kernel's figures, for check --baseline",
-    "tune": "show what each register cap would cost and buy",
+    "tune": "compile each register cap, and show its spills and occupancy",
     "sass": "show a kernel's machine code or PTX under its source lines",
     "verify": "on a GPU: check the figures with quick launches that run none of your code",
     "bench": "on a GPU: time a kernel across block sizes",

@@ -26,7 +26,7 @@ from warpgauge.views.text import printable
 class Checked:
     report: Report
     settings: Settings
-    is_refused: bool = False  # it could not be tried, and the report's one error says why
+    is_refused: bool = False  # the file could not be analysed; the report's one error says why
 
 
 def add_paths(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
@@ -40,7 +40,10 @@ def add_paths(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
 def check_files(
     files: Sequence[str], arguments: argparse.Namespace, usual_archs: Callable[[str], Sequence[str]]
 ) -> list[Checked]:
-    """`usual_archs` are for a file whose build and settings name none. If no file can be tried, it raises."""
+    """Analyses the files in parallel. Raises WarpgaugeError if none of them can be analysed.
+
+    `usual_archs` gives the architectures for a file whose build and settings name none.
+    """
     analyzer, snapshots = Analyzer(len(files)), [snapshot_of(file, arguments) for file in files]
     with progress_bar("Compiling", len(files)) as advance:
 
@@ -65,7 +68,7 @@ def check_files(
 
 
 def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
-    """Otherwise the local GPU would choose, and a laptop's run could not be compared with that of CI."""
+    """Uses `archs` where the local GPU would decide, so that a laptop's run can be compared with CI's."""
     if not archs or is_built(snapshot.path) or (project := Project(snapshot)).settings.arch:
         return snapshot
     flags = flags_for(project, snapshot.path)
