@@ -27,7 +27,7 @@ export class Diagnostics {
     return vscode.languages.onDidChangeDiagnostics(({ uris }) => {
       for (const uri of uris) {
         const entry = this.published.get(uri.toString());
-        // After an edit the published lines are out of date, and another server's error may be mended.
+        // After an edit the published lines are out of date, and another server's error may be fixed.
         const isEdited = vscode.workspace.textDocuments.some(
           (open) => open.isDirty && open.uri.path === uri.path,
         );

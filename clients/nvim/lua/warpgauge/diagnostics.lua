@@ -39,7 +39,7 @@ vim.api.nvim_create_autocmd('DiagnosticChanged', {
   group = vim.api.nvim_create_augroup('warpgauge.diagnostics', {}),
   callback = vim.schedule_wrap(function(event)
     local entry = published[event.buf]
-    -- After an edit the published lines are out of date, and another server's error may be mended.
+    -- After an edit the published lines are out of date, and another server's error may be fixed.
     if
       entry
       and vim.lsp.buf_is_attached(event.buf, entry.context.client_id)
