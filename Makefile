@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak clean
+.PHONY: demo test lint bench soak clean FORCE
 .DEFAULT_GOAL := demo
 
 .venv/.product: pyproject.toml
@@ -15,6 +15,16 @@ BIN := .venv/bin
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
+# Each folder of .tools is a conda-forge environment, whose packages are in PACKAGES_<folder>.
+# The script always runs, and does nothing while the stamp lists those packages.
+.tools/%/.installed: .venv/.dev FORCE
+	@$(BIN)/python tools/conda_env.py $(@D) $(PACKAGES_$*)
+
+# What tests and benchmarks call by name. First on PATH, since the machine's cmake may be too old.
+PACKAGES_programs := git cmake=4
+PROGRAMS := .tools/programs/.installed
+WITH_PROGRAMS := PATH="$(abspath .tools/programs/bin):$$PATH"
+
 # The example holds a launch that fails, so status 1 is the expected answer.
 demo: .venv/.product
 	$(BIN)/warpgauge check examples/tour.cu || test $$? -eq 1
@@ -25,12 +35,12 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/pytest --numprocesses auto
+test: lint $(PROGRAMS)
+	$(WITH_PROGRAMS) $(BIN)/pytest --numprocesses auto
 
-bench: .venv/.dev
+bench: .venv/.dev $(PROGRAMS)
 	$(BIN)/python -m compileall -q server
-	$(BIN)/python benchmarks/speed.py $(FILES)
+	$(WITH_PROGRAMS) $(BIN)/python benchmarks/speed.py $(FILES)
 
 soak: .venv/.dev
 	$(BIN)/python benchmarks/soak.py
