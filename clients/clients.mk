@@ -1,6 +1,6 @@
 # The editor clients: packing, linting, and the real editors that tests drive.
 
-.PHONY: vsix vscode-settings screenshots lint-clients editor-tools chromium
+.PHONY: vsix vscode-settings screenshots lint-clients editor-tools
 
 VSCODE := clients/vscode
 VSIX := dist/warpgauge.vsix
@@ -12,6 +12,8 @@ PACKAGES_node := nodejs=22
 PACKAGES_editors := nvim=0.12 helix tmux clang-tools selene=0.29 stylua=2
 PACKAGES_nvim-oldest := nvim=0.11
 PACKAGES_code-server := code-server=4.114
+# Firefox does not name the libraries it loads. Its version goes with Playwright's in pyproject.toml.
+PACKAGES_browser := firefox=157 gtk3 alsa-lib dbus font-ttf-dejavu-sans-mono
 
 WITH_NODE := PATH="$(abspath .tools/node/bin):$$PATH"
 
@@ -28,17 +30,8 @@ $(VSIX): .venv/.product $(NODE_MODULES) $(SERVER_FILES) clients/private_server.p
 vscode-settings: .venv/.product
 	$(BIN)/python $(VSCODE)/sync_settings.py
 
-chromium:
-	@test -n "$$CHROMIUM" || { command -v chromium || command -v chromium-browser; } >/dev/null || { \
-		if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
-			apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
-			apt-get install -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null; \
-		else \
-			echo "make: the VS Code tests need Chromium. Install it, or set CHROMIUM to its path." >&2; exit 1; \
-		fi; }
-
-editor-tools: $(VSIX) $(PROGRAMS) chromium \
-	$(EDITORS)/.installed .tools/nvim-oldest/.installed .tools/code-server/.installed
+editor-tools: $(VSIX) $(PROGRAMS) $(EDITORS)/.installed \
+	.tools/nvim-oldest/.installed .tools/code-server/.installed .tools/browser/.installed
 
 lint-clients: $(NODE_MODULES) $(EDITORS)/.installed
 	cd $(VSCODE) && $(WITH_NODE) npm run --silent lint

@@ -1,4 +1,4 @@
-"""Runs the packed extension in code-server, and drives it through Chromium."""
+"""Runs the packed extension in code-server, and drives it through a browser."""
 
 import contextlib
 import json
@@ -8,12 +8,13 @@ import shutil
 import signal
 import subprocess
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Browser, Playwright, expect, sync_playwright
 
 from editors.machine import CHECKOUT, CLANGD, PATIENCE_S, TOOLS, wait_until
 
 VSIX = CHECKOUT / "dist/warpgauge.vsix"
 CODE_SERVER = [TOOLS / "code-server/bin/node", TOOLS / "code-server/share/code-server/out/node/entry.js"]
+FIREFOX = TOOLS / "browser/bin/FirefoxApp/firefox"
 QUIET_SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.tips.enabled": False,
@@ -35,16 +36,23 @@ QUIET_SETTINGS = {
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 
+def launch_browser(playwright: Playwright) -> Browser:
+    # No name is looked up, so that the browser reaches nothing but code-server.
+    if program := os.environ.get("CHROMIUM"):
+        offline = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"]
+        return playwright.chromium.launch(executable_path=program, args=offline)
+    assert FIREFOX.exists(), "Firefox is missing: run make editor-tools"
+    return playwright.firefox.launch(
+        channel="moz-firefox",  # Mozilla's own build, not Playwright's patched one.
+        executable_path=FIREFOX,
+        env={**os.environ, "LD_LIBRARY_PATH": str(TOOLS / "browser/lib")},
+        firefox_user_prefs={"network.dns.disabled": True, "network.proxy.type": 0},
+    )
+
+
 @contextlib.contextmanager
 def browser_page(**options):
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "Chromium is missing: run make editor-tools"
-    # No name is looked up, so that the browser reaches nothing but code-server.
-    offline = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1"]
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=offline) as browser,
-    ):
+    with sync_playwright() as playwright, launch_browser(playwright) as browser:
         page = browser.new_page(**options)
         page.set_default_timeout(PATIENCE_S * 1000)
         yield page
