@@ -30,7 +30,7 @@ class Machine:
         self.add_program(self.bin / "python3", f'exec "{os.path.realpath(sys.executable)}" "$@"')
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("TMUX", "NVIM"))},
-            "PATH": os.pathsep.join([str(self.bin), *path]),
+            "PATH": os.pathsep.join([str(self.bin), *path, str(TOOLS / "programs/bin")]),
             "XDG_DATA_HOME": str(folder / "data"),
             "XDG_STATE_HOME": str(folder / "state"),
             "WARPGAUGE_CACHE_DIR": str(folder / "cache"),

@@ -22,7 +22,7 @@ def test_from_the_documented_vim_pack_snippet_to_hints_with_one_answer(machine):
         shutil.copy(CHECKOUT / file, clone / file)
     git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
-        subprocess.run([*git, *arguments], check=True, capture_output=True)
+        subprocess.run([*git, *arguments], env=machine.environment, check=True, capture_output=True)
     snippet = documented_snippet("vim.pack").replace("/path/to/warpgauge", str(clone))
 
     with neovim(machine, "ring.cu", load=snippet) as editor:
