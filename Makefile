@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench soak clean FORCE
+.PHONY: demo test quick lint lint-python bench soak clean FORCE
 .DEFAULT_GOAL := demo
 
 .venv/.product: pyproject.toml
@@ -29,7 +29,9 @@ WITH_PROGRAMS := PATH="$(abspath .tools/programs/bin):$$PATH"
 demo: .venv/.product
 	$(BIN)/warpgauge check examples/tour.cu || test $$? -eq 1
 
-lint: .venv/.dev
+lint: lint-python
+
+lint-python: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -37,6 +39,10 @@ lint: .venv/.dev
 
 test: lint $(PROGRAMS)
 	$(WITH_PROGRAMS) $(BIN)/pytest --numprocesses auto
+
+# For daily work: it starts no editor, and needs nothing from conda-forge.
+quick: lint-python
+	$(BIN)/pytest --numprocesses auto -m quick
 
 bench: .venv/.dev $(PROGRAMS)
 	$(BIN)/python -m compileall -q server
