@@ -37,7 +37,10 @@ lint-clients: $(NODE_MODULES) $(EDITORS)/.installed
 	cd $(VSCODE) && $(WITH_NODE) npm run --silent lint
 	cd clients/nvim && $(abspath $(EDITORS))/bin/selene --quiet . && $(abspath $(EDITORS))/bin/stylua --check .
 
+# Playwright cannot make Firefox draw the icon's clear background.
+screenshots: export CHROMIUM ?= $(shell command -v chromium || command -v chromium-browser)
 screenshots: editor-tools
+	@test -n "$$CHROMIUM" || { echo "make: $@ needs Chromium. Install it, or set CHROMIUM to its path." >&2; exit 1; }
 	PYTHONPATH=tests $(BIN)/python -m editors.screenshots
 
 lint: lint-clients
