@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint lint-python bench soak clean FORCE
+.PHONY: demo test quick generated lint lint-python bench soak clean FORCE
 .DEFAULT_GOAL := demo
 
 .venv/.product: pyproject.toml
@@ -43,6 +43,9 @@ test: lint $(PROGRAMS)
 # For daily work: it starts no editor, and needs nothing from conda-forge.
 quick: lint-python
 	$(BIN)/pytest --numprocesses auto -m quick
+
+generated: vscode-settings
+	$(BIN)/python tools/findings_table.py
 
 bench: .venv/.dev $(PROGRAMS)
 	$(BIN)/python -m compileall -q server

@@ -6,7 +6,6 @@ import pytest
 from programs import SCALE, ring, write
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.features.changes import Changes
 from warpgauge.features.editing import updates
 from warpgauge.model import Snapshot
 from warpgauge.toolchain.compiler import Compiler

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from warpgauge import WarpgaugeError
+from warpgauge.engine.facts.registry import Facts
 from warpgauge.occupancy.architectures import architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.project import trust
@@ -26,7 +27,7 @@ from warpgauge.toolchain.fast.declarations import declarations
 from warpgauge.toolchain.fast.pruning import Pruner
 from warpgauge.toolchain.messages import errors_in
 from warpgauge.toolchain.usage import ptxas_usage
-from warpgauge.views.editor.blocks import Facts, Table, Title, render
+from warpgauge.views.editor.blocks import Table, Title, render
 from warpgauge.views.editor.chart import svg_chart
 
 LOG = """ptxas info    : 0 bytes gmem, 400 bytes cmem[3]

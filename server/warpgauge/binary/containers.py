@@ -42,7 +42,7 @@ def is_ptx(path: str) -> bool:
     return path.lower().endswith(".ptx")
 
 
-def is_built(path: str) -> bool:
+def is_prebuilt(path: str) -> bool:
     if is_ptx(path) or path.lower().endswith(_SUFFIXES):
         return True
     if not os.path.isfile(path) or not os.access(path, os.R_OK):

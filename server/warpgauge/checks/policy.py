@@ -15,7 +15,6 @@ from warpgauge.source.text import Lines, comments
 
 _IGNORE = re.compile(r"warpgauge:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_SEVERE_FIRST = list(Severity)
-_Key = tuple[Code, object, str | None]
 
 
 def shown(
@@ -27,25 +26,29 @@ def shown(
     """
     rank = {compilation.arch: index for index, compilation in enumerate(report.compilations)}
     lineless = {kernel.mangled_name for kernel in report.kernels if kernel.line is None}
-    kept: dict[_Key, Finding] = {}
-    for finding in sorted(
+
+    def place_of(finding: Finding) -> object:
+        """The kernels of a binary without lines all stand at its start, and each is a place of its own."""
+        return finding.location, (finding.kernel, finding.arch) if finding.kernel in lineless else None
+
+    ordered = sorted(
         findings, key=lambda f: (_MOST_SEVERE_FIRST.index(f.severity), rank.get(f.arch or "", 0))
-    ):
+    )
+    kept: dict[tuple[Code, object, str | None], Finding] = {}
+    for finding in ordered:
         level = severities.get(finding.code, finding.severity)
         if level != "off" and not _is_silenced(finding, text_of(finding.location.path)):
-            # Kernels without line information all sit on line 1 of a binary; keep a finding for each.
-            place = finding.location, (finding.kernel, finding.arch) if finding.kernel in lineless else None
             message = None if checks()[finding.code].one_per_place else finding.message
-            kept.setdefault((finding.code, place, message), replace(finding, severity=Severity(level)))
-    return tuple(sorted(_merged(kept), key=lambda f: (f.location.path, f.location.line, f.location.column)))
-
-
-def _merged(kept: dict[_Key, Finding]) -> Iterable[Finding]:
+            kept.setdefault(
+                (finding.code, place_of(finding), message), replace(finding, severity=Severity(level))
+            )
+    first_in_place = {(finding.code, place_of(finding)): finding for finding in reversed(ordered)}
     for (code, place, message), finding in list(kept.items()):
-        if (other := checks()[code].replaces) and (taken := kept.pop((other, place, None), None)):
+        if (other := checks()[code].replaces) and (taken := first_in_place.get((other, place))):
+            kept.pop((other, place, None), None)
             both = f"{finding.message}\n{taken.message}"
             kept[code, place, message] = replace(finding, message=both, related=taken.related)
-    return kept.values()
+    return tuple(sorted(kept.values(), key=lambda f: (f.location.path, f.location.line, f.location.column)))
 
 
 def _is_silenced(finding: Finding, text: str) -> bool:

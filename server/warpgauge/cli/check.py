@@ -13,7 +13,7 @@ from warpgauge.base.files import text_or_nothing
 from warpgauge.checks.findings.over_budget import is_about
 from warpgauge.checks.findings.regression import regression
 from warpgauge.checks.policy import shown
-from warpgauge.cli.check_output import FORMATS, Outcome, add_to_summary, print_outcome
+from warpgauge.cli.check_output import FORMATS, CheckRun, add_to_summary, print_outcome
 from warpgauge.cli.main import COULD_NOT_RUN
 from warpgauge.cli.many_files import Checked, add_paths, check_files
 from warpgauge.engine.batch import files_under
@@ -49,12 +49,12 @@ def run(arguments: argparse.Namespace) -> int:
     names = Names(arguments.baseline or os.curdir, arguments.paths)
     checked = check_files(files, arguments, lambda path: usual_archs(baseline, names.of(path)))
     is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
-    outcome = Outcome(checked, None, tuple(_unmatched_budgets(checked)) if is_whole else ())
+    outcome = CheckRun(checked, None, tuple(_unmatched_budgets(checked)) if is_whole else ())
     if has_baseline:
         reports, path = [each.report for each in checked], os.path.abspath(arguments.baseline)
         comparison, regressed = compared(reports, baseline, names, path, lists_gone_files=shard == 1)
         checked = [_with_regressions(each, names.of(each.report.path), regressed) for each in checked]
-        outcome = Outcome(checked, comparison, (*comparison.notes, *outcome.notes))
+        outcome = CheckRun(checked, comparison, (*comparison.notes, *outcome.notes))
     print_outcome(outcome, arguments.format)
     if arguments.summary is not None:
         add_to_summary(outcome, arguments.summary)

@@ -27,7 +27,7 @@ FORMATS = ("text", "json", "sarif", "github", "markdown")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CheckRun:
     checked: Sequence[Checked]
     comparison: Comparison | None
     notes: tuple[str, ...]
@@ -46,7 +46,7 @@ def _root() -> str:
     return repository_of(os.path.join(os.getcwd(), "file")) or os.getcwd()
 
 
-def print_outcome(outcome: Outcome, form: str) -> None:
+def print_outcome(outcome: CheckRun, form: str) -> None:
     whole, comparison = outcome.whole, outcome.comparison
     if form == "json":
         baseline = comparison and comparison_json(comparison)
@@ -67,7 +67,7 @@ def print_outcome(outcome: Outcome, form: str) -> None:
         _print_text(outcome)
 
 
-def add_to_summary(outcome: Outcome, path: str) -> None:
+def add_to_summary(outcome: CheckRun, path: str) -> None:
     try:
         with open(path, "a", encoding="utf-8") as file:
             file.write(f"{_markdown(outcome)}\n")
@@ -78,13 +78,13 @@ def add_to_summary(outcome: Outcome, path: str) -> None:
 # These two functions import rich only when called: it is slow to load, and the other formats do not need it.
 
 
-def _markdown(outcome: Outcome) -> str:
+def _markdown(outcome: CheckRun) -> str:
     from warpgauge.views.formats.markdown import markdown_summary
 
     return markdown_summary(outcome.whole, len(outcome.reports), _root(), outcome.comparison, outcome.notes)
 
 
-def _print_text(outcome: Outcome) -> None:
+def _print_text(outcome: CheckRun) -> None:
     from warpgauge.views.formats import terminal
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_PIPE

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from warpgauge.base.jobs import Job
 from warpgauge.base.parallel import in_parallel
-from warpgauge.binary.containers import is_built
+from warpgauge.binary.containers import is_prebuilt
 from warpgauge.checks.findings.compile_error import could_not_compile
 from warpgauge.cli.compiling import add_options, positive, progress_bar, snapshot_of
 from warpgauge.engine.analyzer import Analyzer
@@ -69,7 +69,7 @@ def check_files(
 
 def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
     """Uses `archs` where the local GPU would decide, so that a laptop's run can be compared with CI's."""
-    if not archs or is_built(snapshot.path) or (project := Project(snapshot)).settings.arch:
+    if not archs or is_prebuilt(snapshot.path) or (project := Project(snapshot)).settings.arch:
         return snapshot
     flags = flags_for(project, snapshot.path)
     if flags.is_the_builds or values(flags.options, *ARCH_OPTIONS):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from warpgauge.base.jobs import Job
-from warpgauge.binary.containers import is_built
+from warpgauge.binary.containers import is_prebuilt
 from warpgauge.cli.compiling import snapshot_of
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
@@ -26,7 +26,7 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
 def chosen_kernel(
     analyzer: Analyzer, arguments: argparse.Namespace, with_launches: bool
 ) -> tuple[Analysis, Kernel]:
-    if is_built(arguments.file):
+    if is_prebuilt(arguments.file):
         raise WarpgaugeError(
             f"{arguments.command} needs the source file, and {arguments.file} is already built"
         )

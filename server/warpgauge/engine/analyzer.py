@@ -16,7 +16,6 @@ from warpgauge.base.paths import canonical
 from warpgauge.base.scratch import sweep_abandoned
 from warpgauge.checks.check import Phase, Subject
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
-from warpgauge.checks.registry import checks_of
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt, with_failures
@@ -162,12 +161,9 @@ def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:
 
 
 def _explained(analysis: Analysis, facts: Facts) -> Analysis:
-    for check in checks_of(Phase.EXPLAINED):  # launches come last: their host pass may still be running
-        for kind in set(check.needs) - {LaunchVerdicts}:
-            facts.get(kind)
+    analysis = _checked(analysis, Phase.EXPLAINED, facts)
     launches = analysis.report.launches + facts.get(LaunchVerdicts).launches
-    report = replace(analysis.report, launches=launches, explained=True)
-    return _checked(replace(analysis, report=report), Phase.EXPLAINED, facts)
+    return analysis.with_report(replace(analysis.report, launches=launches, explained=True))
 
 
 def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) -> Analysis:

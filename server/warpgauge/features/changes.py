@@ -32,7 +32,7 @@ def _compiled_with(report: Report) -> object:
 
 
 @dataclass(frozen=True)
-class Changes:
+class EarlierFigures:
     """An open file's earlier kernels, kept across edits so that new figures show their change at once."""
 
     first_seen: Mapping[str, str]  # each file's text when it was opened, or first included
@@ -59,7 +59,7 @@ class Changes:
         )
         return replace(report, kernels=kernels, compared_with=earlier.version)
 
-    def updated(self, analyzer: Analyzer, analysis: Analysis, job: Job) -> Changes:
+    def updated(self, analyzer: Analyzer, analysis: Analysis, job: Job) -> EarlierFigures:
         """Compiles the earlier version if needed.
 
         After an ordinary edit it only asks git for the last commit.
@@ -81,7 +81,7 @@ class Changes:
             earlier = _Earlier(version, code.kernels, basis[0], history.commits, len(first_seen))
         first_commit = os.path.join(project_root(snapshot.path, snapshot.roots), ".git", "logs", "HEAD")
         watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
-        return Changes(first_seen, earlier, watched)
+        return EarlierFigures(first_seen, earlier, watched)
 
 
 def _earlier_texts(

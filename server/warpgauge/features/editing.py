@@ -10,9 +10,9 @@ from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.attempt import attempt, with_failures
-from warpgauge.features.changes import Changes
+from warpgauge.features.changes import EarlierFigures
 from warpgauge.features.live_registers import count_live_registers
-from warpgauge.features.verify.verification import Verdicts, verify_automatically, with_verdicts
+from warpgauge.features.verify.verification import Verifications, verify_automatically, with_verdicts
 from warpgauge.model import LiveRegisters, Report, Snapshot, Stage, StageFailure
 from warpgauge.settings import Settings
 
@@ -21,14 +21,14 @@ from warpgauge.settings import Settings
 class Update:
     report: Report
     settings: Settings
-    changes: Changes  # to be passed to the file's next run
+    changes: EarlierFigures  # to be passed to the file's next run
 
 
 @dataclass(frozen=True)
 class _Additions:
-    changes: Changes
+    changes: EarlierFigures
     live: tuple[LiveRegisters, ...] | None = None
-    verdicts: Verdicts = field(default_factory=dict)
+    verdicts: Verifications = field(default_factory=dict)
     failures: tuple[StageFailure, ...] = ()
 
     def applied_to(self, analysis: Analysis) -> Update:
@@ -49,7 +49,7 @@ class _Additions:
 def updates(
     analyzer: Analyzer,
     snapshot: Snapshot,
-    changes: Changes,
+    changes: EarlierFigures,
     is_saved: Callable[[], bool],
     job: Job,
     *,

@@ -8,7 +8,7 @@ from warpgauge.model import Snapshot
 from warpgauge.project.compile_commands import DATABASE_FILE, Command, cuda_commands, databases_in
 from warpgauge.project.problem import BadFile
 from warpgauge.project.settings_file import SETTINGS_FILE, project_settings
-from warpgauge.project.tree import Listings, folders_above, project_root, strangers_folders
+from warpgauge.project.tree import Listings, folders_above, project_root, untrusted_folders
 from warpgauge.settings import Settings
 
 
@@ -16,7 +16,7 @@ class Project:
     def __init__(self, snapshot: Snapshot, listings: Listings | None = None) -> None:
         self.snapshot, self._listings = snapshot, listings or Listings()
         self.root = project_root(snapshot.path, snapshot.roots)
-        self.untrusted_folders = strangers_folders(snapshot.path, snapshot.roots)
+        self.untrusted_folders = untrusted_folders(snapshot.path, snapshot.roots)
         self._commands: dict[str, dict[str, list[Command]]] = {}
         self.watched: set[str] = set()  # files that decide the flags, or would if they existed
         self.settings_file = self.nearest(SETTINGS_FILE, snapshot.path)

@@ -52,7 +52,7 @@ def project_root(path: str, workspace: tuple[str, ...]) -> str:
     return min(claims, key=len, default=folders[0])
 
 
-def strangers_folders(path: str, workspace: tuple[str, ...]) -> tuple[str, ...]:
+def untrusted_folders(path: str, workspace: tuple[str, ...]) -> tuple[str, ...]:
     """The untrusted folders: all that may have come with the project, whose top an archive need not mark."""
     marked = [folder for folder in _unshared_folders(path) if _has(folder, (*_ROOT_MARKS, *_BUILD_MARKS))]
     return project_root(path, workspace), *workspace, *marked

@@ -14,7 +14,7 @@ from warpgauge.source.line_markers import marked_path
 
 _START = re.compile(
     r"^(?:\.(visible|weak|extern)\s+)?\.(entry|func)\s+(?:\.attribute\s*\([^\n]*?\)\)?\s*)?"
-    r"(?:\([^)]*\)\s*)?([\w$]+)[^{;]*+(?:(?<=\")\s*;[^{;]*+)*+([{;])",
+    r"(?:\([^)]*\)\s*)?([\w$]+)[^{;]*+(?>(?:(?<=\")\s*;[^{;]*+)*)([{;])",
     re.MULTILINE,
 )
 _FILE = re.compile(r'\n\s*\.file\s+(\d{1,9})\s+"((?:[^"\\\n]|\\.)*)"')

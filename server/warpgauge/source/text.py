@@ -10,13 +10,13 @@ from functools import cached_property, lru_cache
 from warpgauge.model import Location
 
 _NOT_CODE = re.compile(
-    r"""(?P<comment>//(?:[^\n\\]|\\.)*+|/\*.*?(?:\*/|\Z))
-      | \b\d[\w.]*+(?:'\w++)++
+    r"""(?P<comment>//(?>(?:[^\n\\]+|\\.)*)|/\*.*?(?:\*/|\Z))
+      | \b\d[\w.]*+(?>(?:'\w++)+)
       | (?P<literal>\b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
-                   |"(?:[^"\n\\]|\\.)*+"|'(?:[^'\n\\]|\\.)*+')""",
+                   |"(?>(?:[^"\n\\]+|\\.)*)"|'(?>(?:[^'\n\\]+|\\.)*)')""",
     re.DOTALL | re.VERBOSE,
 )
-DIRECTIVE = re.compile(r"^[^\S\n]*+#(?:[^\n\\]|\\.)*+", re.MULTILINE | re.DOTALL)
+DIRECTIVE = re.compile(r"^[^\S\n]*+#(?>(?:[^\n\\]+|\\.)*)", re.MULTILINE | re.DOTALL)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from warpgauge.binary.containers import is_built, is_ptx
+from warpgauge.binary.containers import is_prebuilt, is_ptx
 from warpgauge.engine.backends.backend import Backend
 from warpgauge.engine.backends.nvcc.backend import NvccBackend
 from warpgauge.engine.backends.prebuilt.backend import PrebuiltBackend
@@ -14,6 +14,6 @@ BACKENDS: tuple[type[Backend], ...] = (NvccBackend, PrebuiltBackend)
 
 def unit_of(snapshot: Snapshot) -> SourceUnit:
     path = snapshot.path
-    if path in snapshot.texts or not is_built(path):
+    if path in snapshot.texts or not is_prebuilt(path):
         return SourceUnit(path, Language.CUDA)
     return SourceUnit(path, Language.PTX if is_ptx(path) else Language.BINARY)

@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.launches.verdicts import LaunchVerdicts, RefusedLaunch, judged_launches
-from warpgauge.engine.artifact import Artifact
-from warpgauge.engine.backends.backend import Backend, Mode, Request
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Kernel, LaunchCause
+from warpgauge.model.facts import HostCalls
 from warpgauge.ptx.device_calls import device_calls
 from warpgauge.source.signatures import signatures
+from warpgauge.toolchain.options import is_debug
 
 
 def launch_verdicts(
-    artifact: Artifact, backend: Backend, request: Request, text_of: TextOf
+    code: DeviceCode | None,
+    calls: HostCalls,
+    text_of: TextOf,
+    project_sources: Callable[[], list[str]],
+    without_debug: Callable[[DeviceCode], DeviceCode],
 ) -> LaunchVerdicts:
-    if not (code := artifact.code):
+    """The last two are slow, and are called only for a launch that fails."""
+    if not code:
         return LaunchVerdicts()
-    calls = artifact.host_calls()
     if any(entry.launches_kernels for entry in code.entries):
         kernels = {entry.mangled_name: entry.name.signature for entry in code.entries}
         on_device = device_calls(code.module, kernels, code.compiled.files.__contains__)
@@ -29,15 +35,12 @@ def launch_verdicts(
 
     @cache
     def configured_in(kernel: Kernel) -> str | None:
-        return _file_that_configures(
-            kernel, set(request.project.sources(request.unit.path)) - code.compiled.files, text_of
-        )
+        return _file_that_configures(kernel, set(project_sources()) - code.compiled.files, text_of)
 
-    verdicts = judged_launches(calls, artifact.kernels, code.arch, text_of, configured_in)
-    if not artifact.compilation.debug or not any(map(_lacks_registers, verdicts.refused)):
+    verdicts = judged_launches(calls, code.kernels, code.arch, text_of, configured_in)
+    if not is_debug(code.unit.options) or not any(map(_lacks_registers, verdicts.refused)):
         return verdicts
-    release = backend.recompiled(replace(request, mode=Mode()), code, without_debug=True)
-    by_signature = {kernel.signature: kernel for kernel in release.kernels}
+    by_signature = {kernel.signature: kernel for kernel in without_debug(code).kernels}
     refused = (
         replace(each, without_debug=by_signature.get(each.kernel.signature)) if each.kernel else each
         for each in verdicts.refused

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt
-from warpgauge.engine.backends.backend import Backend, Request
+from warpgauge.engine.backends.backend import Backend, Mode, Request
 from warpgauge.engine.facts.launches import launch_verdicts
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import ptxas_remarks
 from warpgauge.model import Stage, StageFailure
-from warpgauge.model.facts import CompileErrors, LocalUse, PtxasRemarks, SettingProblems
+from warpgauge.model.facts import CompileErrors, HostCalls, LocalUse, PtxasRemarks, SettingProblems
 
 Fact = TypeVar("Fact")
 
@@ -22,12 +24,18 @@ Fact = TypeVar("Fact")
 class Facts:
     def __init__(self, artifact: Artifact, backend: Backend, request: Request, text_of: TextOf) -> None:
         self._path = request.unit.path
+        sources = partial(request.project.sources, request.unit.path)
+        without_debug = partial(backend.recompiled, replace(request, mode=Mode()), without_debug=True)
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
             SettingProblems: (Stage.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
             PtxasRemarks: (Stage.CHECKS, lambda: ptxas_remarks(artifact.code)),
             LocalUse: (Stage.LOCAL_MEMORY, lambda: local_use(artifact.code, backend.cache, request.job)),
-            LaunchVerdicts: (Stage.LAUNCHES, lambda: launch_verdicts(artifact, backend, request, text_of)),
+            HostCalls: (Stage.LAUNCHES, artifact.host_calls),
+            LaunchVerdicts: (
+                Stage.LAUNCHES,
+                lambda: launch_verdicts(artifact.code, self.get(HostCalls), text_of, sources, without_debug),
+            ),
         }
         self._outcomes: dict[type, object] = {}
 

@@ -35,7 +35,7 @@ from warpgauge.ptx.parameters import buffer_bytes, parameter_slots
 log = logging.getLogger(__name__)
 Trials = Mapping[str, tuple[Trial, ...]]  # by mangled name
 
-Verdicts = Mapping[tuple[str, str], Verification]  # by mangled name and architecture
+Verifications = Mapping[tuple[str, str], Verification]  # by mangled name and architecture
 BUSY = "another process is computing on the GPU"
 # The driver sets a stack aside for every thread that the GPU can hold: at this size, about 1 GB.
 _LARGEST_AUTOMATIC_STACK_BYTES = 4096
@@ -67,7 +67,7 @@ def verify(analysis: Analysis, job: Job) -> Report:
     return analysis.with_report(report).report
 
 
-def verify_automatically(code: DeviceCode, report: Report, is_saved: bool, job: Job) -> Verdicts:
+def verify_automatically(code: DeviceCode, report: Report, is_saved: bool, job: Job) -> Verifications:
     """Verifies for an editor: unchanged kernels keep their verdicts, and the rest are measured once saved.
 
     Without a usable GPU there are no verdicts.
@@ -215,7 +215,7 @@ def _remember(keys: Mapping[str, object], verdicts: Mapping[str, Verification]) 
     )
 
 
-def with_verdicts(report: Report, verdicts: Verdicts) -> Report:
+def with_verdicts(report: Report, verdicts: Verifications) -> Report:
     kernels = (
         replace(kernel, verification=seen)
         if (seen := verdicts.get((kernel.mangled_name, kernel.arch)))

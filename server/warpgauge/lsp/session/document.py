@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from warpgauge.base.files import normalized
-from warpgauge.features.changes import Changes
+from warpgauge.features.changes import EarlierFigures
 from warpgauge.lsp.session.measurements import Measurements
 from warpgauge.lsp.session.positions import Positions
 from warpgauge.model import Finding, Kernel, Launch, Report, Template
@@ -42,7 +42,7 @@ class Document:
         self.uri, self.path, self._encoding = uri, path, encoding
         self.version, self.text = 0, ""
         self.positions = Positions("", encoding)
-        self.changes, self.measurements = Changes({}), Measurements()
+        self.changes, self.measurements = EarlierFigures({}), Measurements()
         self.is_saved = True  # no edit since it was opened or saved
         self.findings: tuple[Finding, ...] = ()  # as last published
         self.dependencies: frozenset[str] = frozenset()
@@ -59,7 +59,7 @@ class Document:
         self.version, self.text = version, normalized(text)
         self.positions = Positions(self.text, self._encoding, text.startswith("\ufeff"))
         if not self.changes.first_seen:
-            self.changes = Changes({self.path: self.text})
+            self.changes = EarlierFigures({self.path: self.text})
         self.outdate()
 
     def outdate(self) -> None:
@@ -114,10 +114,10 @@ class Document:
         ]
 
     def peak_facts(self, instances: Iterable[Kernel]) -> list[tuple[str, str]]:
-        if not self._confirmed or self._confirmed.run != self._run:
-            return []
+        counted = (result for result, _ in self._annotated.values() if result.run == self._run)
+        live = next(filter(None, (result.report.live for result in counted)), ())
         names = {kernel.mangled_name for kernel in instances}
-        return [peak_fact(each) for each in self._confirmed.report.live or () if each.mangled_name in names]
+        return [peak_fact(each) for each in live if each.mangled_name in names]
 
     def _placed_figures(self) -> dict[int, LineFigures]:
         placed: dict[int, LineFigures] = {}

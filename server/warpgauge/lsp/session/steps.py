@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from warpgauge.base.jobs import Cancelled, Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.scheduler import Steps
-from warpgauge.features.changes import Changes
+from warpgauge.features.changes import EarlierFigures
 from warpgauge.features.editing import Update, updates
 from warpgauge.model import Snapshot, WarpgaugeError
 
@@ -25,7 +25,7 @@ class Ended:
 def steps(
     analyzer: Analyzer,
     snapshot: Snapshot,
-    changes: Changes,
+    changes: EarlierFigures,
     saved: threading.Event,
     fresh: bool,
     post: Callable[[Update | Ended], object],

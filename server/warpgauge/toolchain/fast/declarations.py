@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 _DIRECTIVE = re.compile(rb"\n#[^\n]*")
 _PUNCTUATION = re.compile(
-    rb"""[^{};()"'#]*+(?:([{};()])|(?<=R)"([^(\s]*)\((?s:.*?)\)\2"|"(?:[^"\\\n]|\\.)*+\""""
-    rb"""|(?<!\d)'(?:[^'\\\n]|\\.)++'|#[^\n]*+|.|\Z)"""
+    rb"""[^{};()"'#]*+(?:([{};()])|(?<=R)"([^(\s]*)\((?s:.*?)\)\2"|"(?>(?:[^"\\\n]|\\.)*)\""""
+    rb"""|(?<!\d)'(?>(?:[^'\\\n]|\\.)+)'|#[^\n]*+|.|\Z)"""
 )
 _SCOPE = re.compile(rb'\s*(?:(?:inline\s+)?namespace\b[^{=;]*|extern\s*"C(?:\+\+)?"\s*)\Z')
 # After a closing brace: more of the same declaration, such as the body after an initialiser.
-_GOES_ON = re.compile(rb"(?:\s|#.*)*+(?:[;,{>)(.&|]|catch\b)")
+_GOES_ON = re.compile(rb"(?>(?:\s|#.*)*)(?:[;,{>)(.&|]|catch\b)")
 _TOKEN = re.compile(rb'\w+|"[^"]*"|::|->|\S')
 _DECORATIONS = {b"__attribute__", b"__attribute", b"decltype", b"alignas", b"__typeof__", b"__typeof"}
 _CLASS_KEYS = {b"struct", b"class", b"union"}

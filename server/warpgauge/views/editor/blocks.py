@@ -24,7 +24,7 @@ class Title:
 
 
 @dataclass(frozen=True)
-class Facts:
+class LabelledRows:
     rows: Sequence[tuple[str, str]]
 
 
@@ -39,7 +39,7 @@ class Chart:
     chosen: int
 
 
-Block = Title | Facts | Table | Chart | str
+Block = Title | LabelledRows | Table | Chart | str
 
 
 def render(blocks: Sequence[Block], style: Style) -> str:
@@ -56,7 +56,7 @@ def _as_text(block: Block) -> str:
     match block:
         case Title(name, detail):
             return one_line(f"{name} · {detail}")
-        case Facts(rows):
+        case LabelledRows(rows):
             indent = max(len(name) for name, _ in rows) + 2
             return "\n".join(_wrapped(value, name.ljust(indent)) for name, value in rows)
         case Table(rows):
@@ -77,7 +77,7 @@ def _as_markdown(block: Block) -> str:
     match block:
         case Title(name, detail):
             return f"**{markdown(name)}** · {markdown(detail)}"
-        case Facts(rows):
+        case LabelledRows(rows):
             return "  \n".join(f"**{markdown(name)}** {markdown(value)}" for name, value in rows)
         case Table(rows):
             lines = [f"| {' | '.join(map(markdown, row))} |" for row in rows]

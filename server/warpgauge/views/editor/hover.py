@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from warpgauge.model import Accuracy, Compilation, Gpu, Kernel, Launch, Report, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
-from warpgauge.views.editor.blocks import Block, Chart, Facts, Table, Title
+from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Table, Title
 from warpgauge.views.editor.hint import Freshness
 from warpgauge.views.operating_point import OperatingPoint, operating_point
 from warpgauge.views.provenance import provenance
@@ -39,7 +39,9 @@ def kernel_hover(
         kind = "A lower bound" if kernel.accuracy == Accuracy.LOWER_BOUND else "Approximate"
         blocks.append(f"{kind}: {kernel.caveat}.")
     blocks.append(
-        Facts([*_resources(kernel), *_occupancy(kernel, point), *extra, *_history(kernel, point, report)])
+        LabelledRows(
+            [*_resources(kernel), *_occupancy(kernel, point), *extra, *_history(kernel, point, report)]
+        )
     )
     blocks.append(Chart(point.footprint.by_block_size(), point.occupancy.block))
     if instances[1:]:
@@ -167,7 +169,7 @@ def launch_hover(launches: Sequence[Launch], gpu: Gpu | None, freshness: Freshne
     for launch in launches[:4]:
         blocks += [
             Title(shortened(launch.kernel), f"launch on {launch.arch}"),
-            Facts(list(_launch_facts(launch, gpu))),
+            LabelledRows(list(_launch_facts(launch, gpu))),
         ]
     return [*blocks, f"And {len(launches) - 4} more instances."] if launches[4:] else blocks
 
