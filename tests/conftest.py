@@ -1,7 +1,12 @@
+import json
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
+
+from editor import Editor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -10,3 +15,57 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["WARPGAUGE_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+async def start(tmp_path):
+    """Starts real servers on tmp_path, and stops them after the test."""
+    editors = []
+
+    async def start_one(**keywords):
+        editors.append(await Editor.start(keywords.pop("root", tmp_path), **keywords))
+        return editors[-1]
+
+    yield start_one
+    for each in editors:
+        await each.stop()
+
+
+@pytest.fixture
+async def editor(start):
+    return await start()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs the command line in tmp_path, and checks its exit status."""
+
+    def run_command(*words, status=0, cwd=tmp_path, **keywords):
+        argv = [sys.executable, "-m", "warpgauge", *map(str, words)]
+        finished = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, **keywords)
+        assert finished.returncode == status, finished.stdout + finished.stderr
+        assert "Traceback" not in finished.stderr
+        return finished
+
+    return run_command
+
+
+@pytest.fixture
+def run_json(run):
+    def run_command(command, *words, **keywords):
+        return json.loads(run(command, "--format", "json", *words, **keywords).stdout)
+
+    return run_command
+
+
+@pytest.fixture
+def cli():
+    """Runs the command. With `--format json`, the result also has `json`."""
+
+    def run(*words, **env):
+        argv = [sys.executable, "-m", "warpgauge", *map(str, words)]
+        done = subprocess.run(argv, capture_output=True, text=True, env=os.environ | env, timeout=600)
+        done.json = json.loads(done.stdout) if "json" in words and done.stdout else None
+        return done
+
+    return run

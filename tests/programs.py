@@ -9,6 +9,7 @@ from pathlib import Path
 from warpgauge.toolchain.discovery import find_nvcc
 
 PROGRAMS = Path(__file__).parent / "cases" / "programs"
+GPU_PROGRAMS = Path(__file__).parent / "gpu"
 EXPECTED = json.loads((PROGRAMS / "expected.json").read_text())
 
 SCALE = """\
@@ -79,3 +80,13 @@ def figures(report):
         )
         for k in report.kernels
     }
+
+
+TOO_WIDE = ring(cells=72) + "void run(float* p) {\n    ring<<<1, 1024>>>(p, 1);\n}\n"
+NEEDS_OPT_IN = """\
+extern __shared__ float tile[];
+__global__ void tiled(float* p) { p[0] = tile[threadIdx.x]; }
+void run(float* p) { tiled<<<1, 32, 65536>>>(p); }
+"""
+
+TIMED_RING = "// warpgauge: bench(cells = float[1024 * 40] random, steps = 200) grid(256)\n" + ring()

@@ -1,11 +1,7 @@
-import json
 import os
-import subprocess
-import sys
 
 import pytest
 
-from editor import Editor
 from warpgauge.gpu.client import WORKER
 from warpgauge.gpu.devices import NoGpu
 from warpgauge.gpu.readiness import usable_device
@@ -32,28 +28,6 @@ def hopper(gpu):
 
 
 @pytest.fixture
-def cli():
-    """Runs the command. With `--format json`, the result also has `json`."""
-
-    def run(*words, **env):
-        argv = [sys.executable, "-m", "warpgauge", *map(str, words)]
-        done = subprocess.run(argv, capture_output=True, text=True, env=os.environ | env, timeout=600)
-        done.json = json.loads(done.stdout) if "json" in words and done.stdout else None
-        return done
-
-    return run
-
-
-@pytest.fixture
-async def start(tmp_path):
-    editors = []
-
-    async def start_one(env=None, **options):
-        editors.append(
-            await Editor.start(tmp_path, {"changes": False, **options}, env, experimental={"pages": True})
-        )
-        return editors[-1]
-
-    yield start_one
-    for each in editors:
-        await each.stop()
+def start(start):
+    """The server's options are given as keywords, and the editor shows pages."""
+    return lambda **options: start(options={"changes": False, **options}, experimental={"pages": True})

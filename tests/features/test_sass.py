@@ -1,0 +1,22 @@
+from command_line import ARCH
+from programs import PROGRAMS, write
+
+
+def test_sass_marks_spills_and_no_other_local_access(run, run_json):
+    code = run_json("sass", PROGRAMS / "callee_spill.cu", "--kernel", "measure_rings", *ARCH)["code"]
+    spills = [each for each in code if each["is_spill"]]
+    assert {(each["function"], each["line"]) for each in spills} == {
+        ("ring_energy", n) for n in (8, 10, 12, 16)
+    }
+    text = run("sass", PROGRAMS / "indexed_array.cu", "--kernel", "row_mode", *ARCH).stdout
+    assert "STL" in text and "// spill" not in text and "// indexed_array.cu:11" in text
+
+
+def test_sass_of_relocatable_code_and_ptx_of_library_calls(run, run_json, tmp_path):
+    assert (
+        "EXIT"
+        in run("sass", PROGRAMS / "rdc/kernel.cu", "--kernel=update_cells", *ARCH, "--", "-rdc=true").stdout
+    )
+    write(tmp_path, {"k.cu": "__global__ void k(int* p) {\n    p[1] = 1;\n    atomicAdd(p, p[2]);\n}\n"})
+    code = run_json("sass", "k.cu", "--kernel=k", "--ptx", *ARCH)["code"]
+    assert [each["line"] for each in code if "atom." in each["text"]] == [3]

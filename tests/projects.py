@@ -1,0 +1,35 @@
+"""Small projects with flags of their own."""
+
+import json
+import shutil
+import subprocess
+
+import warpgauge
+from programs import PROGRAMS, ring
+from warpgauge.toolchain.discovery import find_nvcc
+
+SIZED = ring(cells="CELLS")
+
+
+def database(folder, *commands, file="k.cu"):
+    key = "command" if isinstance(commands[0], str) else "arguments"
+    return json.dumps([{"directory": str(folder), "file": file, key: command} for command in commands])
+
+
+def analyze(path, arch=None, **settings):
+    return warpgauge.analyze(path, arch, gpu="off", **settings)
+
+
+def configured(name, folder, *options):
+    shutil.copytree(PROGRAMS / name, folder, dirs_exist_ok=True)
+    command = [
+        "cmake",
+        "-S",
+        folder,
+        "-B",
+        folder / "out/build/x",
+        f"-DCMAKE_CUDA_COMPILER={find_nvcc()}",
+        *options,
+    ]
+    subprocess.run(command, check=True, capture_output=True)
+    return folder

@@ -1,0 +1,42 @@
+from hypothesis import given
+
+from strategies import shuffled
+from warpgauge.model.facts import Guard
+from warpgauge.toolchain.launches.gimple import HostProgram
+from warpgauge.toolchain.launches.guards import Guards
+
+GIMPLE = shuffled(
+    *(f";; Function {name} ({name}, funcdef_no=1)\n{{" for name in "fg"),
+    *(f";;   basic block {number}, loop depth 0" for number in (2, 3, 4)),
+    *(
+        ";;    succ:       3\n;;                2",
+        ";;    succ:       EXIT",
+        ";;    succ:       9",
+        "  goto <bb 2>;",
+    ),
+    *(
+        "  if (major_1 > 8)",
+        "  # x_2 = PHI <0(2), 1(7)>",
+        "  cudaGetDeviceProperties (&p, 0);",
+        "  g (x_2, );",
+        "  f ();",
+    ),
+    *(
+        "  launch ();",
+        "  flag = 1;",
+        "  _3 = cudaFuncSetAttribute (k, 8, 1);",
+        "  if (_3 != 0)",
+        "  cudaOccupancy ();",
+    ),
+    joint="\n",
+)
+
+
+@given(GIMPLE)
+def test_any_dump(dump):
+    program = HostProgram(dump, "cudaGetDeviceProperties/1 (x)\n  Type: function\n")
+    guards = Guards(program, set(program.functions))
+    levels = [
+        guards.at(function, block) for function in program.functions.values() for block in function.blocks
+    ]
+    assert Guard.UNSEEN not in levels  # no function of the user's is called

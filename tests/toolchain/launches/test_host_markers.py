@@ -1,0 +1,45 @@
+from hypothesis import given
+
+from strategies import shuffled
+from warpgauge.model import Location
+from warpgauge.source.arrays import indexed_arrays
+from warpgauge.source.scopes import functions
+from warpgauge.toolchain.launches.host_markers import mark
+
+CODE = shuffled(
+    *(
+        "void f(int n)",
+        "template <class T>",
+        "namespace a",
+        "struct S",
+        "public:",
+        "{",
+        "}",
+        "(",
+        ")",
+        ";",
+        "<",
+        "\n",
+    ),
+    *(
+        "float v[4];",
+        "v[n]",
+        "v[",
+        "const int t = n;",
+        "[&]",
+        "\n#if 0\n",
+        "\n#endif",
+        "\n# 7\n",
+        "cudaLaunchKernel(",
+    ),
+    *("(__cudaPushCallConfiguration(1, t)) ? (void)0 : k();", "__cudaPushCallConfiguration("),
+    joint=" ",
+)
+
+
+@given(CODE)
+def test_any_source(code):
+    assert all(each.declaration <= each.body.start < each.body.end <= len(code) for each in functions(code))
+    assert all(each.declaration.end <= each.use.start for each in indexed_arrays(code, 1))
+    marked = mark(f'#include "crt/host_runtime.h"\n# 1 "/a.cu"\n{code}', bool, (Location("/a.cu", 1),))
+    assert marked.plain.count(b"__warpgauge_chevrons(0, ") <= min(1, len(marked.sites))
