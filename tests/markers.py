@@ -1,6 +1,7 @@
 """Programs that carry their expectations as `//:` comments. A line without one expects nothing."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,14 @@ def programs(folder):
 
 
 def analyzed(path):
-    """The report, and the marker of each line."""
+    """The report, and the marker of each line.
+
+    Lines such as `// arch: sm_80`, `// flags: -G` and `// set: budgets = [...]` (TOML) say how to compile.
+    """
     text = path.read_text()
     header = dict(re.findall(r"^// (arch|flags): (.*)", text, re.MULTILINE))
-    report = warpgauge.analyze(path, header.get("arch", "sm_90"), flags=header.get("flags", "").split())
+    settings = tomllib.loads("\n".join(re.findall(r"^// set: (.*)", text, re.MULTILINE)))
+    arch, flags = header.get("arch", "sm_90"), header.get("flags", "").split()
+    report = warpgauge.analyze(path, arch, flags=flags, **settings)
     lines = enumerate(text.split("\n"), 1)
     return report, {number: line.partition("//: ")[2] for number, line in lines if "//: " in line}

@@ -1,12 +1,23 @@
+"""A finding's case is one file in cases/findings. Nothing needs to list it."""
+
 from markers import analyzed, programs
+
+# None of these is a spill, and calling it one would send the reader after registers.
+NEVER_A_SPILL = ("argument-copy", "bounds-ignored", "local-array")
 
 
 @programs("findings")
 def test_findings(path):
-    """A marker is a code, and words of its message."""
+    """A marker is a code, and any words of its message. A line may have several, ordered by code."""
     report, expected = analyzed(path)
-    markers = [(line, *marker.split(" ", 1)) for line, marker in expected.items()]
-    assert [(f.location.line, f.code) for f in report.diagnostics] == [marker[:2] for marker in markers]
-    for finding, (_, _, words) in zip(report.diagnostics, markers, strict=True):
+    markers = [
+        (line, *marker.strip().partition(" ")[::2])
+        for line, text in expected.items()
+        for marker in text.split("//: ")
+    ]
+    findings = sorted(report.diagnostics, key=lambda f: (f.location.line, f.code))
+    assert [(f.location.line, f.code) for f in findings] == [marker[:2] for marker in markers]
+    for finding, (_, _, words) in zip(findings, markers, strict=True):
         assert words in finding.message
-        assert "spill" not in finding.message
+        if finding.code in NEVER_A_SPILL:
+            assert "spill" not in finding.message
