@@ -19,7 +19,9 @@ def test_damaged_cache_entries_are_ignored(tmp_path, monkeypatch):
     monkeypatch.setenv("WARPGAUGE_CACHE_DIR", str(tmp_path / "cache"))
     snapshot = Snapshot(str(write(tmp_path, {"k.cu": SCALE})))
     before = Analyzer().analyze(snapshot).report
-    for number, entry in enumerate((tmp_path / "cache/entries").iterdir()):
+    entries = list((tmp_path / "cache/entries").iterdir())
+    assert entries
+    for number, entry in enumerate(entries):
         data = entry.read_bytes()
         entry.write_bytes(data[: len(data) // 2] if number % 2 else data[:-9] + b"x" + data[-8:])
     assert Analyzer().analyze(snapshot).report == before

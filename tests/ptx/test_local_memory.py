@@ -33,11 +33,22 @@ PTX = shuffled(
 )
 
 
-@given(PTX)
+# Pieces alone hardly ever make an array, so some bodies start with one.
+ARRAY = """.local .b8 __local_depot0[64];
+add.u64 %rd1, %SPL, 0;
+ld.param.u64 %rd2, [k_param_0];
+add.u64 %rd3, %rd1, %rd2;
+st.local.u32 [%rd3], %r1;
+"""
+
+
+@given(PTX | PTX.map(ARRAY.__add__))
 def test_any_ptx(body):
     head = (
         ".extern .func __cudaCDP2GetParameterBufferV2();\n.entry k(.param .b8 k_param_0[64])\n{\n.loc 1 1 0\n"
     )
     module = Module(f'{head}{body}\n}}\n.file 1 "/a.cu"\n')
-    assert all(0 < each.size_bytes <= 64 for each in LocalMemory(module, bool).objects(module.functions["k"]))
+    objects = list(LocalMemory(module, bool).objects(module.functions["k"]))
+    assert all(0 < each.size_bytes <= 64 for each in objects)
+    assert objects or not body.startswith(ARRAY)
     assert all(each.on_device for each in device_calls(module, {}, bool))

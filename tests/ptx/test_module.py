@@ -14,7 +14,19 @@ def test_ptx(text):
     module = Module(text)
     for entry in module.entries:
         assert text[entry.start :].startswith(entry.header + entry.body)
-        assert module.fingerprint(entry) and entry.bounds and module.constant_bytes >= 0
+        if "\n.maxntid 8, 2, 1\n" in entry.header:
+            assert entry.bounds.max_threads == 16
+        if ".maxntid" not in entry.header:
+            assert entry.bounds.max_threads is None
+        moved, changed = (
+            Module(text.replace(entry.body, entry.body.replace(old, new)))
+            for old, new in (("\n\t.loc\t1 3 0\n", "\n\t.loc\t1 9 0\n"), ("\n\tret;", "\n\texit;"))
+        )
+        assert moved.fingerprint(moved.functions[entry.name]) == module.fingerprint(entry)
+        if "\n\tret;" in entry.body:
+            assert changed.fingerprint(changed.functions[entry.name]) != module.fingerprint(entry)
+    if "\n.const .align 4 .b8 t[400];" in module.declarations:
+        assert module.constant_bytes == 400
 
 
 def test_ptx_facts():

@@ -18,7 +18,7 @@ CODE = st.lists(st.sampled_from([*PIECES, "\n", "\n#define CAP __maxnreg__(8)\n"
 
 @given(CODE, CODE, st.booleans())
 def test_edits_of_half_typed_code(head, body, is_capped):
-    text = f"__global__ void {head} k() {{ {body} }}"
+    text = f"__global__ void {head} k() {{ x = 1; {body} }}"
     for signature in signatures(text):
         slot = cap_slot(text, signature, is_capped, [])
         assert "__maxnreg__(77)" in applied(text, slot.edits("__maxnreg__(77)"))

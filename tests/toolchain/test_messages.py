@@ -4,7 +4,7 @@ import re
 from hypothesis import given
 
 from strategies import mutated
-from warpgauge import WarpgaugeError
+from warpgauge import Location, WarpgaugeError
 from warpgauge.toolchain.messages import errors_in
 from warpgauge.toolchain.usage import ptxas_usage
 
@@ -22,8 +22,19 @@ In file included from /a/k.cu:1:
 
 @given(mutated(LOG))
 def test_compiler_output(log):
-    assert all(error.location is None or error.location.line >= 0 for error in errors_in(log))
+    for error in errors_in(log):
+        assert error.text in log
+        if error.location:
+            assert re.search(rf"[(:]0*{error.location.line}[):].*: {re.escape(error.text)}", log)
     with contextlib.suppress(WarpgaugeError):
         assert f"Used {ptxas_usage(log, ['k'])['k'].registers} registers" in re.sub(
             r"Used 0+(?=\d)", "Used ", log
         )
+
+
+def test_errors_have_their_places_and_what_led_there():
+    assert [(error.text, error.location, error.through) for error in errors_in(LOG)] == [
+        ('identifier "x" is undefined', Location("/a/k.cu", 3), (Location("/a/b.cu", 9),)),
+        ("x.h: No such file or directory", Location("/a/b.h", 3), (Location("/a/k.cu", 1),)),
+    ]
+    assert ptxas_usage(LOG, ["k"])["k"].registers == 10

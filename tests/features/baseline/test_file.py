@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,8 +40,10 @@ def test_a_changed_baseline_is_read_or_refused(data):
         st.integers(0, 4)
     ):
         table = table[key]
-    table[key] = data.draw(JSON)
+    table[key] = data.draw(data.draw(st.sampled_from([COUNTS, JSON])))
     for content in (json.dumps(whole).encode(), data.draw(st.binary())):
-        with suppress(WarpgaugeError):
+        try:
             baseline = parsed(content, "b")
-            assert parsed(baseline_text(baseline).encode(), "b") == baseline
+        except WarpgaugeError:
+            continue
+        assert parsed(baseline_text(baseline).encode(), "b") == baseline

@@ -1,4 +1,4 @@
-from hypothesis import given
+from hypothesis import example, given
 
 from strategies import shuffled
 from warpgauge.model import Location
@@ -37,7 +37,12 @@ CODE = shuffled(
 )
 
 
-@given(CODE)
+# Pieces alone hardly ever make a function, so some texts are put inside one.
+FUNCTION = "void g(int n) {{ float w[4]; w[n] = 1; {} }}"
+
+
+@given(CODE | CODE.map(FUNCTION.format))
+@example(FUNCTION.format("(__cudaPushCallConfiguration(1, n)) ? (void)0 : k();"))
 def test_any_source(code):
     assert all(each.declaration <= each.body.start < each.body.end <= len(code) for each in functions(code))
     assert all(each.declaration.end <= each.use.start for each in indexed_arrays(code, 1))
