@@ -51,6 +51,7 @@ def test_the_output_shown_is_the_products(page, tmp_path):
             assert shown == output, command
 
 
+@pytest.mark.quick
 def test_every_documented_command_parses():
     text = "\n".join(block for page in PAGES for block in blocks(page, "(?:sh|console|yaml)")).replace(
         "\\\n", ""
@@ -71,6 +72,7 @@ def test_the_python_example_runs():
     assert "launch-will-fail" in output.stdout
 
 
+@pytest.mark.quick
 def test_links_lead_somewhere():
     links = [
         (page, target) for page in PAGES for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
@@ -79,6 +81,7 @@ def test_links_lead_somewhere():
     assert [code for code in Code if not (ROOT / f"docs/findings/{code}.md").exists()] == []
 
 
+@pytest.mark.quick
 def test_links_to_sections_lead_to_headings():
     for page in PAGES:
         for target, section in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
@@ -88,6 +91,7 @@ def test_links_to_sections_lead_to_headings():
             assert section in anchors, (page.name, target)
 
 
+@pytest.mark.quick
 def test_every_setting_is_listed_with_its_default():
     page = (ROOT / "docs/projects.md").read_text()
     for key, entry in schema().items():

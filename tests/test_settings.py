@@ -1,7 +1,10 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from warpgauge.settings import Settings, schema, validate
+
+pytestmark = pytest.mark.quick
 
 
 @given(

@@ -1,9 +1,13 @@
 import random
 
+import pytest
+
 from programs import SCALE, write
 from warpgauge.base.cache import Cache, code_version
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.model import Snapshot
+
+pytestmark = pytest.mark.quick
 
 
 def test_the_code_version_covers_every_folder_but_not_bytecode(tmp_path):

@@ -1,9 +1,13 @@
 import os
 
+import pytest
+
 from programs import write
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import run
 from warpgauge.toolchain.discovery import find_nvcc
+
+pytestmark = pytest.mark.quick
 
 
 def test_libraries_in_the_current_folder_are_not_loaded(tmp_path, monkeypatch):

@@ -1,7 +1,10 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from warpgauge.binary.containers import resources_in
+
+pytestmark = pytest.mark.quick
 
 
 @given(st.text(), st.integers(1, 255))

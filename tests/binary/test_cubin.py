@@ -10,6 +10,8 @@ from warpgauge.binary.cubin import read_cubin
 from warpgauge.model import WarpgaugeError
 from warpgauge.toolchain.discovery import find_nvcc
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def cubin(tmp_path_factory):

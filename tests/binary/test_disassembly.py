@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -5,6 +6,9 @@ from strategies import shuffled
 from warpgauge.base.jobs import Job
 from warpgauge.binary.disassembly import disassemble, instructions_in
 from warpgauge.model import Location, WarpgaugeError
+
+pytestmark = pytest.mark.quick
+
 
 SASS = shuffled(
     *(

@@ -1,6 +1,11 @@
 """A finding's case is one file in cases/findings. Nothing needs to list it."""
 
+import pytest
+
 from markers import analyzed, programs
+
+pytestmark = pytest.mark.quick
+
 
 # None of these is a spill, and calling it one would send the reader after registers.
 NEVER_A_SPILL = ("argument-copy", "bounds-ignored", "local-array")

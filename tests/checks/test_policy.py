@@ -1,6 +1,10 @@
+import pytest
+
 import warpgauge
 from programs import TOO_WIDE, write
 from reports import FAILS, summary
+
+pytestmark = pytest.mark.quick
 
 
 def test_a_comment_or_a_setting_silences_a_launch(tmp_path):

@@ -6,6 +6,9 @@ from warpgauge.checks.registry import checks
 from warpgauge.model import Code, Report
 from warpgauge.views.formats.sarif import sarif
 
+pytestmark = pytest.mark.quick
+
+
 PAGES = Path(__file__).parents[2] / "docs" / "findings"
 # Users have these in their comments, settings and scripts, and a renamed module would change one.
 RELEASED = {

@@ -73,6 +73,7 @@ def test_moved_files_new_parameters_and_another_compiler(run, run_json, tmp_path
     assert changes(result) == {} and ["nvcc 11.1.1" in note for note in result["notes"]] == [True]
 
 
+@pytest.mark.quick
 def test_a_copy_of_a_tree_without_git_is_still_compared(run, run_json, tmp_path):
     write(tmp_path, {"main/k.cu": ring(cells=48), "branch/k.cu": ring(cells=72)})
     run("baseline", "main", "-o", "base.json")

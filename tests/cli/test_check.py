@@ -7,6 +7,7 @@ from command_line import warpgauge
 from programs import SCALE, ring, write
 
 
+@pytest.mark.quick
 def test_check_a_folder_as_json(tmp_path):
     write(tmp_path, {"a.cu": SCALE, "sub/b.cu": ring(cells="N"), ".hidden/c.cu": "broken"})
     answer = warpgauge(

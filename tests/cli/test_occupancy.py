@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from command_line import warpgauge
+
+pytestmark = pytest.mark.quick
 
 
 def test_occupancy():

@@ -11,6 +11,9 @@ from warpgauge.checks.registry import checks
 from warpgauge.engine.facts import registry
 from warpgauge.model import Code, Stage, WarpgaugeError
 
+pytestmark = pytest.mark.quick
+
+
 SOURCE = ring(attribute="__maxnreg__(24)") + "void run(float* p) { ring<<<1, 2048>>>(p, 1); }\n"
 BOTH = {Code.REGISTER_SPILL, Code.LAUNCH_WILL_FAIL}
 ERRORS = pytest.mark.parametrize(

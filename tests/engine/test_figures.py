@@ -92,6 +92,7 @@ def test_each_kernel_lands_on_the_line_of_its_name(tmp_path):
     assert sorted(figures(report).values()) == sorted(own)
 
 
+@pytest.mark.quick
 def test_a_virtual_functions_spills_are_charged_only_to_its_callers(tmp_path):
     virtual = ring("relax").replace("__global__", "__device__ __noinline__ virtual")
     source = f"""struct Ring {{\n{virtual}}};

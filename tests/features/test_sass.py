@@ -1,3 +1,5 @@
+import pytest
+
 from command_line import ARCH
 from programs import PROGRAMS, write
 
@@ -12,6 +14,7 @@ def test_sass_marks_spills_and_no_other_local_access(run, run_json):
     assert "STL" in text and "// spill" not in text and "// indexed_array.cu:11" in text
 
 
+@pytest.mark.quick
 def test_sass_of_relocatable_code_and_ptx_of_library_calls(run, run_json, tmp_path):
     assert (
         "EXIT"

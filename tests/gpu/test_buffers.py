@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 
 from warpgauge.gpu.arguments import Buffer, ValueType
 from warpgauge.gpu.worker.buffers import difference
+
+pytestmark = pytest.mark.quick
 
 
 def test_outputs_differ_by_more_than_rounding():

@@ -5,6 +5,9 @@ import pytest
 from warpgauge.gpu.devices import Device, NoGpu, device_number, visible
 from warpgauge.model import Gpu
 
+pytestmark = pytest.mark.quick
+
+
 ON_THE_BUS = [
     Device(Gpu("a", "sm_75", 40), "GPU-aa11", speed=1),
     Device(Gpu("b", "sm_90", 132), "GPU-bb22", speed=9),

@@ -1,9 +1,13 @@
 import re
 
+import pytest
+
 from programs import GPU_PROGRAMS
 from reports import build_of
 from warpgauge.gpu.probe import STATE, probe_ptx
 from warpgauge.ptx.module import Module
+
+pytestmark = pytest.mark.quick
 
 
 def test_only_the_unset_flag_leads_to_the_users_code():

@@ -3,6 +3,8 @@ import pytest
 from warpgauge.gpu.devices import NoGpu
 from warpgauge.gpu.readiness import require_driver
 
+pytestmark = pytest.mark.quick
+
 
 def test_only_a_driver_of_an_older_major_version_is_too_old():
     require_driver((13, 0), (13, 2))

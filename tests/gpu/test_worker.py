@@ -40,6 +40,7 @@ def ends(pid):
     return False
 
 
+@pytest.mark.quick
 def test_one_process_answers_call_after_call(worker):
     pid = worker.call(Job(), os.getpid)
     assert worker.call(Job(), bytes.upper, b"x" * 10**7) == b"X" * 10**7

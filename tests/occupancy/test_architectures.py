@@ -2,6 +2,8 @@ import pytest
 
 from warpgauge.occupancy.architectures import arch_name
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("spelling", ["90", "9.0", "SM_90", "sm90", "compute_90", "H100", "nvidia h200"])
 def test_spellings_of_an_architecture(spelling):

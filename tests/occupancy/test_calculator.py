@@ -17,6 +17,7 @@ from warpgauge.toolchain.discovery import find_nvcc
 DATA = Path(__file__).parents[1] / "data"
 
 
+@pytest.mark.quick
 def test_every_launch_measured_on_an_h200():
     rows = list(csv.DictReader((DATA / "h200-residency.csv").read_text().splitlines()))
     assert len(rows) == 896
@@ -64,6 +65,7 @@ def test_agrees_with_the_toolkits_header(tmp_path):
     assert {each[0] for each in wrong} == set(), wrong[:3]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arch", "registers", "block", "blocks"),
     [
@@ -84,6 +86,7 @@ def test_classic_questions(arch, registers, block, blocks):
     assert calculate_occupancy(arch, registers, block).blocks_per_sm == blocks
 
 
+@pytest.mark.quick
 def test_the_profilers_floor_is_only_for_display():
     assert [calculate_occupancy(arch, 4).allocated_registers for arch in ("sm_20", "sm_30", "sm_90")] == [
         4,
@@ -92,11 +95,13 @@ def test_the_profilers_floor_is_only_for_display():
     ]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(("registers", "block"), [(16, 256), (82, 128), (56, 128), (168, 128), (255, 256)])
 def test_recommended_size(registers, block):
     assert calculate_occupancy("sm_90", registers).block == block
 
 
+@pytest.mark.quick
 def test_bounds_limit_the_recommendation():
     footprint = Footprint(architecture("sm_90"), 16)
     assert replace(footprint, bounds=Bounds(max_threads=100)).recommended().block == 64
@@ -104,6 +109,7 @@ def test_bounds_limit_the_recommendation():
     assert replace(footprint, bounds=Bounds(required_block=(8, 12, 1))).recommended().block == 96
 
 
+@pytest.mark.quick
 def test_cliffs():
     footprint = Footprint(architecture("sm_90"), 82)
     assert [registers for registers, _ in footprint.register_steps(128)] == [80, 72, 64, 56, 48, 40, 32]
@@ -112,6 +118,7 @@ def test_cliffs():
     assert (most, better.blocks_per_sm) == (45568, 5)
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("arguments", [("sm_99", 32), ("sm_90", -1), ("sm_90", 32, 0), ("sm_90", 3.5)])
 def test_bad_input(arguments):
     with pytest.raises(WarpgaugeError):

@@ -81,6 +81,7 @@ def test_clangs_entries(tmp_path):
     assert "nvcc made" in kernel.caveat
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -111,6 +112,7 @@ def test_files_of_flags_as_people_save_them(tmp_path, name, text):
     )
 
 
+@pytest.mark.quick
 def test_the_nearest_include_folder_is_found(tmp_path):
     files = {
         "app/src/k.cu": "#include <lib/size.h>\n" + SIZED,

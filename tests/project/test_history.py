@@ -1,8 +1,11 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from warpgauge.base.files import normalized
 from warpgauge.project.history import batch_texts
+
+pytestmark = pytest.mark.quick
 
 
 @given(st.lists(st.none() | st.text(st.characters(codec="utf-8", exclude_characters="\0"))), st.binary())

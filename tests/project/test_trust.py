@@ -2,6 +2,7 @@ import contextlib
 import re
 import shutil
 
+import pytest
 from hypothesis import given
 
 from programs import SCALE, write
@@ -16,6 +17,7 @@ FLAGS = "-I a -DX=1,Y -Xcompiler '-O2 -fPIC' -gencode arch=compute_90,code=sm_90
 FLAGS += " -Xptxas=-v,-O1 -isystem=b -Werror x"
 
 
+@pytest.mark.quick
 @given(mutated(FLAGS))
 def test_no_flag_that_reaches_a_shell_holds_its_syntax(text):
     with contextlib.suppress(WarpgaugeError):

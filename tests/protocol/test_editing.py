@@ -15,6 +15,7 @@ async def editor(start):
     return await start(options=QUIET)
 
 
+@pytest.mark.quick
 async def test_hint_and_hover(editor, tmp_path):
     uri = editor.open(
         write(tmp_path, {"k.cu": "\n" + ring(cells=72).replace("(float* cells, ", "(float* cells,\n")})

@@ -1,9 +1,13 @@
+import pytest
 from hypothesis import given
 
 from strategies import shuffled
 from warpgauge.ptx.device_calls import device_calls
 from warpgauge.ptx.local_memory import LocalMemory
 from warpgauge.ptx.module import Module
+
+pytestmark = pytest.mark.quick
+
 
 PTX = shuffled(
     *(

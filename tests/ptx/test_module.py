@@ -1,7 +1,11 @@
+import pytest
 from hypothesis import given
 
 from strategies import mutated
 from warpgauge.ptx.module import Module
+
+pytestmark = pytest.mark.quick
+
 
 PTX = """.version 9.0\n.extern .func (.param .b32 r) g(.param .b64 a)\n;\n.const .align 4 .b8 t[400];
 .func f()\n{\n\tcall.uni g;\n}

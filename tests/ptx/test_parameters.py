@@ -1,6 +1,10 @@
+import pytest
+
 from programs import GPU_PROGRAMS
 from reports import build_of
 from warpgauge.ptx.parameters import parameter_slots
+
+pytestmark = pytest.mark.quick
 
 
 def test_parameters_lie_where_c_puts_them():

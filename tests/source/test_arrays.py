@@ -1,4 +1,8 @@
+import pytest
+
 from warpgauge.source.arrays import indexed_arrays
+
+pytestmark = pytest.mark.quick
 
 
 def test_only_an_array_of_the_function_with_a_variable_index_is_named():

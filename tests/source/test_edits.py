@@ -9,6 +9,9 @@ from warpgauge.source.launches import launch_sites
 from warpgauge.source.signatures import signatures
 from warpgauge.source.statements import statement_lines
 
+pytestmark = pytest.mark.quick
+
+
 PIECES = (
     "__global__ void k ( ) { } ; :: CAP __launch_bounds__( __maxnreg__( , k<<<1,2,3>>>() if else : /*".split()
 )

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from warpgauge.source.launches import launch_sites, may_launch, site_at, sites_on
 from warpgauge.source.text import Lines
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("statement", "parts"),

@@ -1,7 +1,10 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from warpgauge.source.line_markers import quoted, unquoted
+
+pytestmark = pytest.mark.quick
 
 
 @given(st.text())

@@ -1,4 +1,8 @@
+import pytest
+
 from warpgauge.source.line_shifts import moved_lines
+
+pytestmark = pytest.mark.quick
 
 
 def test_lines_move_with_their_kernels():

@@ -2,6 +2,8 @@ import pytest
 
 from warpgauge.source.scopes import functions, is_constant_in
 
+pytestmark = pytest.mark.quick
+
 
 def test_functions_are_found_inside_namespaces_and_classes():
     code = """namespace a { int table[] = {f(1)};

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 
 from strategies import mutated
@@ -5,6 +6,9 @@ from warpgauge.source.directives import includes, preamble
 from warpgauge.source.signatures import signatures
 from warpgauge.source.text import code_only, without_comments
 from warpgauge.toolchain.fast.declarations import declarations
+
+pytestmark = pytest.mark.quick
+
 
 SOURCE = """#ifndef G\n#define G\n#include "a.h" // c
 /* d */ namespace n { template <class T, int N = (1 > 2)>

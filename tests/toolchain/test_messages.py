@@ -1,12 +1,16 @@
 import contextlib
 import re
 
+import pytest
 from hypothesis import given
 
 from strategies import mutated
 from warpgauge import Location, WarpgaugeError
 from warpgauge.toolchain.messages import errors_in
 from warpgauge.toolchain.usage import ptxas_usage
+
+pytestmark = pytest.mark.quick
+
 
 LOG = """ptxas info    : 0 bytes gmem, 400 bytes cmem[3]
 ptxas info    : Compiling entry function 'k' for 'sm_86'

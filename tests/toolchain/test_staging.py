@@ -1,5 +1,9 @@
+import pytest
+
 from programs import write
 from projects import SIZED, analyze
+
+pytestmark = pytest.mark.quick
 
 
 def test_unsaved_text_finds_the_header_beside_it(tmp_path):

@@ -18,6 +18,7 @@ RECORDED = Path(__file__).parents[1] / "data" / "toolkits"
 TOOLKITS = os.environ.get("WARPGAUGE_TEST_NVCC", "").split() or [find_nvcc()]
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize("version", ["12.9", "13.5"])
 def test_recorded_output(version):
     def read(name):

@@ -1,10 +1,13 @@
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from warpgauge.views.editor.blocks import Facts, Table, Title, render
+
+pytestmark = pytest.mark.quick
 
 
 @given(st.text(st.sampled_from("a `*_[]()<>|&#!\\\n:/~-1.") | st.characters(), min_size=1))

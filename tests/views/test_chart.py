@@ -1,8 +1,12 @@
 from xml.etree import ElementTree
 
+import pytest
+
 from warpgauge.occupancy.architectures import architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views.editor.chart import svg_chart
+
+pytestmark = pytest.mark.quick
 
 
 def test_the_chart_marks_sizes_that_cannot_launch():

@@ -3,6 +3,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import jsonschema
+import pytest
 from markdown_it import MarkdownIt
 
 from programs import PROGRAMS, write
@@ -20,6 +21,7 @@ def project(tmp_path):
     return {"cwd": tmp_path / "src", "status": 1}
 
 
+@pytest.mark.quick
 def test_sarif(run, tmp_path):
     log = json.loads(run("check", ".", "--arch=sm_90", "--format=sarif", **project(tmp_path)).stdout)
     jsonschema.validate(log, SARIF_SCHEMA)

@@ -1,9 +1,13 @@
 from dataclasses import replace
 
+import pytest
+
 import warpgauge
 from programs import TIMED_RING, write
 from warpgauge.model import MeasuredOption, Proposal, Timing
 from warpgauge.views.pages.tuning import tuning_text
+
+pytestmark = pytest.mark.quick
 
 
 def test_times_are_shown_against_the_present_kernels(tmp_path):

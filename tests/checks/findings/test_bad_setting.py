@@ -3,6 +3,8 @@ import pytest
 from programs import SCALE, write
 from projects import analyze
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("name", "text", "line", "words"),

@@ -1,10 +1,13 @@
 import os
 
+import pytest
+
 import warpgauge
 from programs import PROGRAMS, ring, write
 from reports import SPILLS, summary
 
 
+@pytest.mark.quick
 def test_an_indexed_array_points_at_its_index_and_declaration():
     (finding,) = warpgauge.analyze(PROGRAMS / "indexed_array.cu", "sm_90").diagnostics
     assert (finding.location.column, finding.location.end_column) == (9, 20)

@@ -1,8 +1,11 @@
+import pytest
+
 import warpgauge
 from programs import ring, write
 from warpgauge.binary import disassembly
 
 
+@pytest.mark.quick
 def test_instances_share_one_spill_that_names_the_worst(tmp_path):
     text = "template <int N>\n" + ring(cells="N", attribute="__maxnreg__(32)")
     text += "".join(f"template __global__ void ring<{n}>(float*, int);\n" for n in (8, 60, 40))

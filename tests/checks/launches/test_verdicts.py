@@ -2,8 +2,12 @@ import csv
 import re
 from pathlib import Path
 
+import pytest
+
 import warpgauge
 from programs import NEEDS_OPT_IN, PROGRAMS, write
+
+pytestmark = pytest.mark.quick
 
 
 def test_clusters_given_at_the_launch_limit_its_occupancy(tmp_path):

@@ -1,3 +1,5 @@
+import pytest
+
 from programs import PROGRAMS, SCALE, ring, write
 from projects import analyze, configured
 
@@ -24,6 +26,7 @@ def test_the_link_gives_a_templates_shared_memory(tmp_path):
     assert [kernel.static_shared_bytes for kernel in report.kernels] == [256, 0] * 3
 
 
+@pytest.mark.quick
 def test_flags_that_the_compiler_asks_for_are_guessed():
     report = analyze(PROGRAMS / "parent_child.cu")
     assert (report.compilations[0].flags, report.compilations[0].flags_from) == (("-rdc=true",), "guessed")

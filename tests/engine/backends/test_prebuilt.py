@@ -53,6 +53,7 @@ def test_relocatable_code_is_a_lower_bound_until_it_is_linked(run_json, tmp_path
     assert figures(run_json("check", "linked.cubin")) == figures(source)
 
 
+@pytest.mark.quick
 def test_the_device_runtimes_kernels_are_left_out(run_json, tmp_path):
     write(tmp_path, {"k.cu": (PROGRAMS / "parent_child.cu").read_text()})
     nvcc(tmp_path, "-arch=sm_90 -rdc=true -cubin k.cu")

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -30,6 +31,7 @@ def test_a_baseline_reads_back(baseline):
         assert parsed(baseline_text(baseline).replace("\n", "\r\n").encode(encoding), "b") == baseline
 
 
+@pytest.mark.quick
 @given(st.data())
 def test_a_changed_baseline_is_read_or_refused(data):
     whole = json.loads(

@@ -10,6 +10,9 @@ from warpgauge.gpu.arguments import Buffer
 from warpgauge.gpu.worker.buffers import filled, scalar_bytes
 from warpgauge.model import WarpgaugeError
 
+pytestmark = pytest.mark.quick
+
+
 _VOCABULARY = """
     n a p s float int half bool uint2 bfloat16 size_t random iota zeros null true 0 1 3 -1 64 1.5 1e308 0x7f
     ² é ( ) [ ] { } , = + - * / % << >> ' bench( threads( float[ float[3] int(1) random(

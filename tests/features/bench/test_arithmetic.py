@@ -3,6 +3,8 @@ import pytest
 from warpgauge.features.bench.language.arithmetic import evaluate
 from warpgauge.model import WarpgaugeError
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("expression", "value"),

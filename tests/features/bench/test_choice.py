@@ -7,6 +7,8 @@ from warpgauge.features.bench.choice import kernel_at, kernel_named
 from warpgauge.features.bench.language.comment import BenchSpec
 from warpgauge.model import Snapshot, WarpgaugeError
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_name_or_a_line_chooses_the_instance(analysis):
     assert plan_of(analysis, "typed", "bench(out = int[1]) grid(1)").kernel.name == "typed<int, 2>"

@@ -3,6 +3,8 @@ import pytest
 from warpgauge.features.bench.language.comment import BenchSpec, bench_comment, parse
 from warpgauge.source.signatures import signatures
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     "above",

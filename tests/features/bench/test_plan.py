@@ -9,6 +9,9 @@ from warpgauge.gpu.arguments import Buffer
 from warpgauge.gpu.worker.buffers import filled, scalar_bytes
 from warpgauge.model import WarpgaugeError
 
+pytestmark = pytest.mark.quick
+
+
 SAXPY = "bench(n = 1000, a = 2.5f, in = float[n] random, y = float[2 * n])"
 
 

@@ -1,9 +1,13 @@
+import pytest
+
 from notation import KERNELS
 from warpgauge.features.bench.language.arguments import declared_parameters
 from warpgauge.features.bench.language.comment import bench_comment, parse
 from warpgauge.features.bench.language.starter import starting_comment
 from warpgauge.features.bench.plan import BenchPlan
 from warpgauge.source.signatures import signatures
+
+pytestmark = pytest.mark.quick
 
 
 def test_every_starting_comment_fits_its_kernel(analysis):

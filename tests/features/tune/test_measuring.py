@@ -35,6 +35,7 @@ def test_a_cap_from_a_macro_is_replaced_and_a_broken_launch_is_told(run_json):
     assert by_attribute["__launch_bounds__(1024, 2)"]["registers"] == 32
 
 
+@pytest.mark.quick
 def test_the_flags_cap_is_released_by_an_attribute(run_json):
     words = ("tune", PROGRAMS / "cap_precedence.cu", "--kernel=smooth_plain", *ARCH, "--", "-maxrregcount=32")
     result = run_json(*words)

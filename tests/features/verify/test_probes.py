@@ -42,6 +42,7 @@ def test_a_probe_keeps_registers_that_only_the_bounds_made_ptxas_use(tmp_path):
     assert part.unprobed == {}
 
 
+@pytest.mark.quick
 def test_a_probe_of_another_footprint_is_noticed(tmp_path):
     build = build_of(write(tmp_path, {"k.cu": ring(cells=72)}))
     (kernel,), usage = build.kernels, build.entries[0].usage

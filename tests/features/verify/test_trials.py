@@ -1,9 +1,13 @@
 from dataclasses import replace
 
+import pytest
+
 from programs import ring, write
 from reports import build_of
 from warpgauge.features.verify.trials import trials_for
 from warpgauge.model import Launch, Location
+
+pytestmark = pytest.mark.quick
 
 
 def test_trials_are_the_recommended_the_launched_and_the_first_refused(tmp_path):

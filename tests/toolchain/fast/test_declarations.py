@@ -1,4 +1,8 @@
+import pytest
+
 from warpgauge.toolchain.fast.declarations import declarations
+
+pytestmark = pytest.mark.quick
 
 
 def test_a_long_tail_without_punctuation():

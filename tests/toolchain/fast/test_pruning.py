@@ -2,6 +2,8 @@ import pytest
 
 from warpgauge.toolchain.fast.pruning import Pruner
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("declaration", "stays"),

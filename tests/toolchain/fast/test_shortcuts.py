@@ -92,6 +92,7 @@ def test_random_edits(analyzer, tmp_path, seed):
         assert [kernel.line for kernel in report.kernels] == lines
 
 
+@pytest.mark.quick
 def test_an_edit_starts_only_ptxas_and_an_undo_nothing(analyzer, tmp_path, started):
     reports(analyzer, path := write(tmp_path, {"k.cu": ring(cells=8)}))
     started.clear()

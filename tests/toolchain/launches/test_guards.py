@@ -1,9 +1,13 @@
+import pytest
 from hypothesis import given
 
 from strategies import shuffled
 from warpgauge.model.facts import Guard
 from warpgauge.toolchain.launches.gimple import HostProgram
 from warpgauge.toolchain.launches.guards import Guards
+
+pytestmark = pytest.mark.quick
+
 
 GIMPLE = shuffled(
     *(f";; Function {name} ({name}, funcdef_no=1)\n{{" for name in "fg"),

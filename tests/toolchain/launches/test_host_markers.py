@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import example, given
 
 from strategies import shuffled
@@ -5,6 +6,9 @@ from warpgauge.model import Location
 from warpgauge.source.arrays import indexed_arrays
 from warpgauge.source.scopes import functions
 from warpgauge.toolchain.launches.host_markers import mark
+
+pytestmark = pytest.mark.quick
+
 
 CODE = shuffled(
     *(

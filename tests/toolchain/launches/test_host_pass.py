@@ -41,6 +41,7 @@ def test_the_host_pass_runs_once_for_all_architectures_and_never_without_a_launc
     assert (len(report.launches), len(host_passes)) == (2, 1)
 
 
+@pytest.mark.quick
 def test_a_failed_host_pass_leaves_the_figures_and_says_why(tmp_path, monkeypatch, caplog, host_passes):
     monkeypatch.setattr(host_calls, "_FLAGS", ("-fno-such-flag",))
     text = ring(attribute="__maxnreg__(24)") + "void run(float* p) { ring<<<1, 2048>>>(p, 1); }\n"

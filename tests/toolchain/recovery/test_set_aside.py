@@ -54,6 +54,7 @@ def test_an_error_in_device_code_gives_no_figures(tmp_path, source):
     assert (report.kernels, report.failed, bool(errors)) == ((), True, True)
 
 
+@pytest.mark.quick
 def test_missing_headers_are_one_message(tmp_path):
     source = "#include <mpi_absent.h>\n#include <nccl.h>\n" + SCALE + "void f() { MPI_Init(0); ncclGo(); }"
     report, [error] = analyze(tmp_path, source)
