@@ -34,13 +34,16 @@ GIMPLE = shuffled(
     ),
     joint="\n",
 )
+# Pieces alone hardly ever make a function with a block, so some dumps start with one.
+START = ";; Function main (main, funcdef_no=0)\n{\n;;   basic block 2, loop depth 0\n"
 
 
-@given(GIMPLE)
+@given(GIMPLE | GIMPLE.map(START.__add__))
 def test_any_dump(dump):
     program = HostProgram(dump, "cudaGetDeviceProperties/1 (x)\n  Type: function\n")
     guards = Guards(program, set(program.functions))
     levels = [
         guards.at(function, block) for function in program.functions.values() for block in function.blocks
     ]
+    assert levels or not dump.startswith(START)
     assert Guard.UNSEEN not in levels  # no function of the user's is called
