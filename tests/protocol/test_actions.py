@@ -29,7 +29,7 @@ async def actions(editor, uri, line, words="", trigger=AUTOMATIC):
     return [action for action in found if words in action.title]
 
 
-async def priced(editor, uri, line, words, trigger=AUTOMATIC):
+async def measured(editor, uri, line, words, trigger=AUTOMATIC):
     """The protocol has no notice that actions changed, so this asks again, as a user would."""
     async with asyncio.timeout(PATIENCE_S):
         while not (
@@ -72,12 +72,12 @@ async def test_a_cap_gives_the_figures_that_it_promised(editor, tmp_path):
 
 async def test_asking_for_actions_prices_the_caps(editor, tmp_path):
     uri = await opened(editor, tmp_path, ring(cells=32))
-    assert "32 regs, 100%" in (await priced(editor, uri, 1, "__maxnreg__(32)", INVOKED))[0].title
+    assert "32 regs, 100%" in (await measured(editor, uri, 1, "__maxnreg__(32)", INVOKED))[0].title
 
 
 async def test_a_spill_offers_the_release_of_its_cap(editor, tmp_path):
     uri = await opened(editor, tmp_path, (PROGRAMS / "bounds_spill.cu").read_text())
-    [release] = await priced(editor, uri, 5, "(1024, 1): 48 regs, 50% @1024, no spills")
+    [release] = await measured(editor, uri, 5, "(1024, 1): 48 regs, 50% @1024, no spills")
     assert [each.code for each in release.diagnostics] == ["register-spill"]
     assert (await apply(editor, tmp_path, release))[5] == "48 regs · 50% @1024"
     assert editor.codes(uri) == []
@@ -128,14 +128,14 @@ async def test_the_shared_memory_opt_in(editor, tmp_path, launch):
     )
     uri = await opened(editor, tmp_path, f"{kernel}void run(float* p) {{\n    {launch}\n}}\n")
     assert editor.codes(uri) == [("launch-will-fail", 3)]
-    await apply(editor, tmp_path, (await priced(editor, uri, 3, "Opt in"))[0])
+    await apply(editor, tmp_path, (await measured(editor, uri, 3, "Opt in"))[0])
     assert editor.codes(uri) == []
 
 
 async def test_grid_constant_is_given_only_where_it_is_legal(editor, tmp_path):
     text = (PROGRAMS / "argument_copy.cu").read_text().replace("(const Curve curve,", "(Curve curve,")
     uri = await opened(editor, tmp_path, text)
-    [fix] = await priced(editor, uri, 12, "__grid_constant__")
+    [fix] = await measured(editor, uri, 12, "__grid_constant__")
     assert fix.title.endswith("stack 0 B")
     await apply(editor, tmp_path, fix)
     assert editor.codes(uri) == []

@@ -6,6 +6,7 @@ import pytest
 from programs import SCALE, ring, write
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.changes import EarlierFigures
 from warpgauge.features.editing import updates
 from warpgauge.model import Snapshot
 from warpgauge.toolchain.compiler import Compiler
@@ -133,7 +134,7 @@ def test_the_commit_is_compiled_once_even_without_a_cache(tmp_path, monkeypatch)
         return compile_unit(self, unit, *others, **keywords)
 
     monkeypatch.setattr(Compiler, "compile", counting)
-    analyzer, changes = Analyzer(), Changes({})
+    analyzer, changes = Analyzer(), EarlierFigures({})
     for cells in (16, 24):
         snapshot = Snapshot(
             path, {path: ring(cells=cells)}, {"arch": "sm_90", "cache_mb": 0, "waiting_memory_mb": 0}
