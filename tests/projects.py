@@ -33,3 +33,12 @@ def configured(name, folder, *options):
     ]
     subprocess.run(command, check=True, capture_output=True)
     return folder
+
+
+def build_with(folder, flags, *files):
+    """Writes a database that compiles these files, or k.cu, for sm_90."""
+    entries = [
+        {"directory": str(folder), "file": each, "command": f"nvcc -arch=sm_90 {flags} -c {each}"}
+        for each in files or ["k.cu"]
+    ]
+    (folder / "compile_commands.json").write_text(json.dumps(entries))

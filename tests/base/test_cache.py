@@ -4,8 +4,10 @@ import pytest
 
 from programs import SCALE, write
 from warpgauge.base.cache import Cache, code_version
+from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.model import Snapshot
+from warpgauge.settings import Settings
 
 pytestmark = pytest.mark.quick
 
@@ -33,8 +35,8 @@ def test_damaged_cache_entries_are_ignored(tmp_path, monkeypatch):
 
 def test_the_cache_keeps_to_its_size(tmp_path, monkeypatch):
     monkeypatch.setenv("WARPGAUGE_CACHE_DIR", str(tmp_path))
-    cache, rng = Cache(), random.Random(0)
+    cache, rng, job = Cache(), random.Random(0), Job(Settings(cache_mb=1))
     for key in range(60):
-        cache.put(key, rng.randbytes(50_000), {}, limit_mb=1)
+        cache.put(key, rng.randbytes(50_000), frozenset(), job)
     assert sum(entry.stat().st_size for entry in (tmp_path / "entries").iterdir()) <= 2**20
-    assert (cache.get(0), len(cache.get(59))) == (None, 50_000)
+    assert (cache.get(0, job), len(cache.get(59, job))) == (None, 50_000)

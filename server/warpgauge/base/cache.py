@@ -8,13 +8,14 @@ import os
 import pickle
 import tempfile
 import zlib
-from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from warpgauge.base.files import Stamp, stamp, stamps, unchanged
+from warpgauge.base.files import Stamp, stamps, status
+from warpgauge.base.inputs import Inputs, still_hold
+from warpgauge.base.jobs import Job
 
 log = logging.getLogger(__name__)
 
@@ -52,22 +53,34 @@ class Cache:
     def __init__(self) -> None:
         self._folder = cache_folder() / "entries"
         self._written_since_trim: int | None = None
+        self._kept: dict[str, tuple[Inputs, object]] = {}
 
-    def get(self, key: object) -> Any:
-        """The value, if the files that it was made from are unchanged."""
-        path = self._path(key)
+    def get(self, key: object, job: Job) -> Any:
+        """The value, if all that it was made from still holds. The job then depends on that too."""
+        known = self._kept.get(name := digest(_own_version(), key)) or self._read(name, job)
+        if not known or not still_hold(known[0]):
+            return None
+        job.inputs.add(known[0])
+        return known[1]
+
+    def _read(self, name: str, job: Job) -> tuple[Inputs, object] | None:
+        if not job.settings.cache_mb:
+            return None
         try:
             # zlib's checksum catches a damaged entry.
-            made_from, value = pickle.loads(zlib.decompress(path.read_bytes()))
+            entry: tuple[Inputs, object] = pickle.loads(zlib.decompress((self._folder / name).read_bytes()))
         except (OSError, zlib.error, pickle.UnpicklingError):
             return None
-        if not unchanged(made_from):
-            return None
         with suppress(OSError):
-            os.utime(path)
-        return value
+            os.utime(self._folder / name)
+        return entry
 
-    def put(self, key: object, value: object, made_from: Mapping[str, Stamp], limit_mb: int) -> None:
+    def put(self, key: object, value: object, made_from: Inputs, job: Job, *, keep: bool = False) -> None:
+        """`keep` is for small facts about the tools, which stay in memory even with the cache off."""
+        name, limit_mb = digest(_own_version(), key), job.settings.cache_mb
+        job.inputs.add(made_from)
+        if keep:
+            self._kept[name] = made_from, value
         if not limit_mb:
             return
         data = zlib.compress(pickle.dumps((made_from, value)), 1)
@@ -75,21 +88,10 @@ class Cache:
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             with tempfile.TemporaryDirectory(dir=self._folder) as unfinished:
                 Path(unfinished, "entry").write_bytes(data)
-                os.replace(Path(unfinished, "entry"), self._path(key))
+                os.replace(Path(unfinished, "entry"), self._folder / name)
             self._trim(len(data), limit_mb * 2**20)
         except OSError as error:
             log.info("the cache in %s cannot be written: %s", self._folder, error)
-
-    def put_unless_changed(
-        self, key: object, value: object, files: Iterable[str], started_ns: int, limit_mb: int
-    ) -> None:
-        """Store the value, unless a file changed after the work began: either version may have been read."""
-        made_from = stamps(files)
-        if all(each is None or each[0] < started_ns for each in made_from.values()):
-            self.put(key, value, made_from, limit_mb)
-
-    def _path(self, key: object) -> Path:
-        return self._folder / digest(_own_version(), key)
 
     def _trim(self, written: int, limit: int) -> None:
         """Drop the least recently used entries. Runs each time a tenth of the limit has been written."""
@@ -97,9 +99,13 @@ class Cache:
             self._written_since_trim += written
             return
         self._written_since_trim = 0
-        found = [(known, path) for path in self._folder.rglob("*") if (known := stamp(str(path)))]
+        found = [
+            (each.st_ctime_ns, each.st_size, path)
+            for path in self._folder.rglob("*")
+            if (each := status(str(path)))
+        ]
         total = 0
-        for (_, _, size), path in sorted(found, reverse=True):
+        for _, size, path in sorted(found, reverse=True):
             total += size
             if total > limit * 0.9:
                 with suppress(OSError):

@@ -4,28 +4,33 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from warpgauge.model import WarpgaugeError
 from warpgauge.settings import Settings
 
-Stamp = tuple[int, int, int] | None  # None: there is no such file
+Stamp = int | None  # differs for each file and each change of it; None where there is no file
+
+
+def status(path: str, follow_links: bool = True) -> os.stat_result | None:
+    try:
+        return os.stat(path, follow_symlinks=follow_links)
+    except (OSError, ValueError):
+        return None
+
+
+def stamp_of(found: os.stat_result | None) -> Stamp:
+    return (
+        None if found is None else hash((found.st_ino, found.st_ctime_ns, found.st_mtime_ns, found.st_size))
+    )
 
 
 def stamp(path: str) -> Stamp:
-    try:
-        found = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return found.st_ctime_ns, found.st_mtime_ns, found.st_size
+    return stamp_of(status(path))
 
 
 def stamps(paths: Iterable[str]) -> dict[str, Stamp]:
     return {path: stamp(path) for path in paths}
-
-
-def unchanged(known: Mapping[str, Stamp]) -> bool:
-    return all(stamp(path) == value for path, value in known.items())
 
 
 def normalized(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from warpgauge.base.inputs import InputLog
 from warpgauge.settings import Settings
 
 
@@ -52,6 +53,7 @@ class Job:
     settings: Settings = field(default_factory=Settings)
     priority: Callable[[], Priority] = Priority  # a function, since the scheduler can change the priority
     cancellation: Cancellation = field(default_factory=Cancellation)
+    inputs: InputLog = field(default_factory=InputLog)
 
     def under(self, settings: Settings) -> Job:
         """The same work with a project's limits."""

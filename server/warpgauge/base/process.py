@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -156,6 +157,9 @@ def checked(name: str, finished: Finished, job: Job) -> Finished:
             f"{name} ran out of memory; it may use {limits.compiler_memory_mb} MB "
             "(the setting compiler_memory_mb)"
         )
+    # GCC's driver outlives the compiler that it starts, and reports its death as an ordinary error.
+    if killed := re.search(r"error: (.*) signal terminated program", stderr_tail):
+        death = killed[1]
     if death:
         raise WarpgaugeError(
             f"{name} died ({death}), perhaps from lack of memory (the setting compiler_memory_mb)"

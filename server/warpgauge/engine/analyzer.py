@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 
 from warpgauge.base.cache import Cache
-from warpgauge.base.files import normalized, read_text, refuse_if_large
+from warpgauge.base.inputs import InputLog
 from warpgauge.base.jobs import Job, Priority
 from warpgauge.base.parallel import in_parallel
 from warpgauge.base.paths import canonical
@@ -72,7 +72,7 @@ class Analyzer:
         `Mode` explains the keyword arguments.
         """
         backend, request = self._request(snapshot, job, Mode(editing, fresh, to_the_end))
-        snapshot = replace(request.project.snapshot, texts=request.texts)
+        snapshot = request.project.snapshot
         analysis = Analysis(snapshot, request.project.settings, Report(snapshot.path))
         with closing(backend.artifacts(request)) as artifacts:
             for artifact in artifacts:
@@ -120,21 +120,21 @@ class Analyzer:
                 raise result
             yield result
 
+    def searches_hold(self, snapshot: Snapshot, inputs: InputLog) -> bool:
+        """Whether an earlier run's searches, for flags and for other files, would answer the same now."""
+        project = Project(snapshot, self._listings)
+        try:
+            return all(search(project) == answer for search, answer in inputs.searches)
+        except WarpgaugeError:
+            return False
+
     def _request(self, snapshot: Snapshot, job: Job, mode: Mode) -> tuple[Backend, Request]:
-        project = Project(replace(snapshot, path=canonical(snapshot.path)), self._listings)
-        unit, texts = unit_of(project.snapshot), snapshot.texts
+        snapshot = replace(snapshot, path=canonical(snapshot.path))
+        project, unit = Project(snapshot, self._listings, job.inputs), unit_of(snapshot)
         if unit.language == Language.CUDA:
-            texts = {**texts, unit.path: _own_text(project.snapshot, project.settings)}
+            project.load_own_text()
         backend = next(each for each in self._backends if unit.language in each.languages)
-        return backend, Request(unit, texts, project, job.under(project.settings), mode)
-
-
-def _own_text(snapshot: Snapshot, settings: Settings) -> str:
-    path, texts = snapshot.path, snapshot.texts
-    if path not in texts:
-        return read_text(path, settings.max_file_mb)
-    refuse_if_large(path, len(texts[path]), settings.max_file_mb)
-    return normalized(texts[path])
+        return backend, Request(unit, project.snapshot.texts, project, job.under(project.settings), mode)
 
 
 def _with_artifact(analysis: Analysis, artifact: Artifact, backend: Backend, project: Project) -> Analysis:

@@ -7,8 +7,9 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Generator
+from dataclasses import replace
 
-from warpgauge.base.jobs import Cancellation, Cancelled, Job, Priority
+from warpgauge.base.jobs import Cancelled, Job, Priority
 
 log = logging.getLogger(__name__)
 # Each step yields whether the file has its figures now. The steps after the figures are less urgent.
@@ -16,12 +17,10 @@ Steps = Generator[bool, None, None]
 
 
 class _Task:
-    def __init__(
-        self, key: str, cancellation: Cancellation, steps_of: Callable[[Job], Steps], order: int
-    ) -> None:
-        self.key, self.cancellation, self.order = key, cancellation, order
+    def __init__(self, key: str, job: Job, steps_of: Callable[[Job], Steps], order: int) -> None:
+        self.key, self.cancellation, self.order = key, job.cancellation, order
         self.has_figures, self.priority = False, Priority()
-        self.steps = steps_of(Job(priority=lambda: self.priority, cancellation=cancellation))
+        self.steps = steps_of(replace(job, priority=lambda: self.priority))
 
 
 class Scheduler:
@@ -35,12 +34,10 @@ class Scheduler:
         self._order = itertools.count()
         self._lock = threading.Lock()
 
-    def submit(
-        self, key: str, cancellation: Cancellation, steps_of: Callable[[Job], Steps], in_front: bool
-    ) -> None:
+    def submit(self, key: str, job: Job, steps_of: Callable[[Job], Steps], in_front: bool) -> None:
         with self._lock:
             self._front = key if in_front else self._front
-            self._waiting.append(_Task(key, cancellation, steps_of, next(self._order)))
+            self._waiting.append(_Task(key, job, steps_of, next(self._order)))
             self._start_what_may_run()
 
     def _start_what_may_run(self) -> None:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from warpgauge.base.inputs import files_seen
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
@@ -13,7 +14,7 @@ from warpgauge.features.matching import matched
 from warpgauge.model import EarlierVersion, Kernel, Report
 from warpgauge.project.history import Commit, History, repository_of
 from warpgauge.project.tree import project_root
-from warpgauge.toolchain.includes import IncludeGraph
+from warpgauge.toolchain.staging.include_graph import IncludeGraph
 from warpgauge.toolchain.unit import Unit
 
 
@@ -65,6 +66,7 @@ class EarlierFigures:
         After an ordinary edit it only asks git for the last commit.
         """
         snapshot, code, earlier = analysis.snapshot, analysis.code_for(), self.earlier
+        job.inputs.add(files_seen(self.watched))
         new_files = (code.files | {code.unit.path}) - self.first_seen.keys()
         first_seen, history = (
             {**self.first_seen, **{file: analysis.text_of(file) for file in new_files}},
@@ -81,6 +83,7 @@ class EarlierFigures:
             earlier = _Earlier(version, code.kernels, basis[0], history.commits, len(first_seen))
         first_commit = os.path.join(project_root(snapshot.path, snapshot.roots), ".git", "logs", "HEAD")
         watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
+        job.inputs.add(files_seen(watched))
         return EarlierFigures(first_seen, earlier, watched)
 
 

@@ -22,13 +22,13 @@ def count_live_registers(
             by_line.setdefault(kernel.line, []).append(kernel)
     kernels, linked = list(map(most_demanding, by_line.values())), code.link and code.link.cubin
     key = ("live", path, digest(code.compiled.ptx, linked, text), code.plan.finish, code.plan.programs)
-    live: tuple[LiveRegisters, ...] | None = cache.get(key)
+    live: tuple[LiveRegisters, ...] | None = cache.get(key, job)
     if live is None:
         listed = machine_code(code, kernels, job) if kernels else {}
         live = tuple(
             filter(None, (_of_kernel(kernel, listed[kernel.mangled_name], text) for kernel in kernels))
         )
-        cache.put(key, live, {}, job.settings.cache_mb)
+        cache.put(key, live, frozenset(), job)
     return live
 
 

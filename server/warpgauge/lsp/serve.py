@@ -55,7 +55,7 @@ def serve() -> NoReturn:
     def leave(status: int = 1) -> NoReturn:
         """Exits at once, because pygls would wait for its thread that is blocked reading the input."""
         for run in runs.of.values():
-            run.cancellation.request()
+            run.job.cancel()
         atexit._run_exitfuncs()
         os._exit(status)
 

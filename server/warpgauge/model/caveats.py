@@ -24,6 +24,7 @@ class CaveatKind(Enum):
     DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
     CLANG_BUILD = "the build uses clang, and nvcc made these figures"
     LINK_TIME_OPTIMISATION = "the build optimises at link time (-dlto), which these figures leave out"
+    GUESSED_FLAG = "{} was guessed: without it nvcc only warns, and leaves out code"
     HEADER_ALONE = "the header was compiled by itself"
     MISSING_HEADER = "{} is missing, and may define macros that the code tests"
     DECLARATION_SET_ASIDE = "device code uses a declaration that was set aside"

@@ -76,6 +76,7 @@ class LocalObject:
 @dataclass(frozen=True)
 class CompileErrors:
     errors: tuple[Message, ...] = ()
+    warnings: tuple[Message, ...] = ()  # those that bear on the figures
     missing_includes: tuple[Message, ...] = ()  # the compile went on as if these headers were empty
     own_files: frozenset[str] = frozenset()  # the user's, as opposed to a library's
     flags_are_the_builds: bool = False

@@ -1,9 +1,10 @@
-"""A compiler's error, with the place that it names."""
+"""A compiler's error or warning, with the place that it names."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from warpgauge.model.text import Location
 
@@ -16,6 +17,17 @@ class Message:
     location: Location | None = None
     through: tuple[Location, ...] = ()  # the includes or instantiations that led there, innermost first
     ptx_line: int | None = None
+
+    number: int | None = None  # of a warning
+
+    def moved(self, move: Callable[[Location], Location]) -> Message:
+        return replace(
+            self, location=self.location and move(self.location), through=tuple(map(move, self.through))
+        )
+
+    @property
+    def asks_for_relaxed_constexpr(self) -> bool:
+        return self.number in (20013, 20015)
 
     @property
     def missing_header(self) -> str | None:

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from warpgauge.base.files import Stamp, stamp
@@ -55,13 +55,19 @@ def databases_in(folder: str) -> Iterator[str]:
 def cuda_commands(path: str) -> dict[str, list[Command]]:
     """The database's CUDA commands, by source file."""
     found = _load(path, stamp(path))
+    if not isinstance(found, BadFile) and not all(
+        os.path.realpath(each) == real for each, real in found[1].items()
+    ):
+        _load.cache_clear()  # a link has moved
+        found = _load(path, stamp(path))
     if isinstance(found, BadFile):
         raise found.with_traceback(None)
-    return found
+    return found[0]
 
 
 @lru_cache(maxsize=16)
-def _load(path: str, _: Stamp) -> dict[str, list[Command]] | BadFile:
+def _load(path: str, _: Stamp) -> tuple[dict[str, list[Command]], dict[str, str]] | BadFile:
+    """The commands, and where those of their folders led that are named through a link."""
     if not os.path.isfile(path):
         return BadFile(path, f"{path} is not a file, and is ignored")
     try:
@@ -74,7 +80,7 @@ def _load(path: str, _: Stamp) -> dict[str, list[Command]] | BadFile:
         return BadFile(path, f"{DATABASE_FILE} cannot be read and is ignored: {error}")
     if not isinstance(entries, list):
         return BadFile(path, f"{DATABASE_FILE} is ignored: it must hold a list of commands")
-    real_folder = cache(os.path.realpath)
+    real_folders: dict[str, str] = {}
     commands: dict[str, list[Command]] = {}
     for number, entry in enumerate(entries, 1):
         try:
@@ -85,10 +91,12 @@ def _load(path: str, _: Stamp) -> dict[str, list[Command]] | BadFile:
             ):
                 directory = os.path.join(os.path.dirname(path), entry.get("directory", ""))
                 folder, name = os.path.split(os.path.join(directory, entry["file"]))
-                file = os.path.join(real_folder(folder), name)
+                if folder not in real_folders:
+                    real_folders[folder] = os.path.realpath(folder)
+                file = os.path.join(real_folders[folder], name)
                 commands.setdefault(file, []).append(Command(path, file, directory, given))
         except (KeyError, TypeError, AttributeError, ValueError):
             return BadFile(
                 path, f"{DATABASE_FILE} is ignored: entry {number} needs a file, and a command or arguments"
             )
-    return commands
+    return commands, {each: real for each, real in real_folders.items() if os.path.normpath(each) != real}

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
 
+from warpgauge.base.files import normalized, read_text, refuse_if_large, text_or_nothing
+from warpgauge.base.inputs import InputLog, files_seen
 from warpgauge.model import Snapshot
 from warpgauge.project.compile_commands import DATABASE_FILE, Command, cuda_commands, databases_in
 from warpgauge.project.problem import BadFile
@@ -11,9 +17,14 @@ from warpgauge.project.settings_file import SETTINGS_FILE, project_settings
 from warpgauge.project.tree import Listings, folders_above, project_root, untrusted_folders
 from warpgauge.settings import Settings
 
+Answer = TypeVar("Answer")
+
 
 class Project:
-    def __init__(self, snapshot: Snapshot, listings: Listings | None = None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, listings: Listings | None = None, inputs: InputLog | None = None
+    ) -> None:
+        self._inputs, self._answers = inputs or InputLog(), dict[Hashable, Any]()
         self.snapshot, self._listings = snapshot, listings or Listings()
         self.root = project_root(snapshot.path, snapshot.roots)
         self.untrusted_folders = untrusted_folders(snapshot.path, snapshot.roots)
@@ -23,14 +34,38 @@ class Project:
         own, self.problems = project_settings(self.settings_file) if self.settings_file else ({}, [])
         self.settings = Settings.of({**own, **snapshot.options})
         self.keys_of_settings_file = own.keys() - snapshot.options.keys()
+        self.search(_outline)
 
     def nearest(self, name: str, path: str) -> str | None:
         """The file of that name in the folder of `path`, or in the nearest folder above it."""
         for folder in folders_above(path, self.root):
-            self.watched.add(candidate := os.path.join(folder, name))
+            self._watch([candidate := os.path.join(folder, name)])
             if os.path.isfile(candidate):
                 return candidate
         return None
+
+    def _watch(self, paths: Collection[str]) -> None:
+        self.watched.update(paths)
+        self._inputs.add(files_seen(paths))
+
+    def search(self, find: Callable[..., Answer], *arguments: Hashable) -> Answer:
+        """`find(self, *arguments)`, recorded so that the watcher can ask again on a later snapshot."""
+        if (key := (find, arguments)) not in self._answers:
+            self._answers[key] = find(self, *arguments)
+            self._inputs.add_search(key, lambda later: find(later, *arguments), self._answers[key])
+        return cast(Answer, self._answers[key])
+
+    def load_own_text(self) -> None:
+        """Puts the snapshot's own file among its texts, within the size that the settings allow."""
+        path, texts, most_mb = self.snapshot.path, self.snapshot.texts, self.settings.max_file_mb
+        if path in texts:
+            refuse_if_large(path, len(texts[path]), most_mb)
+        text = normalized(texts[path]) if path in texts else read_text(path, most_mb)
+        self.snapshot = replace(self.snapshot, texts={**texts, path: text})
+
+    def text_of(self, path: str) -> str:
+        texts = self.snapshot.texts
+        return texts[path] if path in texts else text_or_nothing(path)
 
     def folder_of_setting(self, key: str) -> str:
         """The folder that a setting's relative paths start from."""
@@ -42,12 +77,13 @@ class Project:
         if bad.problem not in self.problems:
             self.problems.append(bad.problem)
 
+    @cached_property
     def sources_in_tree(self) -> list[str]:
         return self._listings.sources(self.root)
 
     def sources(self, near: str) -> list[str]:
         """The source files under the root, and the files that a compile database lists."""
-        return [*self.sources_in_tree(), *self.commands(near)]
+        return [*self.sources_in_tree, *self.commands(near)]
 
     def commands(self, path: str) -> dict[str, list[Command]]:
         """Every CUDA command of the databases that apply to a file, by source file."""
@@ -56,18 +92,17 @@ class Project:
             self._commands[folder] = self._read_databases(path)
         return self._commands[folder]
 
-    def _read_databases(self, path: str) -> dict[str, list[Command]]:
+    def _databases(self, path: str) -> list[str]:
         if self.settings.compile_commands:
             chosen = os.path.expanduser(self.settings.compile_commands)
             chosen = os.path.join(self.folder_of_setting("compile_commands"), chosen)
-            databases = [os.path.join(chosen, DATABASE_FILE) if os.path.isdir(chosen) else chosen]
-        else:
-            folders = folders_above(path, self.root)
-            databases = list(dict.fromkeys(found for folder in folders for found in databases_in(folder)))
-            self.watched |= {
-                os.path.join(f, build, DATABASE_FILE) for f in folders for build in ("", "build")
-            }
-        self.watched.update(databases)
+            return [os.path.join(chosen, DATABASE_FILE) if os.path.isdir(chosen) else chosen]
+        folders = folders_above(path, self.root)
+        self._watch([os.path.join(each, build, DATABASE_FILE) for each in folders for build in ("", "build")])
+        return list(dict.fromkeys(found for folder in folders for found in databases_in(folder)))
+
+    def _read_databases(self, path: str) -> dict[str, list[Command]]:
+        self._watch(databases := self.search(Project._databases, path))
         merged: dict[str, list[Command]] = {}
         for database in {os.path.realpath(each): each for each in databases}.values():
             try:
@@ -81,3 +116,7 @@ class Project:
                 **{file: merged[file] + found[file] for file in merged.keys() & found},
             }
         return merged
+
+
+def _outline(project: Project) -> object:
+    return project.root, project.untrusted_folders, project.settings_file

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Mapping
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import canonical
+from warpgauge.project.project import Project
 from warpgauge.project.tree import distance
 from warpgauge.source.directives import includes
 from warpgauge.source.signatures import signatures
 from warpgauge.source.units import is_header
-from warpgauge.toolchain.includes import includes_on_disk
+from warpgauge.toolchain.staging.include_graph import includes_on_disk
 
 _MOST_SECONDS = 5
 _INSTANTIATING_MACRO = re.compile(r"#\s*define\s+(\w+)\([^)]*\)[\s\\]*template\b")
@@ -40,23 +41,39 @@ def includers(header: str, sources: Iterable[str], texts: Mapping[str, str]) -> 
 
     def likelihood(source: str) -> tuple[object, ...]:
         named = kernels & set(re.findall(r"\w+", texts.get(source) or text_or_nothing(source)))
-        return -len(named), source not in texts, steps[source], distance(header, source), source
+        return -len(named), steps[source], distance(header, source), source
 
     return sorted((source for source in reached[1:] if not is_header(source)), key=likelihood)
 
 
-def definers(
-    names: Iterable[str], caller: str, sources: Iterable[str], texts: Mapping[str, str]
-) -> list[str]:
-    """The files to compile that mention one of the functions or variables, the nearest first."""
+def definers(project: Project, caller: str, listed_only: bool, names: Iterable[str]) -> list[str]:
+    """The files to compile that mention one of the functions or variables, the nearest first.
+
+    With `listed_only`, a file that no database lists is not part of the build, and so defines nothing.
+    """
     words = {re.sub(r"<.*", "", name).rpartition("::")[2] for name in names}
     mention = re.compile("|".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in words))
+    sources = set(project.commands(caller) if listed_only else project.sources(caller)) - {caller}
     deadline = time.monotonic() + _MOST_SECONDS
     return [
         source
-        for source in sorted(set(sources) - {caller}, key=lambda source: (distance(caller, source), source))
+        for source in sorted(sources, key=lambda source: (distance(caller, source), source))
         if time.monotonic() < deadline
         and not is_header(source)
         and os.path.splitext(source)[1]
-        and mention.search(texts.get(source) or text_or_nothing(source))
+        and mention.search(project.text_of(source))
     ]
+
+
+def file_that_configures(project: Project, compiled: frozenset[str], kernel_name: str) -> str | None:
+    """A file outside those `compiled` that may set the kernel's attributes, and has no such kernel itself."""
+    name = re.compile(rf"\b{re.escape(kernel_name.partition('<')[0].rpartition('::')[2])}\b")
+    for path in sorted(set(project.sources(project.snapshot.path)) - compiled):
+        text = project.text_of(path)
+        if (
+            "FuncSetAttribute" in text
+            and name.search(text)
+            and not any(name.fullmatch(s.name) for s in signatures(text))
+        ):
+            return os.path.basename(path)
+    return None

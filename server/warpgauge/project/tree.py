@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from warpgauge.base.inputs import FileSeen, folder_seen, still_hold
 from warpgauge.base.paths import is_inside
 from warpgauge.source.units import is_cuda_source, is_header
 
@@ -20,7 +21,6 @@ _BUILD_MARKS = (
 _NEVER_SOURCES = {"node_modules", "__pycache__", "CMakeFiles", "site-packages"}
 _MOST_ENTRIES = 200_000
 _MOST_SECONDS = 3
-_FRESH_SECONDS = 5
 
 
 def folders_above(path: str, root: str = os.sep) -> list[str]:
@@ -58,12 +58,20 @@ def untrusted_folders(path: str, workspace: tuple[str, ...]) -> tuple[str, ...]:
     return project_root(path, workspace), *workspace, *marked
 
 
-def walk(root: str, most_entries: float = _MOST_ENTRIES, seconds: float = _MOST_SECONDS) -> Iterator[str]:
+def walk(
+    root: str,
+    most_entries: float = _MOST_ENTRIES,
+    seconds: float = _MOST_SECONDS,
+    seen_folders: list[FileSeen] | None = None,
+) -> Iterator[str]:
     """Files, shallow ones first. Hidden folders, Python environments and linked folders are not entered."""
     waiting, seen, deadline = deque([root]), 0, time.monotonic() + seconds
     while waiting and seen < most_entries and time.monotonic() < deadline:
+        folder = waiting.popleft()
+        if seen_folders is not None:
+            seen_folders.append(folder_seen(folder))
         try:
-            entries = sorted(os.scandir(folder := waiting.popleft()), key=lambda entry: entry.name)
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError:
             continue
         seen += len(entries)
@@ -80,17 +88,19 @@ class Listings:
     """Briefly caches each project's file list, so that files opened or checked together share one walk."""
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[float, list[str]]] = {}
+        self._known: dict[str, tuple[list[FileSeen], list[str]]] = {}
         self._lock = threading.Lock()
 
     def sources(self, root: str) -> list[str]:
         """CUDA files and headers, those without a suffix included."""
         with self._lock:
-            if root not in self._known or time.monotonic() - self._known[root][0] > _FRESH_SECONDS:
-                found = [
-                    p for p in walk(root) if is_cuda_source(p) or is_header(p) or not os.path.splitext(p)[1]
-                ]
-                self._known[root] = time.monotonic(), found
+            if root not in self._known or not still_hold(self._known[root][0]):
+                folders: list[FileSeen] = []
+                files = walk(root, seen_folders=folders)
+                self._known[root] = (
+                    folders,
+                    [p for p in files if is_cuda_source(p) or is_header(p) or not os.path.splitext(p)[1]],
+                )
             return self._known[root][1]
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from warpgauge.model import Bounds, Dim3
 from warpgauge.ptx.positions import first_position, last_position, without_positions
-from warpgauge.source.line_markers import marked_path
+from warpgauge.source.line_markers import path_reader
 
 _START = re.compile(
     r"^(?:\.(visible|weak|extern)\s+)?\.(entry|func)\s+(?:\.attribute\s*\([^\n]*?\)\)?\s*)?"
@@ -89,6 +89,7 @@ class Module:
             between.append(text[position : match.start()])
             position = end
         self.declarations = "".join([*between, _TRAILER.split(text[position:], 1)[0]])
+        marked_path = path_reader()
         self.files = {
             int(number): marked_path(os.fsencode(name))
             for number, name in _FILE.findall(self.declarations + text[position:])

@@ -49,3 +49,12 @@ def without_positions(code: str) -> str:
 
 def with_lines_shifted(code: str, files: Files, new_line: Callable[[str, int], int]) -> str:
     return _FILE_AND_LINE.sub(lambda m: f"{m[1]}{m[2]} {new_line(files.get(int(m[2]), ''), int(m[3]))}", code)
+
+
+def with_quotes_in_octal(ptx: str) -> str:
+    """cicc escapes a quote in a file's name with a backslash, which ptxas cannot read."""
+
+    def octal(directive: re.Match[str]) -> str:
+        return re.sub(r"\\.", lambda escape: r"\042" if escape[0] == '\\"' else escape[0], directive[0])
+
+    return re.sub(r"\n\t\.file\t.*", octal, ptx) if '\\"' in ptx else ptx

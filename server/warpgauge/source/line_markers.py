@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from warpgauge.base.paths import canonical, is_inside
+from warpgauge.base.paths import is_inside
 
 MARKER = re.compile(rb'\n# (\d+) "((?:[^"\\\n]|\\.)*)"[^\n]*')
+_ENTERED = re.compile(rb'\n# 1 "((?:[^"\\\n]|\\.)*)" 1\b')
 _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 _INSTALLED = re.compile(r"/(?:site|dist)-packages/|/include/c\+\+/|/lib/gcc/|/sysroot/")
 
@@ -26,11 +27,26 @@ class Stretch:
 
 
 @lru_cache(maxsize=16384)
-def marked_path(literal: bytes) -> str:
-    """The file that a line marker names; "" for the compiler's pseudo-files and our temporary copies."""
+def spelled_path(literal: bytes) -> str:
+    """The path in a line marker; "" for the compiler's pseudo-files and our temporary copies."""
     path = unquoted(literal)
-    is_ours = path.endswith((".warpgauge", "//")) or re.search(r"/warpgauge-\d+-\d+-\w+/missing/", path)
-    return "" if path.startswith("<") or is_ours else canonical(path)
+    return "" if path.startswith("<") or path.endswith("//") or is_temporary_copy(path) else path
+
+
+def is_temporary_copy(path: str) -> bool:
+    return path.endswith(".warpgauge") or bool(re.search(r"/warpgauge-\d+-\d+-\w+/missing/", path))
+
+
+def path_reader() -> Callable[[bytes], str]:
+    """Gives the canonical path for a marker's literal. Use it for one text only, since links can move."""
+    real_folder = cache(os.path.realpath)
+
+    @cache
+    def read(literal: bytes) -> str:
+        folder, name = os.path.split(spelled_path(literal))
+        return name and os.path.join(real_folder(folder), name)
+
+    return read
 
 
 def user_file_test(system_folders: tuple[str, ...], own: tuple[str, ...]) -> Callable[[str], bool]:
@@ -45,14 +61,19 @@ def user_file_test(system_folders: tuple[str, ...], own: tuple[str, ...]) -> Cal
 
 
 def stretches(text: bytes, wanted: Callable[[str], bool]) -> Iterator[Stretch]:
-    markers = list(MARKER.finditer(text))
+    markers, marked_path = list(MARKER.finditer(text)), path_reader()
     for marker, end in zip(markers, [*(each.start() for each in markers[1:]), len(text)], strict=False):
         if wanted(path := marked_path(marker[2])):
             yield Stretch(path, int(marker[1]), marker.end(), end)
 
 
 def files_in(text: bytes) -> set[str]:
-    return {marked_path(literal) for _, literal in set(MARKER.findall(text))} - {""}
+    return set(map(path_reader(), {literal for _, literal in MARKER.findall(text)})) - {""}
+
+
+def opened_files(text: bytes) -> set[str]:
+    """The files that the preprocessor entered, as it spelled them. A #line only names a file."""
+    return set(map(spelled_path, _ENTERED.findall(text))) - {""}
 
 
 def lines_in(text: bytes, wanted: Callable[[str], bool]) -> Iterator[tuple[str, int, bytes]]:

@@ -6,10 +6,21 @@ A scanner and not a parser, because signatures are full of macros and half-typed
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from warpgauge.source.text import Lines, Span, closing, code_only, split_at_commas, without_comments
+from warpgauge.source.text import (
+    Lines,
+    Span,
+    closing,
+    code_only,
+    directives,
+    split_at_commas,
+    with_blanks,
+    without_comments,
+)
 
 _TOKEN = re.compile(r"[^\W\d][\w$]*|\S")
 _ATTRIBUTE = re.compile(r"\b(__(?:launch_bounds|maxnreg|cluster_dims|block_size)__)\s*\(")
@@ -124,3 +135,14 @@ def _name_parameters_and_body(code: str, offset: int) -> tuple[Span, Span, int] 
             trailing = trailing or (best is not None and text in ("requires", "-"))
             word = Span(*token.span()) if text[0].isalpha() or text[0] == "_" else None
     return None
+
+
+def without_bodies(text: str, kernels: Iterable[Signature]) -> str:
+    """With those kernels' bodies emptied, unless a directive in one could bear on the code after it."""
+    lasting = [
+        each.span.start for each in directives(text) if each.code[1:].split()[:2] != ["pragma", "unroll"]
+    ]
+    bodies = (Span(each.body.start + 1, each.body.end - 1) for each in kernels)
+    return with_blanks(
+        text, (body for body in bodies if bisect_left(lasting, body.start) == bisect_left(lasting, body.end))
+    )

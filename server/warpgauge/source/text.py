@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from warpgauge.model import Location
 
-_NOT_CODE = re.compile(
-    r"""(?P<comment>//(?>(?:[^\n\\]+|\\.)*)|/\*.*?(?:\*/|\Z))
-      | \b\d[\w.]*+(?>(?:'\w++)+)
-      | (?P<literal>\b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
-                   |"(?>(?:[^"\n\\]+|\\.)*)"|'(?>(?:[^'\n\\]+|\\.)*)')""",
-    re.DOTALL | re.VERBOSE,
+# Atomic groups stand where possessive ones would do, since those match wrongly before Python 3.11.5.
+_SPLICE = r"\\[ \t]*\n"  # GCC and clang allow blanks after the backslash
+_COMMENT = rf"//(?>(?:[^\n\\]+|{_SPLICE}|\\)*)|/\*.*?(?:\*/|\Z)"
+_NUMBER = r"\b\d[\w.]*+(?>(?:'\w++)+)"  # with digit separators, which open no character literal
+_LITERAL = (
+    r"""\b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)"""
+    rf"""|"(?>(?:[^"\n\\]+|{_SPLICE}|\\.)*)"|'(?>(?:[^'\n\\]+|{_SPLICE}|\\.)*)\'"""
 )
+_HEADER_NAME = r"""include(?:_next)?[ \t(]*(?:<[^>\n]*>|"[^"\n]*")"""  # it may hold //, /* or a backslash
+_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_NUMBER}|(?P<literal>{_LITERAL})|(?P<hash>\#)", re.DOTALL)
+_TOKEN_IN_DIRECTIVE = re.compile(
+    rf"(?P<comment>{_COMMENT})|{_HEADER_NAME}|{_NUMBER}|{_LITERAL}|{_SPLICE}|(?P<end>\n|\Z)", re.DOTALL
+)
+# For text that is already preprocessed or has no comments. `directives` reads any text.
 DIRECTIVE = re.compile(r"^[^\S\n]*+#(?>(?:[^\n\\]+|\\.)*)", re.MULTILINE | re.DOTALL)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
@@ -38,23 +46,99 @@ def blanked(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
+@dataclass(frozen=True)
+class _Pieces:
+    comments: list[Span]
+    literals: list[Span]  # outside directives
+    directives: list[Span]  # from the # to the end of the last line
+    joining: set[Span]  # the comments that carry a directive on to another line
+
+
+def _pieces(text: str) -> _Pieces:
+    """One pass, since each of these hides the others: a raw string may hold a line that starts with #."""
+    found, position = _Pieces([], [], [], set()), 0
+    while token := _TOKEN.search(text, position):
+        start, position = token.span()
+        if token["comment"]:
+            found.comments.append(Span(start, position))
+        elif token["literal"]:
+            found.literals.append(Span(start, position))
+        elif token["hash"] and _starts_its_line(text, start, found.comments):
+            position = _end_of_directive(text, position, found)
+            found.directives.append(Span(start, position))
+    return found
+
+
+def _starts_its_line(text: str, offset: int, comments_before: list[Span]) -> bool:
+    earlier = reversed(comments_before)
+    while True:
+        while offset and text[offset - 1] in " \t\f\v":
+            offset -= 1
+        comment = next(earlier, None)
+        if not comment or comment.end != offset:
+            return offset == 0 or text[offset - 1] == "\n"
+        offset = comment.start
+
+
+def _end_of_directive(text: str, position: int, found: _Pieces) -> int:
+    for token in _TOKEN_IN_DIRECTIVE.finditer(text, position):
+        if token["end"] is not None:
+            return token.start()
+        if token["comment"]:
+            found.comments.append(Span(*token.span()))
+            if "\n" in token["comment"]:
+                found.joining.add(found.comments[-1])
+    return len(text)
+
+
+def with_blanks(text: str, spans: Iterable[Span]) -> str:
+    """Offsets and line numbers still hold."""
+    parts, position = [], 0
+    for span in sorted(spans, key=lambda span: span.start):
+        if span.end > position:
+            start = max(span.start, position)
+            parts += [text[position:start], blanked(text[start : span.end])]
+            position = span.end
+    return "".join([*parts, text[position:]])
+
+
+@lru_cache(maxsize=16)
 def without_comments(text: str) -> str:
-    return _NOT_CODE.sub(lambda match: blanked(match[0]) if match["comment"] else match[0], text)
+    """It compiles to the same code. So a comment that continues a directive on the next line stays."""
+    found = _pieces(text)
+    return with_blanks(text, (each for each in found.comments if each not in found.joining))
 
 
 def comments(text: str) -> list[Span]:
-    return [Span(*match.span()) for match in _NOT_CODE.finditer(text) if match["comment"]]
+    return _pieces(text).comments
+
+
+@dataclass(frozen=True)
+class Directive:
+    span: Span
+    code: str  # its text, with blanks for comments and for the backslashes that join lines
+
+    @property
+    def keyword(self) -> str:
+        match = re.match(r"#\s*(\w*)", self.code)
+        return match[1] if match else ""
+
+
+@lru_cache(maxsize=16)
+def directives(text: str) -> tuple[Directive, ...]:
+    found = _pieces(text)
+    code = with_blanks(text, found.comments)
+    return tuple(
+        Directive(span, re.sub(_SPLICE, lambda splice: blanked(splice[0]), span.of(code)))
+        for span in found.directives
+    )
 
 
 @lru_cache(maxsize=16)
 def code_only(text: str) -> str:
     """The text with blanks for comments, literals and directives, so that offsets still hold."""
-    code = _NOT_CODE.sub(_blank_keeping_continuations, text)
-    return DIRECTIVE.sub(lambda match: blanked(match[0]), code)
-
-
-def _blank_keeping_continuations(match: re.Match[str]) -> str:
-    return re.sub(r"[^\n\\]|\\(?!\n)", " ", match[0]) if match["comment"] or match["literal"] else match[0]
+    found = _pieces(text)
+    return with_blanks(text, [*found.comments, *found.literals, *found.directives])
 
 
 def closing(code: str, opening: int) -> int | None:

@@ -39,6 +39,7 @@ class Compiled:
     ptx: str | None  # None: there are no figures, and `errors` says why
     entries: tuple[Entry, ...] = ()
     errors: tuple[Message, ...] = ()
+    warnings: tuple[Message, ...] = ()  # those that bear on the figures
     set_aside: SetAside | None = None
     files: frozenset[str] = frozenset()  # the user's files that were read
     kernel_lines: frozenset[Location] = frozenset()  # where a __global__ survived the preprocessor

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from warpgauge.base.cache import Cache
 from warpgauge.base.files import Stamp, stamps
+from warpgauge.base.inputs import files_seen
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
@@ -74,7 +75,7 @@ def find_nvcc(setting: str = "") -> str:
 
 def find_toolchain(setting: str, job: Job, cache: Cache) -> Toolchain:
     nvcc = find_nvcc(setting)
-    known: Toolchain | None = cache.get(("toolchain", nvcc))
+    known: Toolchain | None = cache.get(("toolchain", nvcc), job)
     if known:
         return known
     answer = run([nvcc, "--version"], job)
@@ -90,5 +91,5 @@ def find_toolchain(setting: str, job: Job, cache: Cache) -> Toolchain:
     home = re.search(r"_HERE_=(.*)", stages)
     binaries = stamps([nvcc, *([os.path.join(home[1], "nvcc")] if home else [])])
     toolchain = Toolchain(nvcc, version[1], tuple(sorted(archs, key=arch_number)), tuple(binaries.items()))
-    cache.put(("toolchain", nvcc), toolchain, binaries, job.settings.cache_mb)
+    cache.put(("toolchain", nvcc), toolchain, files_seen(binaries), job, keep=True)
     return toolchain

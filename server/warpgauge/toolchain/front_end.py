@@ -6,13 +6,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from warpgauge.base.inputs import Inputs
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import Finished, run
 from warpgauge.base.scratch import scratch
+from warpgauge.model import Message
+from warpgauge.ptx.positions import with_quotes_in_octal
 from warpgauge.source.line_markers import files_in
-from warpgauge.toolchain.assembler import failure
+from warpgauge.toolchain.assembler import CompileFailure, failure
 from warpgauge.toolchain.plan import Plan
-from warpgauge.toolchain.staging import Staged
+from warpgauge.toolchain.staging.lookups import inputs_of
+from warpgauge.toolchain.staging.staged import Staged
 
 INPUT = "unit.ii"
 _OUTPUT = "unit.ptx"
@@ -27,6 +31,19 @@ class Preprocessed:
     head: bytes
     rest: bytes
     files: frozenset[str]
+    inputs: Inputs = frozenset()
+
+
+@dataclass(frozen=True)
+class Translated:
+    text: str
+    log: str  # the compiler's warnings
+
+
+class PreprocessFailure(CompileFailure):
+    def __init__(self, errors: tuple[Message, ...], inputs: Inputs) -> None:
+        super().__init__(errors)
+        self.inputs = inputs
 
 
 class FrontEnd:
@@ -36,15 +53,33 @@ class FrontEnd:
         self.plan, self.job = plan, job
 
     def preprocess(self, staged: Staged) -> Preprocessed:
+        """Raises TextBypassed where this staging is not enough."""
         with scratch() as folder:
             finished = run(
-                [*self.plan.preprocess, *staged.write(folder)], self.job, cwd=folder, env=self.plan.env
+                staged.command(self.plan.preprocess, folder), self.job, cwd=folder, env=self.plan.env
             )
+            finished = staged.with_real_paths(finished, folder)
+        errors: tuple[Message, ...] = ()
         if finished.status:
-            raise failure("the preprocessor", finished.stderr)
-        return Preprocessed(b"", finished.stdout, frozenset(files_in(finished.stdout)))
+            if not isinstance(failed := failure("the preprocessor", finished.stderr), CompileFailure):
+                raise failed
+            errors = failed.errors
+        missing = [each.missing_header for each in errors if each.missing_header]
+        inputs = self._recorded(
+            staged, inputs_of(finished.stdout, staged, self.plan, staged.started_ns, missing)
+        )
+        if errors:
+            raise PreprocessFailure(errors, inputs)
+        return Preprocessed(b"", finished.stdout, frozenset(files_in(finished.stdout)), inputs)
 
-    def translate(self, source: Preprocessed) -> str:
+    def _recorded(self, staged: Staged, inputs: Inputs) -> Inputs:
+        """The staged texts are left out: they are part of a result's key, whatever the disk holds."""
+        inputs |= {each for each in staged.graph.seen if each.path not in staged.texts}
+        self.job.inputs.add(inputs)
+        staged.require_texts_were_used(inputs)
+        return inputs
+
+    def translate(self, source: Preprocessed) -> Translated:
         with scratch() as folder:
             (folder / INPUT).write_bytes(source.head + source.rest)
             return self._output(run(self._translator(), self.job, cwd=folder, env=self.plan.env), folder)
@@ -52,10 +87,13 @@ class FrontEnd:
     def _translator(self) -> list[str]:
         return [self.plan.translate[0], *_ALL_ERRORS, *self.plan.translate[1:], INPUT, "-o", _OUTPUT]
 
-    def _output(self, finished: Finished, folder: Path) -> str:
+    def _output(self, finished: Finished, folder: Path) -> Translated:
         if finished.status:
             raise failure(os.path.basename(self.plan.translate[0]), finished.stderr + finished.text)
-        return os.fsdecode((folder / _OUTPUT).read_bytes())
+        return Translated(
+            with_quotes_in_octal(os.fsdecode((folder / _OUTPUT).read_bytes())),
+            finished.stderr + finished.text,
+        )
 
 
 class HostFrontEnd(FrontEnd):
@@ -64,7 +102,7 @@ class HostFrontEnd(FrontEnd):
     def _translator(self) -> list[str]:
         return super()._translator()[:-2]
 
-    def _output(self, finished: Finished, folder: Path) -> str:
+    def _output(self, finished: Finished, folder: Path) -> Translated:
         if finished.status == 0:
             (folder / "unit.cudafe1.cpp").rename(folder / _OUTPUT)
         return super()._output(finished, folder)

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from warpgauge.base.paths import canonical
 from warpgauge.model import Location, Message
+from warpgauge.source.line_markers import is_temporary_copy
 
 _MOST_ERRORS = 500
 _EDG = re.compile(
     r"(?P<path>/.*?)\((?P<line>\d+)\): (?:catastrophic |internal )?[eE]rror(?: #[\w-]+)?: (?P<text>.*)"
 )
+# With these, cicc drops the call and all that depends on it, and still succeeds.
+_DROPS_CODE = re.compile(r"(?P<path>/.*?)\((?P<line>\d+)\): warning #(?P<number>2001[1345])-D: (?P<text>.*)")
 _GCC = re.compile(r"(?P<path>/.*?):(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<text>.*)")
 _PTXAS = re.compile(r"ptxas (?:\S+, line (?P<ptx_line>\d+); )?(?:error|fatal) *: (?P<text>.*)")
 _UNPLACED = re.compile(
@@ -28,7 +32,7 @@ def errors_in(output: str) -> tuple[Message, ...]:
     for line in output.split("\n"):
         line = line[:4000].rstrip()
         if match := _INCLUDED_FROM.match(line):
-            included_from.append(_location(match[1], match[2]))
+            included_from += [] if is_temporary_copy(match[1]) else [_location(match[1], match[2])]
         elif match := _PTXAS.match(line):
             if "aborted due to errors" not in line:
                 errors.append(Message(match["text"], ptx_line=int(match["ptx_line"] or 0) or None))
@@ -41,12 +45,32 @@ def errors_in(output: str) -> tuple[Message, ...]:
             errors.append(Message(match["text"] or match["other"]))
         elif line and not line.startswith(" "):
             included_from, in_error = [], False
-        elif in_error and (match := _INSTANTIATED_AT.search(line)) and (place := errors[-1].location):
-            step = _location(match[2] or place.path, match[1])
-            errors[-1] = Message(errors[-1].text, place, (*errors[-1].through[:20], step))
+        elif in_error and (match := _INSTANTIATED_AT.search(line)) and errors[-1].location:
+            errors[-1] = _instantiated_at(errors[-1], match)
         if len(errors) >= _MOST_ERRORS:
             break
     return tuple(dict.fromkeys(errors))
+
+
+def warnings_in(output: str) -> tuple[Message, ...]:
+    """Those of the front end's warnings that bear on the figures."""
+    warnings: list[Message] = []
+    in_warning = False
+    for line in output.split("\n"):
+        if match := _DROPS_CODE.match(line := line[:4000].rstrip()):
+            place = _location(match["path"], match["line"])
+            warnings.append(Message(match["text"], place, number=int(match["number"])))
+            in_warning = True
+        elif line and not line.startswith(" "):
+            in_warning = False
+        elif in_warning and (match := _INSTANTIATED_AT.search(line)):
+            warnings[-1] = _instantiated_at(warnings[-1], match)
+    return tuple(dict.fromkeys(warnings))[:_MOST_ERRORS]
+
+
+def _instantiated_at(message: Message, step: re.Match[str]) -> Message:
+    path = step[2] or (message.location.path if message.location else "")
+    return replace(message, through=(*message.through[:20], _location(path, step[1])))
 
 
 def _location(path: str, line: str) -> Location:

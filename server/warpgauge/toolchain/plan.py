@@ -16,6 +16,7 @@ from enum import Enum, auto
 
 from warpgauge.base.cache import Cache, digest
 from warpgauge.base.files import Stamp, stamps
+from warpgauge.base.inputs import files_seen
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
@@ -69,10 +70,10 @@ def plan_for(unit: Unit, side: Side, job: Job, cache: Cache) -> Plan:
     if unit.toolchain.release >= (12, 9):
         flags.append("-frandom-seed=1")  # keeps the names of static kernels the same from run to run
     key = ("plan", unit.toolchain, flags, [os.environ.get(name) for name in _ENVIRONMENT])
-    general: Plan | None = cache.get(key)
+    general: Plan | None = cache.get(key, job)
     if general is None:
         general = _dry_run(unit.toolchain.nvcc, flags, side, job)
-        cache.put(key, general, dict(general.programs), job.settings.cache_mb)
+        cache.put(key, general, files_seen(dict(general.programs)), job, keep=True)
     return Plan(
         _with_real_values(general.preprocess, unit),
         _with_real_name(general.translate, unit.path),

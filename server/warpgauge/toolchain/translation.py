@@ -7,12 +7,12 @@ from collections.abc import Callable
 from warpgauge.model import Message
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiled import SetAside
-from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed, Translated
 
 
 def translate(
     front_end: FrontEnd, source: Preprocessed, is_users: Callable[[str], bool]
-) -> tuple[str, tuple[Message, ...], SetAside | None]:
+) -> tuple[Translated, tuple[Message, ...], SetAside | None]:
     """The output, the errors in host code that were worked around, and what was changed to do so."""
     try:
         return front_end.translate(source), (), None

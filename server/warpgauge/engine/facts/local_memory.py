@@ -33,10 +33,10 @@ def local_use(code: DeviceCode | None, cache: Cache, job: Job) -> LocalUse:
         return LocalUse()
     parts = [code.compiled, *(code.link.partners if code.link else ())]
     key = "local use", spilling, code.plan.finish, code.plan.programs, digest(*(part.ptx for part in parts))
-    known: LocalUse | None = cache.get(key)
+    known: LocalUse | None = cache.get(key, job)
     if known is None:
         known = _local_use(code, spilling, job)
-        cache.put(key, known, {}, job.settings.cache_mb)
+        cache.put(key, known, frozenset(), job)
     return known
 
 

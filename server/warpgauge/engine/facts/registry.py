@@ -17,6 +17,7 @@ from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import ptxas_remarks
 from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import CompileErrors, HostCalls, LocalUse, PtxasRemarks, SettingProblems
+from warpgauge.project.relatives import file_that_configures
 
 Fact = TypeVar("Fact")
 
@@ -24,7 +25,7 @@ Fact = TypeVar("Fact")
 class Facts:
     def __init__(self, artifact: Artifact, backend: Backend, request: Request, text_of: TextOf) -> None:
         self._path = request.unit.path
-        sources = partial(request.project.sources, request.unit.path)
+        configures = partial(request.project.search, file_that_configures)
         without_debug = partial(backend.recompiled, replace(request, mode=Mode()), without_debug=True)
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
@@ -34,7 +35,9 @@ class Facts:
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
             LaunchVerdicts: (
                 Stage.LAUNCHES,
-                lambda: launch_verdicts(artifact.code, self.get(HostCalls), text_of, sources, without_debug),
+                lambda: launch_verdicts(
+                    artifact.code, self.get(HostCalls), text_of, configures, without_debug
+                ),
             ),
         }
         self._outcomes: dict[type, object] = {}

@@ -24,7 +24,10 @@ def register(server: Server, runs: Runs) -> None:
         built = [each.arch for each in report.compilations] if report else []
         nvcc = report.compilations[0].command[0] if report and built else Settings.of(server.options).nvcc
         cache = server.analyzer.cache
-        known = await in_thread(server, "Asking nvcc", lambda job: find_toolchain(nvcc, job, cache).archs)
+        settings = server.settings(document) if document else Settings.of(server.options)
+        known = await in_thread(
+            server, "Asking nvcc", lambda job: find_toolchain(nvcc, job.under(settings), cache).archs
+        )
         return [
             {
                 "arch": arch,

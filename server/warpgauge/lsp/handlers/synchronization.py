@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from lsprotocol import types
 
+from warpgauge.base.files import text_or_nothing
 from warpgauge.lsp.session import diagnostics
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.runs import Runs
@@ -11,17 +14,17 @@ from warpgauge.lsp.session.server import Server
 
 
 def register(server: Server, runs: Runs) -> None:
-    def refresh_dependents(changed: Document, after_pause: bool) -> None:
-        for document in server.documents.values():
-            if document is not changed and changed.path in document.dependencies:
-                runs.restart(document, after_pause)
-
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     def did_open(params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
         document = server.documents[item.uri] = Document(item.uri, server.path_of(item.uri), server.encoding)
         document.set_text(item.text, item.version)
+        document.opened_unsaved = os.path.isfile(document.path) and document.text != text_or_nothing(
+            document.path
+        )
         runs.start(document, in_front=True)
+        if document.opened_unsaved:
+            runs.restart_dependents(document, after_pause=False)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def did_change(params: types.DidChangeTextDocumentParams) -> None:
@@ -30,14 +33,14 @@ def register(server: Server, runs: Runs) -> None:
             # A buffer that is no file is never saved, so its diagnostics follow its edits.
             document.is_saved = not document.uri.startswith("file:")
             runs.start(document, in_front=True, after_pause=True)
-            refresh_dependents(document, after_pause=True)
+            runs.restart_dependents(document, after_pause=True)
 
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     def did_save(params: types.DidSaveTextDocumentParams) -> None:
         if document := server.documents.get(params.text_document.uri):
-            document.is_saved = True
+            document.is_saved, document.opened_unsaved = True, False
             runs.saved(document)
-            refresh_dependents(document, after_pause=True)
+            runs.restart_dependents(document, after_pause=True)
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
@@ -47,5 +50,5 @@ def register(server: Server, runs: Runs) -> None:
             server.analyzer.forget(document.path)
             server.settings_of.pop(document.uri, None)
             diagnostics.withdraw(server, document)
-            if not document.is_saved:
-                refresh_dependents(document, after_pause=False)
+            if document.differs_from_disk:
+                runs.restart_dependents(document, after_pause=False)

@@ -44,8 +44,8 @@ class Document:
         self.positions = Positions("", encoding)
         self.changes, self.measurements = EarlierFigures({}), Measurements()
         self.is_saved = True  # no edit since it was opened or saved
+        self.opened_unsaved = False  # as after an editor has restored a buffer
         self.findings: tuple[Finding, ...] = ()  # as last published
-        self.dependencies: frozenset[str] = frozenset()
         self.failure: str | None = None  # why the latest run gave no figures
         self.settled = asyncio.Event()  # the present text has its figures and launches, or has failed
         self._run = 0  # goes up whenever something that the figures depend on changes
@@ -61,6 +61,10 @@ class Document:
         if not self.changes.first_seen:
             self.changes = EarlierFigures({self.path: self.text})
         self.outdate()
+
+    @property
+    def differs_from_disk(self) -> bool:
+        return self.opened_unsaved or not self.is_saved
 
     def outdate(self) -> None:
         self._run += 1
@@ -137,6 +141,8 @@ class Document:
                 placed[line] = LineFigures(report, freshness, template=template)
             kernels = ((each.line or 0, each) for each in report.kernels if each.path == self.path)
             for line, instances in self._by_line(result, kernels).items():
+                if freshness:  # the GPU's verdict was about other text
+                    instances = tuple(replace(each, verification=None) for each in instances)
                 placed[line] = LineFigures(report, freshness, instances)
         return placed
 

@@ -7,12 +7,13 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
 
 from warpgauge.base.files import text_or_nothing
-from warpgauge.base.jobs import Cancellation
+from warpgauge.base.jobs import Job
 from warpgauge.checks.findings.compile_error import could_not_compile
 from warpgauge.engine.scheduler import Scheduler
 from warpgauge.features.editing import Update
@@ -22,8 +23,6 @@ from warpgauge.lsp.session.progress import Progress
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.session.steps import Ended, steps
 from warpgauge.model import Code, Finding, Report
-from warpgauge.project.settings_file import SETTINGS_FILE
-from warpgauge.project.tree import folders_above
 from warpgauge.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -44,12 +43,15 @@ class State(StrEnum):
 
 @dataclass(eq=False)
 class Run:
-    cancellation: Cancellation = field(default_factory=Cancellation)
+    job: Job = field(default_factory=Job)
+    texts: Mapping[str, str] = field(default_factory=dict)  # those of its snapshot
     saved: threading.Event = field(default_factory=threading.Event)  # set if the text is the same as on disk
     started_ns: int = 0  # 0 while it waits for a pause in the typing
     attempt: int = 0
     has_outcome: bool = False
     findings: tuple[Finding, ...] | None = None  # None until the checks have run or the compile has failed
+    reported: tuple[Finding, ...] = ()  # by this attempt
+    has_passing_fault: bool = False  # a stage failed, perhaps through a fault of the machine
     is_done: bool = False
     timer: asyncio.TimerHandle | None = None
     progress: Progress | None = None
@@ -59,7 +61,7 @@ class Run:
         return (time.time_ns() - self.started_ns) / 1e9
 
     def stop(self) -> None:
-        self.cancellation.request()
+        self.job.cancel()
         if self.timer:
             self.timer.cancel()
         if self.progress:
@@ -70,6 +72,7 @@ class Runs:
     def __init__(self, server: Server) -> None:
         self._server, self._scheduler = server, Scheduler()
         self.of: dict[str, Run] = {}
+        self.front: str | None = None  # the URI of the file that was last opened, edited or saved
         self._last_seconds: dict[str, float] = {}
 
     def start(
@@ -77,6 +80,7 @@ class Runs:
     ) -> None:
         """With `after_pause`, waits for a pause in typing: the quicker the last compile, the shorter."""
         pause = min(max(self._last_seconds.get(document.uri, 0) / 2, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
+        self.front = document.uri if in_front else self.front
         self._schedule(document, Run(), pause if after_pause else 0, in_front, fresh)
         self._send_status(document)
 
@@ -85,6 +89,15 @@ class Runs:
         document.outdate()
         self.start(document, in_front=False, after_pause=after_pause)
         self._server.refresh()
+
+    def restart_dependents(self, changed: Document, after_pause: bool) -> None:
+        for document in self._server.documents.values():
+            if (
+                document is not changed
+                and (run := self.of.get(document.uri))
+                and run.job.inputs.depends_on(changed.path)
+            ):
+                self.restart(document, after_pause)
 
     def saved(self, document: Document) -> None:
         """Starts a run after a save, unless a compile of the same text is already under way."""
@@ -119,10 +132,11 @@ class Runs:
             if document.is_saved:
                 run.saved.set()
             snapshot = self._server.snapshot(document.path)
+            run.texts = snapshot.texts
             steps_of = partial(
                 steps, self._server.analyzer, snapshot, document.changes, run.saved, fresh, post
             )
-            self._scheduler.submit(document.uri, run.cancellation, steps_of, in_front)
+            self._scheduler.submit(document.uri, run.job, steps_of, in_front)
 
         if delay:
             run.timer = loop.call_later(delay, begin)
@@ -146,9 +160,10 @@ class Runs:
         else:
             document.accept(report)
         if not report.provisional:
-            document.dependencies = report.dependencies
             self._note_outcome(document, run)
             if report.explained or report.failed or not report.compilations:
+                run.reported = report.diagnostics
+                run.has_passing_fault = any(not each.is_internal for each in report.failures)
                 self._publish(document, run, report.diagnostics)
         self._server.refresh()
         self._send_status(document)
@@ -170,19 +185,22 @@ class Runs:
         if failure:
             if not run.has_outcome:
                 document.fail(failure)
-            document.dependencies |= {
-                os.path.join(folder, SETTINGS_FILE) for folder in folders_above(document.path)
-            }
             self._note_outcome(document, run)
             error = could_not_compile(document.path, failure)
-            self._publish(document, run, (*(run.findings or ()), error))
+            self._publish(document, run, (*run.reported, error))
             self._server.say_once(failure)
         # Clients that draw hints themselves can miss the first refresh.
         self._server.refresh()
         self._send_status(document)
-        if failure and run.attempt < len(_RETRY_AFTER_S) and run.seconds < _QUICK_FAILURE_S:
+        if (
+            (failure or run.has_passing_fault)
+            and run.attempt < len(_RETRY_AFTER_S)
+            and run.seconds < _QUICK_FAILURE_S
+        ):
+            # This run stays in place until then, so that the watcher still knows its inputs.
             again = Run(attempt=run.attempt + 1, findings=run.findings)
-            self._schedule(document, again, _RETRY_AFTER_S[run.attempt], in_front=False, fresh=False)
+            retry = partial(self._schedule, document, again, 0, in_front=False, fresh=False)
+            run.timer = asyncio.get_running_loop().call_later(_RETRY_AFTER_S[run.attempt], retry)
 
     def _send_status(self, document: Document) -> None:
         run, report = self.of[document.uri], document.report

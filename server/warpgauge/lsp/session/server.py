@@ -80,7 +80,9 @@ class Server(LanguageServer):
         Other files are read from disk, where another program may have changed them.
         """
         texts = {
-            each.path: each.text for each in self.documents.values() if not each.is_saved or each.path == path
+            each.path: each.text
+            for each in self.documents.values()
+            if each.differs_from_disk or each.path == path
         }
         return Snapshot(path, texts, self.options, roots=self.roots)
 

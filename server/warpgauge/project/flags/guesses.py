@@ -12,9 +12,10 @@ from warpgauge.project.tree import distance
 from warpgauge.toolchain.options import Option, Options
 
 RELOCATABLE = Option("rdc", "true")
+RELAXED_CONSTEXPR = Option("expt-relaxed-constexpr")
 _ASKED_FOR = {
     r"extended-lambda": Option("extended-lambda"),
-    r"expt-relaxed-constexpr": Option("expt-relaxed-constexpr"),
+    r"expt-relaxed-constexpr": RELAXED_CONSTEXPR,
     r"requires separate compilation|Unresolved extern function": RELOCATABLE,
     r'C\+\+20|identifier "(?:concept|consteval|requires)" is undefined': Option("std", "c++20"),
 }

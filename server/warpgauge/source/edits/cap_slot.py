@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from warpgauge.model import Edit
 from warpgauge.source.edits.changes import removal
 from warpgauge.source.signatures import Signature
-from warpgauge.source.text import DIRECTIVE, Span, closing, code_only, without_comments
+from warpgauge.source.text import Span, closing, code_only, directives
 
 _CAPS = ("__launch_bounds__", "__maxnreg__")
 _DEFINITION = re.compile(r"\s*#\s*define\s+(\w+)(.*)", re.DOTALL)
@@ -57,5 +57,5 @@ def cap_slot(text: str, signature: Signature, is_capped: bool, headers: Iterable
 def _cap_macros(text: str) -> list[str]:
     if not any(cap in text for cap in _CAPS):
         return []
-    found = filter(None, map(_DEFINITION.match, DIRECTIVE.findall(without_comments(text))))
+    found = filter(None, map(_DEFINITION.match, (each.code for each in directives(text))))
     return [each[1] for each in found if any(cap in each[2] for cap in _CAPS) and "__global__" not in each[2]]

@@ -22,9 +22,9 @@ from warpgauge.toolchain.fast.pruning import Pruned, Pruner
 from warpgauge.toolchain.fast.shared_start import Lanes, SharedFrontEnd
 from warpgauge.toolchain.fast.waiting import WaitingRoom, build_library
 from warpgauge.toolchain.fast.waiting_front_end import WaitingFrontEnd
-from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed, Translated
 from warpgauge.toolchain.plan import Plan
-from warpgauge.toolchain.staging import Staged
+from warpgauge.toolchain.staging.staged import Staged
 from warpgauge.toolchain.translation import translate
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class _PruningFrontEnd(WaitingFrontEnd):
     pruned: Callable[[Preprocessed], Pruned | None]
     is_users: IsUsers
 
-    def translate(self, source: Preprocessed) -> str:
+    def translate(self, source: Preprocessed) -> Translated:
         if shorter := self.pruned(source):
             try:
                 return super().translate(replace(source, head=shorter.head))
@@ -62,7 +62,7 @@ class HeadStart:
 
     def _library(self, plan: Plan, job: Job) -> bytes | None:
         """The compiled waiting.c, if it passed `prove` and this job may use waiting compilers."""
-        return self._cache.get(("proven", plan.programs)) if _may_wait(job) else None
+        return self._cache.get(("proven", plan.programs), job) if _may_wait(job) else None
 
     def front_end(self, plan: Plan, job: Job, is_users: IsUsers) -> FrontEnd:
         library = self._library(plan, job)
@@ -96,14 +96,14 @@ class HeadStart:
 
     def prove(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
         """Check once per toolchain that waiting compilers give `ptx`: they rely on undocumented behaviour."""
-        is_settled = plan.programs in self._disproven or self._cache.get(("proven", plan.programs))
+        is_settled = plan.programs in self._disproven or self._cache.get(("proven", plan.programs), job)
         if is_settled or not _may_wait(job) or not self._proving.acquire(blocking=False):
             return
         try:
             library = build_library(plan.preprocess[0], job)
             trial = WaitingFrontEnd(plan, job, self._room, library)
             if library and _gives_ptx(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
-                self._cache.put(("proven", plan.programs), library, {}, max(job.settings.cache_mb, 1))
+                self._cache.put(("proven", plan.programs), library, frozenset(), job, keep=True)
             elif not library or not trial.fell_back:
                 log.info("waiting compilers do not work with this toolchain; compiling plainly")
                 self._disproven.add(plan.programs)
@@ -147,7 +147,7 @@ def _may_wait(job: Job) -> bool:
 
 def _gives_ptx(ptx: str, front_end: FrontEnd, source: Preprocessed, is_users: IsUsers) -> bool:
     try:
-        return same_code(Module(ptx), Module(translate(front_end, source, is_users)[0]), is_users)
+        return same_code(Module(ptx), Module(translate(front_end, source, is_users)[0].text), is_users)
     except CompileFailure:
         return False
 

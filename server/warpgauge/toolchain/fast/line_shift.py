@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from warpgauge.model import Location
 from warpgauge.ptx.module import Module
 from warpgauge.ptx.positions import with_lines_shifted
+from warpgauge.source.text import without_comments
 from warpgauge.toolchain.compiled import Compiled
 
 Numbering = dict[str, list[int]]
@@ -18,15 +20,17 @@ _REPORTED_LINE = re.compile(rb'"\s*,\s*\d+\s*[,)]')
 
 
 def code_lines(texts: Mapping[str, str]) -> tuple[dict[str, str], Numbering]:
-    """The texts without blank lines, and the original numbers of the lines kept. `texts` has no comments."""
+    """The texts without comments and blank lines, and the original numbers of the lines kept."""
     code, numbering = {}, {}
     for path, text in texts.items():
-        lines = text.split("\n")
-        # A blank line ends a macro that a backslash continued, and is content in a raw string.
+        lines = without_comments(text).split("\n")
+        # Blanks are content in a raw string, and a blank line ends a macro that a backslash continued.
+        has_raw_string = 'R"' in text
+        lines = lines if has_raw_string else [line.rstrip(" \t") for line in lines]
         numbering[path] = [
             number
             for number, (before, line) in enumerate(zip(["", *lines], lines, strict=False), 1)
-            if line or before.endswith("\\") or 'R"' in text
+            if line or before.endswith("\\") or has_raw_string
         ]
         code[path] = "\n".join(lines[number - 1] for number in numbering[path])
     return code, numbering
@@ -36,7 +40,7 @@ def line_dependent(
     expanded: Iterable[tuple[str, int, bytes]], texts: Mapping[str, str]
 ) -> dict[str, frozenset[int]]:
     """The lines that seem to use __LINE__: their expansion gains a number close to their line number."""
-    sources = {path: text.split("\n") for path, text in texts.items()}
+    sources = {path: without_comments(text).split("\n") for path, text in texts.items()}
     found: dict[str, set[int]] = {path: set() for path in texts}
     for path, lines in sources.items():
         found[path] |= {
@@ -47,8 +51,8 @@ def line_dependent(
             numbers = re.findall(rb"\d+", _REPORTED_LINE.sub(b"", content))
             # A macro that is called over several lines may take the number of the last.
             near = [number for number in numbers if len(number) < 9 and 0 <= int(number) - line < 20]
-            if near and any(
-                near.count(n) > re.findall(r"\d+", sources[path][line - 1]).count(n.decode()) for n in near
+            if near and Counter(near) - Counter(
+                re.findall(rb"\d+", sources[path][line - 1].encode(errors="replace"))
             ):
                 found[path].add(line)
     return {path: frozenset(lines) for path, lines in found.items()}
@@ -75,6 +79,7 @@ def shifted(compiled: Compiled, old: Numbering, new: Numbering) -> Compiled | No
         compiled,
         ptx=with_lines_shifted(compiled.ptx, Module(compiled.ptx).files, line_in),
         entries=tuple(replace(entry, location=move(entry.location)) for entry in compiled.entries),
+        warnings=tuple(each.moved(move) for each in compiled.warnings),
         spilling_cubin=None,  # the cubin holds the old line numbers
         kernel_lines=frozenset(map(move, compiled.kernel_lines)),
     )

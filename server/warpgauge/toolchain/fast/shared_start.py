@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +11,10 @@ from dataclasses import replace
 from warpgauge.base.jobs import Job
 from warpgauge.toolchain.fast.waiting import WaitingRoom
 from warpgauge.toolchain.fast.waiting_front_end import WaitingFrontEnd
-from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed, Translated
 from warpgauge.toolchain.plan import Plan, for_any_file
-from warpgauge.toolchain.staging import HOOK, Staged
-
-_COMPUTED_INCLUDE = re.compile(r'#\s*include(?:_next|\s*[^\s"<])')
+from warpgauge.toolchain.staging.copies import Copies
+from warpgauge.toolchain.staging.staged import HOOK, Staged
 
 
 class Lanes:
@@ -44,16 +41,14 @@ class SharedFrontEnd(FrontEnd):
         self._room, self._library, self._lanes = room, library, lanes
 
     def preprocess(self, staged: Staged) -> Preprocessed:
-        (main, text), *others = staged.files.items()
-        # Computed includes and linked files need the file's folder on the search path, so cannot share.
-        if _COMPUTED_INCLUDE.search(text) or any(map(os.path.islink, staged.originals)):
+        if not isinstance(staged, Copies):
             return super().preprocess(staged)
-        files = {main: f'#include "{HOOK}"\n', **dict(others)}
-        whole = replace(staged, files=files, rest=text, absent=frozenset(), last_resort=())
+        (main, text), *others = staged.files.items()
+        whole = replace(staged, files={main: f'#include "{HOOK}"\n', **dict(others)}, rest=text, heads={})
         with self._lanes.one_for(self.plan.preprocess) as lane:
             return WaitingFrontEnd(self.plan, self.job, self._room, self._library, lane).preprocess(whole)
 
-    def translate(self, source: Preprocessed) -> str:
+    def translate(self, source: Preprocessed) -> Translated:
         # Files that are linked need names of their own for their static symbols.
         if "--device-c" in self.plan.translate:
             return super().translate(source)

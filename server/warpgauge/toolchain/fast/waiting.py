@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from warpgauge.base import process
-from warpgauge.base.files import Stamp
+from warpgauge.base.inputs import Inputs
 from warpgauge.base.jobs import Cancelled, Job
 from warpgauge.base.process import Finished
 from warpgauge.base.scratch import new_folder, remove, scratch
@@ -40,7 +40,8 @@ class Waiter:
         self.lock = threading.Lock()
         self.last_used = time.monotonic()
         self.head = b""  # the compiler's output before it began to wait
-        self.made_from: Mapping[str, Stamp] | None = None  # the files it has read; set by the borrower
+        self.made_from: Inputs | None = None  # its user fills in these two
+        self.files: frozenset[str] = frozenset()
         self.started_ns = time.time_ns()
         self._warnings: str | None = None
         self._process: subprocess.Popen[bytes] | None = None

@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import logging
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
+from warpgauge.base.inputs import Inputs
 from warpgauge.base.jobs import Job
-from warpgauge.model import WarpgaugeError
+from warpgauge.model import Message, WarpgaugeError
 from warpgauge.model.facts import HostCalls
-from warpgauge.source.directives import keyword_of
+from warpgauge.source.directives import tested_macros
 from warpgauge.source.launches import may_launch
-from warpgauge.source.signatures import signatures
-from warpgauge.source.text import DIRECTIVE, blanked, without_comments
+from warpgauge.source.signatures import signatures, without_bodies
 from warpgauge.toolchain.assembler import CompileFailure
-from warpgauge.toolchain.compiler import Compiler, cache_key, files_behind
-from warpgauge.toolchain.fast.line_shift import Numbering, code_lines
+from warpgauge.toolchain.compiler import Compiler
+from warpgauge.toolchain.fast.line_shift import Numbering
+from warpgauge.toolchain.front_end import PreprocessFailure
 from warpgauge.toolchain.plan import Side
-from warpgauge.toolchain.staging import stage
+from warpgauge.toolchain.results import Results, with_staging
+from warpgauge.toolchain.staging.staged import Staged
+from warpgauge.toolchain.staging.stubs import can_be_left_out
 from warpgauge.toolchain.unit import Unit
 
 log = logging.getLogger(__name__)
+# The calls; or the preprocessor's error; or why the host compiler gave none.
+_Outcome = HostCalls | Message | WarpgaugeError
 
 
 class HostPass:
@@ -35,6 +40,10 @@ class HostPass:
         self._compiler, self._job, self._start_early = compiler, job, start_early
         self._early: tuple[Unit, Job, Future[HostCalls]] | None = None
         self._outcome: HostCalls | WarpgaugeError | None = None
+
+    @property
+    def starts_early(self) -> bool:
+        return self._start_early is not None
 
     def compiling(self, unit: Unit) -> None:
         """Start the pass early for this unit. A later call has better flags, and replaces the run."""
@@ -74,46 +83,47 @@ class HostPass:
 
 def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
     """The unit's launches, cached by host code alone: comments, blank lines and kernel bodies are ignored."""
-    emptied = {path: _without_kernel_bodies(unit.texts[path]) for path in (unit.path, unit.focus)}
-    unit = replace(unit, texts={**unit.texts, **emptied})
-    plan, staged = compiler.plan(unit, job, Side.HOST), stage(unit, cut=False)
-    code, numbering = code_lines(staged.originals)
-    key = cache_key("host calls", unit, plan, code)
-    if not (known := compiler.cache.get(key)):
-        started = time.time_ns()
-        outcome, read = _run(unit, compiler, job)
-        known, files = (outcome, numbering), files_behind(read, unit, plan, staged)
-        compiler.cache.put_unless_changed(key, known, files, started, job.settings.cache_mb)
-    if isinstance(known[0], WarpgaugeError):
-        raise known[0]
-    return _shifted(known[0], known[1], numbering)
+    texts = {path: unit.texts[path] for path in (unit.path, unit.focus)}
+    emptied = {path: without_bodies(text, signatures(text)) for path, text in texts.items()}
+    unit, missing_on_device = replace(unit, texts={**unit.texts, **emptied}), unit.missing_headers
+    # A header that only the host code includes is not missed until now, and is left out like any other.
+    while isinstance(outcome := with_staging(unit, False, job, partial(_outcome, compiler, job)), Message):
+        header = outcome.missing_header
+        if not header or not can_be_left_out(header, unit.missing_headers):
+            raise WarpgaugeError(outcome.text)
+        unit = replace(unit, missing_headers=(*unit.missing_headers, header))
+    if isinstance(outcome, WarpgaugeError):
+        raise outcome
+    may_lack_macros = unit.missing_headers != missing_on_device and any(map(tested_macros, texts.values()))
+    return replace(outcome, incomplete=True) if may_lack_macros else outcome
 
 
-def _run(unit: Unit, compiler: Compiler, job: Job) -> tuple[HostCalls | WarpgaugeError, frozenset[str]]:
-    """The calls or else why there are none, and the files that were read."""
+def _outcome(compiler: Compiler, job: Job, staged: Staged) -> _Outcome:
+    results = Results(compiler.cache, staged, compiler.plan(staged.unit, job, Side.HOST), job)
+    if known := results.get("host calls"):
+        outcome: _Outcome = known[0]
+        return _shifted(outcome, known[1], results.numbering) if isinstance(outcome, HostCalls) else outcome
+    outcome, inputs = _run(staged, compiler, job)
+    results.put("host calls", outcome, inputs)
+    return outcome
+
+
+def _run(staged: Staged, compiler: Compiler, job: Job) -> tuple[_Outcome, Inputs]:
     # Slow to import, and not needed when the result is cached.
     from warpgauge.toolchain.launches.host_calls import NoDump, host_calls
 
-    refusal = ""
-    for code in compiler.host_codes(unit, job):
-        if refusal:
-            log.info("the host code of %s goes through cudafe++: %s", unit.path, refusal)
-        try:
-            return host_calls(code, (unit.path, unit.focus), job), code.files
-        except NoDump as refused:
-            refusal = str(refused)
-    return WarpgaugeError(refusal), code.files
-
-
-def _without_kernel_bodies(text: str) -> str:
-    code = without_comments(text)
-    for signature in signatures(text):
-        start, end = signature.body.start + 1, signature.body.end - 1
-        if all(
-            keyword_of(each) == "pragma" and "unroll" in each for each in DIRECTIVE.findall(code, start, end)
-        ):
-            code = code[:start] + blanked(code[start:end]) + code[end:]
-    return code
+    unit, refusal = staged.unit, ""
+    try:
+        for code in compiler.host_codes(staged, job):
+            if refusal:
+                log.info("the host code of %s goes through cudafe++: %s", unit.path, refusal)
+            try:
+                return host_calls(code, (unit.path, unit.focus), job), code.inputs
+            except NoDump as refused:
+                refusal = str(refused)
+    except PreprocessFailure as failed:
+        return failed.errors[0], failed.inputs
+    return WarpgaugeError(refusal), code.inputs
 
 
 def _shifted(calls: HostCalls, old: Numbering, new: Numbering) -> HostCalls:

@@ -13,7 +13,7 @@ from dataclasses import replace
 from warpgauge.model import Location, Message
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiled import SetAside
-from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed, Translated
 from warpgauge.toolchain.recovery.host_repairs import STAND_INS, HostRepairs
 
 _MOST_ROUNDS = 8
@@ -21,7 +21,7 @@ _MOST_ROUNDS = 8
 
 def translate_setting_aside(
     front_end: FrontEnd, source: Preprocessed, errors: tuple[Message, ...], is_users: Callable[[str], bool]
-) -> tuple[str, SetAside] | None:
+) -> tuple[Translated, SetAside] | None:
     """The output for `source`, which failed with `errors`; None where host code is not all that is wrong."""
     removed: list[Location] = []
     changed_names: set[bytes] = set()

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.source.signatures import Signature, signatures
-from warpgauge.source.text import DIRECTIVE, blanked, without_comments
+from warpgauge.source.signatures import Signature, signatures, without_bodies
+from warpgauge.source.text import without_comments
 
 # Under this much PTX in the other kernels, a second compile costs more than it saves.
 _PTX_BYTES_WORTH_SKIPPING = 60_000
@@ -48,11 +48,7 @@ def only_the_edited_kernel(last: LastCompile, text: str) -> tuple[str, Signature
     own_bytes = last.ptx_bytes[changed[0] // 2]
     if not own_bytes or sum(last.ptx_bytes) - own_bytes < max(_PTX_BYTES_WORTH_SKIPPING, own_bytes):
         return None
-    for other in signatures(text):
-        inside = text[other.body.start + 1 : other.body.end - 1]
-        if other != kept and not any("pragma" not in each for each in DIRECTIVE.findall(inside)):
-            text = text[: other.body.start + 1] + blanked(inside) + text[other.body.end - 1 :]
-    return text, kept
+    return without_bodies(text, (each for each in signatures(text) if each != kept)), kept
 
 
 def _pieces(text: str) -> list[list[str]]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from warpgauge.base.files import read_text
+from warpgauge.base.inputs import files_seen
 from warpgauge.engine.backends.backend import Mode, Request
-from warpgauge.engine.backends.nvcc.guessing import compile_with_guesses, is_cached
+from warpgauge.engine.backends.nvcc.guessing import Guess, compile_with_guesses, with_guess
 from warpgauge.engine.backends.nvcc.linking import link_with_partners
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.gpu.devices import local_gpu
@@ -14,7 +16,9 @@ from warpgauge.model import ArchOrigin
 from warpgauge.project.flags.guesses import RELOCATABLE
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
+from warpgauge.project.relatives import definers
 from warpgauge.project.targets import ARCH_OPTIONS, built_targets, choose_targets
+from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
 from warpgauge.toolchain.launches.host_pass import HostPass
@@ -42,36 +46,52 @@ class FileCompiler:
             built = [Target("sm_52" if toolchain.release < (13, 0) else "sm_75")]  # nvcc's own default
         return choose_targets(settings.arch, built, toolchain, local_arch)
 
-    def compile(self, flags: FileFlags, target: Target, mode: Mode) -> DeviceCode:
-        code = self._unlinked(flags, target, mode, self.host_pass)
-        if not code.compiled.relocatable or not code.entries:
-            return code
-        return link_with_partners(
-            code,
-            self.request.project.sources,
-            lambda path: self._unlinked(self._partner(flags, path), target, Mode()).compiled,
-            self.request.job,
+    def compile(
+        self, flags: FileFlags, target: Target, mode: Mode, start: Guess | None = None
+    ) -> tuple[DeviceCode, Guess]:
+        code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
+        if code.compiled.relocatable and code.entries:
+            code = link_with_partners(
+                code,
+                partial(self.request.project.search, definers, flags.path, flags.is_the_builds),
+                lambda path: self._unlinked(self._partner(flags, path), target, Mode(), Guess())[0].compiled,
+                self.request.job,
+            )
+        return code, guess
+
+    def is_cached(self, flags: FileFlags, target: Target, guess: Guess) -> bool:
+        """Whether a compile for editing would start no compiler."""
+        return bool(
+            self.compiler.cached(guess.applied_to(self._unit(flags, target)), self.request.job, editing=True)
         )
 
-    def is_cached(self, flags: FileFlags, target: Target) -> bool:
-        return is_cached(self._unit(flags, target), self.compiler, self.request.job)
-
     def _partner(self, flags: FileFlags, path: str) -> FileFlags:
-        own = flags_for(self.request.project, path)
+        own = self.request.project.search(flags_for, path)
         chosen = own if own.is_the_builds else replace(flags, path=path)
         return replace(chosen, options=(*chosen.options, RELOCATABLE), nvcc=flags.nvcc)
 
     def _unlinked(
-        self, flags: FileFlags, target: Target, mode: Mode, host_pass: HostPass | None = None
-    ) -> DeviceCode:
-        project, job = self.request.project, self.request.job
-        return compile_with_guesses(
-            self._unit(flags, target), flags, project, self.compiler, job, mode, host_pass
+        self, flags: FileFlags, target: Target, mode: Mode, start: Guess, host_pass: HostPass | None = None
+    ) -> tuple[DeviceCode, Guess]:
+        job = self.request.job
+
+        def compile_unit(unit: Unit) -> Compiled:
+            if host_pass and host_pass.starts_early and not mode.fresh:
+                if known := self.compiler.cached(unit, job, mode.editing):
+                    return known
+                host_pass.compiling(unit)
+            return self.compiler.compile(unit, job, editing=mode.editing, fresh=mode.fresh)
+
+        unit, compiled, guess = compile_with_guesses(
+            self._unit(flags, target), flags, self.request.project, compile_unit, start
         )
+        flags = with_guess(flags, guess, compiled, unit)
+        return DeviceCode(flags, unit, self.compiler.plan(unit, job), compiled, guess.missing), guess
 
     def _unit(self, flags: FileFlags, target: Target) -> Unit:
         texts, viewed = self.request.texts, self.request.unit.path
         if flags.path not in texts:
+            self.request.job.inputs.add(files_seen([flags.path]))
             texts = {**texts, flags.path: read_text(flags.path, self.request.job.settings.max_file_mb)}
         options = tuple(option for option in flags.options if option.name not in ARCH_OPTIONS)
         return Unit(

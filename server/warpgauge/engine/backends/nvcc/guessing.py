@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from warpgauge.base.files import stamps, text_or_nothing
-from warpgauge.base.jobs import Job
-from warpgauge.engine.backends.backend import Mode
-from warpgauge.engine.device_code import DeviceCode
+from warpgauge.base.files import text_or_nothing
 from warpgauge.model import CaveatKind, FlagOrigin, Message
 from warpgauge.project.flags import guesses
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.project import Project
-from warpgauge.source.directives import includes, tested_macros
+from warpgauge.source.directives import tested_macros
 from warpgauge.toolchain.compiled import Compiled
-from warpgauge.toolchain.compiler import Compiler
-from warpgauge.toolchain.launches.host_pass import HostPass
-from warpgauge.toolchain.options import Options, values
+from warpgauge.toolchain.options import Options
+from warpgauge.toolchain.staging.stubs import can_be_left_out
 from warpgauge.toolchain.unit import Unit
 
 _MOST_GUESSES = 24
 
 
 @dataclass(frozen=True)
-class _Guess:
+class Guess:
     """What a file turned out to need beyond its known flags."""
 
     options: Options = ()
     missing: tuple[Message, ...] = ()
+    took_whole_compiles: bool = False  # cicc or ptxas had to run to show that a flag is needed
+    is_optional: bool = False  # the file also compiles without one of the flags
 
     @property
     def headers(self) -> tuple[str, ...]:
@@ -39,94 +37,58 @@ class _Guess:
 
 
 def compile_with_guesses(
-    bare: Unit,
-    flags: FileFlags,
-    project: Project,
-    compiler: Compiler,
-    job: Job,
-    mode: Mode,
-    host_pass: HostPass | None,
-) -> DeviceCode:
-    """`host_pass` is told of each attempt, so that it can look for launches during the compile."""
-    key = _guess_key(bare)
-    known = guess = (not mode.fresh and compiler.cache.get(key)) or _Guess()
+    bare: Unit, flags: FileFlags, project: Project, compile_unit: Callable[[Unit], Compiled], guess: Guess
+) -> tuple[Unit, Compiled, Guess]:
+    """Only provisional figures start from an earlier guess, so that none outlives its cause."""
     for _ in range(_MOST_GUESSES):
-        unit = guess.applied_to(bare)
-        if host_pass:
-            host_pass.compiling(unit)
-        compiled = compiler.compile(unit, job, editing=mode.editing, fresh=mode.fresh)
+        compiled = compile_unit(unit := guess.applied_to(bare))
         better = _better_guess(guess, unit, compiled, flags, project)
         if better == guess:
             break
         guess = better
-    plan = compiler.plan(unit, job)
-    if guess != known and compiled.ptx is not None:
-        folders = (*plan.system_folders, *values(unit.options, "I"), os.path.dirname(unit.path))
-        places = [os.path.join(folder, header) for folder in folders for header in guess.headers]
-        places += [e.location.path for e in guess.missing if e.location and e.location.path != unit.path]
-        compiler.cache.put(key, guess, stamps(places), job.settings.cache_mb)
-    missing = tuple(_on_current_line(error, unit) for error in guess.missing)
-    return DeviceCode(_with_guess(flags, guess, compiled, unit), unit, plan, compiled, missing)
+    return unit, compiled, guess
 
 
-def is_cached(bare: Unit, compiler: Compiler, job: Job) -> bool:
-    """Whether a compile for editing would start no compiler."""
-    guess = compiler.cache.get(_guess_key(bare)) or _Guess()
-    return compiler.cached(guess.applied_to(bare), job, editing=True) is not None
-
-
-def _better_guess(
-    guess: _Guess, unit: Unit, compiled: Compiled, flags: FileFlags, project: Project
-) -> _Guess:
+def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags, project: Project) -> Guess:
     if compiled.ptx is not None:
-        return guess
+        is_asked_for = any(warning.asks_for_relaxed_constexpr for warning in compiled.warnings)
+        if not is_asked_for or _are_complete(flags) or guesses.RELAXED_CONSTEXPR in unit.options:
+            return guess
+        options = (*guess.options, guesses.RELAXED_CONSTEXPR)
+        return replace(guess, options=options, took_whole_compiles=True, is_optional=True)
     stopped_at = next((error for error in compiled.errors if error.missing_header and error.location), None)
     if stopped_at is None or stopped_at.location is None:
         asked = () if flags.is_the_builds else guesses.asked_for(error.text for error in compiled.errors)
-        return replace(guess, options=guess.options + tuple(o for o in asked if o not in unit.options))
+        new = tuple(option for option in asked if option not in unit.options)
+        return replace(guess, options=guess.options + new, took_whole_compiles=True) if new else guess
     header = stopped_at.missing_header or ""
     # A build's own flags are complete, so a header that they do not find is not sought elsewhere.
-    found = () if flags.is_the_builds else _folders(header, stopped_at.location.path, project)
+    found = () if flags.is_the_builds else project.search(_folders, header, stopped_at.location.path)
     if new := tuple(option for option in found if option not in unit.options):
         return replace(guess, options=guess.options + new)
-    if header in guess.headers or os.path.isabs(header) or ".." in header.split("/"):
+    if not can_be_left_out(header, guess.headers):
         return guess
     return replace(guess, missing=(*guess.missing, stopped_at))
 
 
-def _folders(header: str, includer: str, project: Project) -> Options:
-    in_project = guesses.folder_in_project(header, includer, project.sources_in_tree())
+def _are_complete(flags: FileFlags) -> bool:
+    """Whether the build or the user has listed them, so that a flag which is not there is not used."""
+    listed = {FlagOrigin.SETTINGS_FILE, FlagOrigin.EDITOR, FlagOrigin.COMMAND_LINE}.intersection(
+        flags.origins
+    )
+    return flags.is_the_builds or (bool(listed) and not flags.caveats)
+
+
+def _folders(project: Project, header: str, includer: str) -> Options:
+    in_project = guesses.folder_in_project(header, includer, project.sources_in_tree)
     return in_project or guesses.folder_in_python(header, project.root)
 
 
-def _guess_key(unit: Unit) -> object:
-    """The cache key of a guess, which stays valid while the file includes the same headers."""
-    return (
-        "guess",
-        unit.path,
-        unit.options,
-        unit.toolchain,
-        [each.name for each in includes(unit.texts[unit.path])],
-    )
-
-
-def _on_current_line(error: Message, unit: Unit) -> Message:
-    """A cached missing-header error, moved to the line where its #include is now."""
-    if not error.location or error.location.path not in unit.texts:
-        return error
-    text = unit.texts[error.location.path]
-    lines = [
-        text.count("\n", 0, each.span.start) + 1
-        for each in includes(text)
-        if each.name == error.missing_header
-    ]
-    nearest = min(lines, key=lambda line: abs(line - error.location.line), default=error.location.line)  # type: ignore[union-attr]
-    return replace(error, location=replace(error.location, line=nearest))
-
-
-def _with_guess(flags: FileFlags, guess: _Guess, compiled: Compiled, unit: Unit) -> FileFlags:
+def with_guess(flags: FileFlags, guess: Guess, compiled: Compiled, unit: Unit) -> FileFlags:
     if guess.options:
         flags = replace(flags, origins=(*flags.origins, FlagOrigin.GUESSED))
+    if guess.is_optional:
+        flags = flags.with_caveat(CaveatKind.GUESSED_FLAG, f"-{guesses.RELAXED_CONSTEXPR}")
     if guess.missing and compiled.ptx is not None:
         flags = flags.with_note(f"Set aside, as they are missing: {', '.join(guess.headers)}.")
         unknown = [header for header in guess.headers if not guesses.is_host_library(header)]

@@ -10,7 +10,6 @@ from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
 from warpgauge.engine.device_code import DeviceCode, Link
 from warpgauge.model import CalleeSpill, Caveat, CaveatKind, WarpgaugeError
-from warpgauge.project.relatives import definers
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.compiled import Compiled, Entry
 from warpgauge.toolchain.linker import Linked, empty_definitions, link, reserved_in_link
@@ -20,7 +19,10 @@ _MOST_FILES_TRIED = 16
 
 
 def link_with_partners(
-    code: DeviceCode, sources: Callable[[str], list[str]], compile_file: Callable[[str], Compiled], job: Job
+    code: DeviceCode,
+    definers: Callable[[tuple[str, ...]], list[str]],
+    compile_file: Callable[[str], Compiled],
+    job: Job,
 ) -> DeviceCode:
     parts, modules, tried = [code.compiled], [code.module], {code.unit.path}
 
@@ -32,7 +34,7 @@ def link_with_partners(
     result = linked()
     while result.undefined and len(tried) <= _MOST_FILES_TRIED:
         names = [name.short for name in demangle(result.undefined, job).values()]
-        candidates = definers(names, code.unit.path, sources(code.unit.path), code.unit.texts)
+        candidates = definers(tuple(names))
         path = next((each for each in candidates if each not in tried), None)
         if path is None:
             break

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from warpgauge.base.files import Stamp, stamp, text_or_nothing
+from warpgauge.base.inputs import FileSeen
 from warpgauge.base.paths import canonical
 from warpgauge.source.directives import Include, includes
 from warpgauge.toolchain.options import Options, values
@@ -32,9 +33,12 @@ class IncludeGraph:
         self._texts = texts
         self.absent: set[str] = set()  # paths tried in vain; a new file there would be included
         self.edges: dict[str, set[str]] = {}
+        self.seen: set[FileSeen] = set()  # the files that were read from disk, as they were just before
         waiting = [path]
         while waiting and len(self.edges) < _MOST_FILES:
             if (file := waiting.pop()) not in self.edges:
+                if file not in texts:
+                    self.seen.add(FileSeen(file, stamp(file)))
                 found = includes(texts[file]) if file in texts else includes_on_disk(file)
                 self.edges[file] = {target for each in found if (target := self.resolve(each, file))}
                 waiting += self.edges[file]
@@ -43,7 +47,9 @@ class IncludeGraph:
         near = [os.path.dirname(includer), *self._quote_folders] if include.quoted else []
         for folder in (*near, *self._folders):
             candidate = os.path.join(folder, include.name)
-            if candidate in self._texts or (candidate not in self.absent and os.path.isfile(candidate)):
+            if os.path.normpath(candidate) in self._texts or (
+                candidate not in self.absent and os.path.isfile(candidate)
+            ):
                 return canonical(candidate)
             self.absent.add(candidate)
         return None

@@ -1,0 +1,173 @@
+"""The record of what a result was made from: each file that was read, and each name that was looked for.
+
+The cache serves a result only while its record holds, and the editor starts again when it no longer does.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from warpgauge.base.files import Stamp, stamp, stamp_of, status
+
+# Equal to no real stamp, so that whatever is recorded with it counts as changed.
+_UNSETTLED = 0
+# File times move in ticks, so a folder can change twice under one time.
+_LONGEST_TICK_NS = 50_000_000
+
+
+class FileSeen(NamedTuple):
+    path: str  # as it was opened, so that a link which is pointed elsewhere counts as a change
+    stamp: Stamp
+
+    def holds(self) -> bool:
+        return stamp(self.path) == self.stamp
+
+
+class NamesSought(NamedTuple):
+    folder: str
+    stamp: Stamp  # while this stays the same, the folder need not be listed
+    sought: frozenset[str]
+    found: frozenset[str]
+
+    def holds(self) -> bool:
+        return stamp(self.folder) == self.stamp or _names_in(self.folder) & self.sought == self.found
+
+
+Observation = FileSeen | NamesSought
+Inputs = frozenset[Observation]
+
+
+def still_hold(inputs: Iterable[Observation]) -> bool:
+    return all(each.holds() for each in inputs)
+
+
+def files_seen(paths: Iterable[str]) -> Inputs:
+    """Call this before reading them."""
+    return frozenset(FileSeen(path, stamp(path)) for path in paths)
+
+
+def folder_seen(folder: str) -> FileSeen:
+    """Call this before listing it."""
+    found = status(folder)
+    is_recent = found and abs(time.time_ns() - found.st_ctime_ns) < _LONGEST_TICK_NS
+    return FileSeen(folder, _UNSETTLED if is_recent else stamp_of(found))
+
+
+def _names_in(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder))
+    except (OSError, ValueError):
+        return frozenset()
+
+
+def used_since(started_ns: int, read: Iterable[str], sought: Mapping[str, Iterable[str]]) -> Inputs:
+    """The record of a program that has just run: the files that it read, and the names it tried by folder.
+
+    What changed while it ran may have been seen in either state, and so is recorded as changed.
+    """
+
+    def is_new(found: os.stat_result | None) -> bool:
+        return found is not None and started_ns <= found.st_ctime_ns <= time.time_ns()
+
+    @cache
+    def was_moved(path: str) -> bool:
+        """Whether a link or a folder on the path was put in place. Renaming leaves a folder's mtime alone."""
+        found, parent = status(path, follow_links=False), os.path.dirname(path)
+        if (
+            found
+            and is_new(found)
+            and (not stat.S_ISDIR(found.st_mode) or found.st_ctime_ns != found.st_mtime_ns)
+        ):
+            return True
+        if (
+            found
+            and stat.S_ISLNK(found.st_mode)
+            and (target := os.path.realpath(path)) != path
+            and was_moved(target)
+        ):
+            return True
+        return parent != path and was_moved(parent)
+
+    def file(path: str) -> FileSeen:
+        found = status(path)
+        return FileSeen(
+            path, _UNSETTLED if not found or is_new(found) or was_moved(path) else stamp_of(found)
+        )
+
+    def lookups(folder: str, names: Iterable[str]) -> Iterator[Observation]:
+        below: dict[str, list[str]] = {}
+        for name in names:
+            first, _, rest = name.partition("/")
+            below.setdefault(first, []).append(rest)
+        seen, listed = folder_seen(folder), _names_in(folder)
+        yield NamesSought(folder, seen.stamp, frozenset(below), listed.intersection(below))
+        is_busy = is_new(status(folder))
+        for first in below.keys() & (listed | {os.curdir, os.pardir}):
+            path = os.path.join(folder, first)
+            if deeper := [rest for rest in below[first] if rest]:
+                yield from lookups(path, deeper)
+            elif not os.path.exists(path):  # a link that leads nowhere yet
+                yield FileSeen(path, None)
+            elif is_busy and not os.path.isdir(path) and was_moved(path):
+                yield FileSeen(path, _UNSETTLED)
+
+    return frozenset([*map(file, read), *(each for item in sought.items() for each in lookups(*item))])
+
+
+@lru_cache(maxsize=16384)
+def _shared(observation: Observation) -> Observation:
+    """Open files read mostly the same headers, and need not each keep a copy."""
+    return observation
+
+
+class InputLog:
+    """All that one run has depended on so far. Its threads add to it, and the watcher reads it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._observations: set[Observation] = set()
+        self._paths: set[str] = set()
+        self._stamps: set[Stamp] = set()
+        self._sought: dict[str, list[frozenset[str]]] = {}
+        self._searches: dict[Hashable, tuple[Callable[[Any], object], object]] = {}
+
+    def add(self, inputs: Iterable[Observation], texts: Iterable[str] = ()) -> None:
+        """`texts` are the paths whose text came from the snapshot, not from the disk."""
+        with self._lock:
+            self._paths.update(texts)
+            for each in map(_shared, set(inputs) - self._observations):
+                self._observations.add(each)
+                if isinstance(each, FileSeen):
+                    self._paths.add(each.path)
+                    self._stamps.add(each.stamp)
+                else:
+                    self._sought.setdefault(each.folder, []).append(each.sought - each.found)
+
+    def add_search(self, key: Hashable, search: Callable[[Any], object], answer: object) -> None:
+        """For an answer that rests on too many files to list. It is checked by asking again."""
+        with self._lock:
+            self._searches.setdefault(key, (search, answer))
+
+    @property
+    def observations(self) -> Inputs:
+        with self._lock:
+            return frozenset(self._observations)
+
+    @property
+    def searches(self) -> list[tuple[Callable[[Any], object], object]]:
+        with self._lock:
+            return list(self._searches.values())
+
+    def depends_on(self, path: str) -> bool:
+        """Whether a text for this file would matter, under whichever name it was read."""
+        folder, name = os.path.split(path)
+        with self._lock:
+            if path in self._paths or any(name in absent for absent in self._sought.get(folder, ())):
+                return True
+        return (own := stamp(path)) is not None and own in self._stamps
