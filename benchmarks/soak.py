@@ -1,4 +1,4 @@
-"""A long day in a few minutes: random edits over many open files, with random faults.
+"""A long day, sped up: random edits over many open files, with random faults and file operations.
 
 It fails if the server dies, a settled figure differs from cold nvcc's, a process or a temporary file
 is left, or the server's memory keeps growing. Usage: soak.py [EDITS [FILES [SEED]]]
@@ -22,16 +22,15 @@ from pathlib import Path
 
 from client import Client, megabytes
 from inputs import kernel, launch, write
+from soak_project import SharedHeader
 from warpgauge.toolchain.discovery import find_nvcc
 
 EDITS_BETWEEN_CHECKS = 40
 EDITS_BETWEEN_FAULTS = 100
+EDITS_BETWEEN_FILE_OPERATIONS = 100
+SECONDS_TO_NOTICE = 60
 MOST_GROWTH_MB = 30
 SIZES = (4, 12, 24, 40, 72, "SHARED", "SHARED + 8")
-
-
-def header(size: int) -> str:
-    return f"#define SHARED {size}\n"
 
 
 def program(size: object, padding: int, factor: int, broken: bool) -> str:
@@ -46,7 +45,7 @@ def program(size: object, padding: int, factor: int, broken: bool) -> str:
 @cache
 def cold_registers(size: object, factor: int, shared: int) -> int:
     with tempfile.TemporaryDirectory() as name:
-        write(Path(name, "shared.h"), header(shared))
+        write(Path(name, "shared.h"), f"#define SHARED {shared}\n")
         source = write(Path(name, "k.cu"), program(size, 0, factor, False))
         command = [find_nvcc(), "-cubin", "-arch=sm_90", "-Xptxas", "-v", str(source), "-o", os.devnull]
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
@@ -55,11 +54,11 @@ def cold_registers(size: object, factor: int, shared: int) -> int:
 
 class Soak:
     def __init__(self, folder: Path, files: int, seed: int) -> None:
-        self.rng, self.shared = random.Random(seed), 8
+        self.rng = random.Random(seed)
         self.cache, self.temporary, self.project = folder / "cache", folder / "tmp", folder / "project"
         self.temporary.mkdir()
-        write(self.project / "shared.h", header(self.shared))
         self.states = {self.project / f"{number}.cu": self.random_state() for number in range(files)}
+        self.shared = SharedHeader(self.project, list(self.states), self.rng)
         env = {"WARPGAUGE_CACHE_DIR": str(self.cache), "TMPDIR": str(self.temporary)}
         self.client = Client(self.project, {"arch": "sm_90", "verify": False}, env)
         self.counts = Counter[str]()
@@ -76,9 +75,7 @@ class Soak:
         time.sleep(self.rng.choice([0, 0, 0, 0.01, 0.05, 0.2]))
 
     def fault(self) -> None:
-        kind = self.rng.choice(
-            ["kill", "kill", "damage cache", "remove cache", "empty tmp", "garbage", "header"]
-        )
+        kind = self.rng.choice(["kill", "kill", "damage cache", "remove cache", "empty tmp", "garbage"])
         self.counts[kind] += 1
         with suppress(OSError):
             if kind == "kill":
@@ -92,12 +89,8 @@ class Soak:
             elif kind == "empty tmp":
                 for folder in self.temporary.iterdir():
                     shutil.rmtree(folder)
-            elif kind == "garbage":
-                self.client.notify("textDocument/didChange", {"textDocument": None})
             else:
-                self.shared = self.rng.choice([8, 32, 56])
-                write(self.project / "shared.h", header(self.shared))
-                time.sleep(2.5)  # the server looks at the disk once a second
+                self.client.notify("textDocument/didChange", {"textDocument": None})
 
     def processes(self) -> list[str]:
         """Told by their environment, since process ids are used again during a long run."""
@@ -109,24 +102,27 @@ class Soak:
         return found
 
     def check(self, path: Path) -> None:
-        size, padding, factor, broken = self.states[path]
-
-        def has_recovered() -> bool:
-            return self.client.is_idle(path) and (
-                broken or self.client.status[path.as_uri()]["state"] == "ready"
-            )
-
-        self.client.until(has_recovered)
-        hints = self.client.hints(path)
+        """The server polls the disk, so a file operation may take a moment to show."""
         self.counts["checks"] += 1
-        if broken:
-            is_right = all(label.endswith("stale") for label in hints.values())
-        else:
-            is_right = hints.get(2 + padding, "").startswith(
-                f"{cold_registers(size, factor, self.shared)} regs"
+        deadline = time.monotonic() + SECONDS_TO_NOTICE
+        while not self.is_right(path):
+            if time.monotonic() > deadline:
+                hints = self.client.hints(path)
+                raise SystemExit(f"wrong figures for {self.states[path]}, SHARED={self.shared.size}: {hints}")
+            time.sleep(0.2)
+
+    def is_right(self, path: Path) -> bool:
+        size, padding, factor, broken = self.states[path]
+        self.client.until(
+            lambda: (
+                self.client.is_idle(path)
+                and (broken or self.client.status[path.as_uri()]["state"] == "ready")
             )
-        if not is_right:
-            raise SystemExit(f"wrong figures for {self.states[path]}, SHARED={self.shared}: {hints}")
+        )
+        hints = self.client.hints(path)
+        if broken:
+            return all(label.endswith("stale") for label in hints.values())
+        return hints.get(2 + padding, "").startswith(f"{cold_registers(size, factor, self.shared.size)} regs")
 
 
 def main(edits: int = 10_000, files: int = 50, seed: int = 0) -> None:
@@ -139,6 +135,8 @@ def main(edits: int = 10_000, files: int = 50, seed: int = 0) -> None:
             soak.edit(path)
             if soak.rng.randrange(EDITS_BETWEEN_FAULTS) == 0:
                 soak.fault()
+            if soak.rng.randrange(EDITS_BETWEEN_FILE_OPERATIONS) == 0:
+                soak.counts[soak.shared.change()] += 1
             if number % EDITS_BETWEEN_CHECKS == 0:
                 soak.check(path)
             if number % max(edits // 10, 1) == 0:

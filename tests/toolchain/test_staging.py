@@ -32,7 +32,8 @@ def assert_as_nvcc(path, *flags):
         BIG + "// C:\\tmp\\ \n#undef CELLS\n",
         BIG + "#define S(line) \\\n  #line\nconst char* s = S(3);\n",
         "#include <cuda//std/cstdint>\n" + BIG,
-        'constexpr char s[] = R"(\n#line 5\n#include "k.cu"  \n// x\n)";\n#define CELLS (sizeof s == 33 ? 64 : 8)\n',
+        'constexpr char s[] = R"(\n#line 5\n#include "k.cu"  \n// x\n)";\n'
+        "#define CELLS (sizeof s == 33 ? 64 : 8)\n",
         "#line /* one\n two */ 100\n" + BIG,
     ],
 )
