@@ -7,6 +7,7 @@ links every entry of each folder on the way, and no compiler can wait in it.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from warpgauge.toolchain.options import values
 from warpgauge.toolchain.staging.staged import Staged, TextBypassed, is_unsaved, write_files
 
 _ROOT = "warpgauge-mirror"
+_ROOT_AS_SPELLED = rf"(?:\./)?{_ROOT}/"  # a forced include gets the dot
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,10 @@ class Mirror(Staged):
         }
         for spelled in opened_files(finished.stdout):
             if path := unsaved.get(stamp(os.path.join(folder, spelled))):
-                on_the_way = Path(spelled.removeprefix(_ROOT)).parents
+                on_the_way = Path(re.sub(_ROOT_AS_SPELLED, "/", spelled, count=1)).parents
                 raise TextBypassed([path], map(os.path.realpath, on_the_way))
-        stdout = finished.stdout.replace(f'"{_ROOT}/'.encode(), b'"/')
-        return Finished(finished.status, stdout, finished.stderr.replace(f"{_ROOT}/", "/"))
+        stdout = re.sub(f'"{_ROOT_AS_SPELLED}'.encode(), b'"/', finished.stdout)
+        return Finished(finished.status, stdout, re.sub(_ROOT_AS_SPELLED, "/", finished.stderr))
 
 
 def _link_entries(folder: str, root: str, own: Collection[str]) -> None:
