@@ -11,6 +11,7 @@ from warpgauge.toolchain.discovery import find_nvcc
 PROGRAMS = Path(__file__).parent / "cases" / "programs"
 GPU_PROGRAMS = Path(__file__).parent / "gpu"
 EXPECTED = json.loads((PROGRAMS / "expected.json").read_text())
+TOOLKITS = os.environ.get("WARPGAUGE_TEST_NVCC", "").split() or [find_nvcc()]
 
 SCALE = """\
 __global__ void scale(float* out, float factor) {

@@ -8,7 +8,8 @@ $(NEW_NVCC): | .venv/.dev
 	$(BIN)/pip install --quiet --target .tools/cuda-newest 'cuda-toolkit[nvcc,cccl,crt,nvvm,cudart]<14'
 
 test-versions: .tools/cuda-12.9/.installed $(NEW_NVCC)
-	WARPGAUGE_TEST_NVCC="$(OLD_NVCC) $(NEW_NVCC)" $(BIN)/pytest tests/toolchain/test_toolkits.py
+	WARPGAUGE_TEST_NVCC="$(OLD_NVCC) $(NEW_NVCC)" $(BIN)/pytest tests/toolchain/test_toolkits.py \
+		tests/occupancy/test_calculator.py
 
 record-versions: .tools/cuda-12.9/.installed $(NEW_NVCC)
 	tests/data/record_toolkit.sh $(OLD_NVCC)

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from programs import GPU_PROGRAMS
+from programs import GPU_PROGRAMS, TOOLKITS
 from reports import build_of
 from warpgauge import WarpgaugeError, calculate_occupancy
 from warpgauge.model import Bounds
 from warpgauge.occupancy.architectures import architecture, architectures
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.toolchain.discovery import find_nvcc
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -28,12 +27,21 @@ def test_every_launch_measured_on_an_h200():
         ), row
 
 
-def test_agrees_with_the_toolkits_header(tmp_path):
+@pytest.mark.parametrize("nvcc", TOOLKITS)
+def test_agrees_with_the_toolkits_header(tmp_path, nvcc):
+    listed = subprocess.run(
+        [nvcc, "--list-gpu-code"], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert set(listed) <= architectures().keys()
+    # Headers from before sm_107 give sm_103 twice its barriers. The newest header counts.
+    outdated = () if "sm_107" in listed else ("sm_103", "sm_107")
     program = tmp_path / "reference.o"
-    subprocess.run([find_nvcc(), "-c", DATA / "reference_occupancy.cpp", "-o", program], check=True)
+    subprocess.run([nvcc, "-c", DATA / "reference_occupancy.cpp", "-o", program], check=True)
     subprocess.run(["g++", program, "-o", tmp_path / "reference"], check=True)
     rng, questions = random.Random(1), []
-    for arch in (each for each in architectures().values() if each.number >= 30):
+    for arch in (
+        each for each in architectures().values() if each.number >= 30 and each.arch not in outdated
+    ):
         for _ in range(2000):
             footprint = Footprint(
                 arch,
@@ -84,6 +92,12 @@ def test_agrees_with_the_toolkits_header(tmp_path):
 )
 def test_classic_questions(arch, registers, block, blocks):
     assert calculate_occupancy(arch, registers, block).blocks_per_sm == blocks
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("arch", "blocks"), [("sm_100", 16), ("sm_103", 8), ("sm_107", 4)])
+def test_barriers_as_cuda_13_5_counts_them(arch, blocks):
+    assert calculate_occupancy(arch, 16, 32, barriers=4).blocks_per_sm == blocks
 
 
 @pytest.mark.quick

@@ -1,21 +1,18 @@
 """Other versions of CUDA: their recorded output always, and the real ones under `make test-versions`."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 import warpgauge
-from programs import PROGRAMS, figures, plain_nvcc
+from programs import PROGRAMS, TOOLKITS, figures, plain_nvcc
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.model import Snapshot
 from warpgauge.ptx.module import Module
-from warpgauge.toolchain.discovery import find_nvcc
 from warpgauge.toolchain.usage import linked_usage, ptxas_usage
 
 RECORDED = Path(__file__).parents[1] / "data" / "toolkits"
-TOOLKITS = os.environ.get("WARPGAUGE_TEST_NVCC", "").split() or [find_nvcc()]
 
 
 @pytest.mark.quick

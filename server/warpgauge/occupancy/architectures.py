@@ -2,15 +2,19 @@
 
 In architectures.csv, 5.0 and later follow Nsight Compute's occupancy module and older rows NVIDIA's
 occupancy spreadsheet. Registers per block on 5.2 and 6.2, and the rows 8.8 (as 8.6) and 10.1 (renamed
-11.0), follow CCCL's arch_traits.h.
+11.0), follow CCCL's arch_traits.h, as does 10.7. Barriers follow the newest cuda_occupancy.h.
+
+In gpus.csv, the first card of an architecture stands for it where the user names none.
 """
 
 from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from warpgauge.model import Dim3, Gpu, WarpgaugeError
@@ -18,6 +22,17 @@ from warpgauge.model import Dim3, Gpu, WarpgaugeError
 WARP_SIZE = 32
 SHARED_BYTES_WITHOUT_OPT_IN = 48 * 1024
 _SPELLING = re.compile(r"(?:sm|compute|lto)?[_-]?(\d{1,2})\.?(\d)([af]?)")
+_BRAND_WORDS = re.compile(
+    r"nvidia|geforce|tesla|jetson|\b(?:grid|nvgpu|gpu|generation|blackwell|workstation|server|edition|sff)\b"
+)
+# What a name may hold besides the model. Each is taken off in turn, as some models come in several sizes.
+_DETAILS = (
+    re.compile(r"\b(?:\d+ ?gb?|\d{1,2}[abcq]|hbm\d?e?|[23]e)\b"),  # memory, and a virtual GPU's profile
+    re.compile(r"\b(?:pcie|sxm\d?|nvl|dgxs|fhhl|ls|ac|pc|active|passive|pg\d+ \d+|(?<=blackwell )max q)\b"),
+)
+# With these the card has the model's architecture, but perhaps not all of its SMs.
+_CUT_DOWN = re.compile(r"\b(?:mig\b.*|laptop|mobile|embedded|oem|(?:with )?max q(?: design)?)")
+_FAMILIES = {r"rtx \d+e? .*\bada\b.*": "sm_89", r"rtx pro \d+.*\bblackwell\b.*": "sm_120"}
 
 
 @dataclass(frozen=True)
@@ -63,8 +78,12 @@ def architectures() -> dict[str, Architecture]:
     }
 
 
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\s_()-]+", name.lower()))
+
+
 def _gpu_key(name: str) -> str:
-    return re.sub(r"nvidia|geforce|tesla|jetson|[\s_-]", "", name.lower())
+    return _BRAND_WORDS.sub("", _words(name)).replace(" ", "")
 
 
 @cache
@@ -76,7 +95,18 @@ def _gpus() -> dict[str, Gpu]:
 
 
 def named_gpu(name: str) -> Gpu | None:
-    return _gpus().get(_gpu_key(name))
+    """The card of a short name, or of the name that nvidia-smi prints."""
+    words = _words(name)
+    if gpu := _listed_gpu(words):
+        return gpu
+    if model := _listed_gpu(_CUT_DOWN.sub("", words)):
+        return Gpu(name, model.arch, None)
+    return next((Gpu(name, arch, None) for each, arch in _FAMILIES.items() if re.search(each, words)), None)
+
+
+def _listed_gpu(words: str) -> Gpu | None:
+    spellings = accumulate(_DETAILS, lambda rest, detail: detail.sub("", rest), initial=words)
+    return next(filter(None, (_gpus().get(_gpu_key(each)) for each in spellings)), None)
 
 
 def gpus_of(arch: str) -> list[Gpu]:
@@ -91,15 +121,42 @@ def base_arch(arch: str) -> str:
     return arch.rstrip("af")
 
 
-def arch_name(spelling: str) -> str:
-    """The canonical name: sm_90 for 90, 9.0, SM_90 or H100. A suffix a or f stays, as it changes the code."""
+def is_known(arch: str) -> bool:
+    """Whether the architecture's limits are listed. A toolkit or a binary may be newer than the list."""
+    return base_arch(arch) in architectures()
+
+
+def any_arch_name(spelling: str) -> str:
+    """As `arch_name`, but a well-formed name need not be a known one."""
     if gpu := named_gpu(spelling):
         return gpu.arch
     if match := _SPELLING.fullmatch(spelling.strip().lower()):
-        name = f"sm_{match[1]}{match[2]}"
-        if name in architectures():
-            return name + match[3]
-    raise WarpgaugeError(
+        return f"sm_{match[1]}{match[2]}{match[3]}"
+    raise _unknown(spelling)
+
+
+def arch_name(spelling: str) -> str:
+    """The canonical name: sm_90 for 90, 9.0, SM_90 or H100. A suffix a or f stays, as it changes the code."""
+    if not is_known(name := any_arch_name(spelling)):
+        raise _unknown(spelling)
+    return name
+
+
+def known_and_unknown(spellings: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The spellings of known architectures, and the names of the others. Raises if there are only others."""
+    names = {spelling: any_arch_name(spelling) for spelling in spellings}
+    known = [spelling for spelling, name in names.items() if is_known(name)]
+    if names and not known:
+        raise _unknown(next(iter(names)))
+    return known, list(dict.fromkeys(name for name in names.values() if not is_known(name)))
+
+
+def unknown_notes(archs: Sequence[str]) -> tuple[str, ...]:
+    return (f"Left out, as this warpgauge does not know it: {', '.join(archs)}.",) if archs else ()
+
+
+def _unknown(spelling: str) -> WarpgaugeError:
+    return WarpgaugeError(
         f"unknown architecture {spelling!r}: give one of {', '.join(architectures())}, "
         "or a GPU's name such as H100 or 'RTX 4090'"
     )
