@@ -1,7 +1,9 @@
 """Needs no GPU: which one is chosen."""
 
+import pynvml
 import pytest
 
+from warpgauge.gpu import devices
 from warpgauge.gpu.devices import Device, NoGpu, device_number, visible
 from warpgauge.model import Gpu
 
@@ -39,3 +41,17 @@ def test_devices_are_counted_as_cuda_counts_them(listed, order, names):
 def test_a_setting_that_names_no_gpu_says_so(setting):
     with pytest.raises(NoGpu, match="the setting gpu"):
         device_number(setting)
+
+
+def test_a_gpu_that_cannot_be_opened_hides_only_itself(monkeypatch):
+    def handle(index):
+        if index == 1:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NO_PERMISSION)
+        return index
+
+    monkeypatch.setattr(devices, "_DRIVER_FILES", (__file__,))
+    monkeypatch.setattr(devices, "_describe", ON_THE_BUS.__getitem__)
+    monkeypatch.setattr(pynvml, "nvmlInit", lambda: None)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetCount", lambda: 3)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByIndex", handle)
+    assert [device.gpu.name for device in devices._installed.__wrapped__()] == ["a", "c"]

@@ -98,11 +98,15 @@ def _installed() -> tuple[Device, ...]:
 
     try:
         pynvml.nvmlInit()
-        return tuple(
-            map(_describe, map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount())))
-        )
+        count = pynvml.nvmlDeviceGetCount()
     except pynvml.NVMLError:
         return ()
+    devices = []
+    for index in range(count):
+        # CUDA, too, leaves out a GPU that has fallen off the bus or that this user may not open.
+        with suppress(pynvml.NVMLError):
+            devices.append(_describe(pynvml.nvmlDeviceGetHandleByIndex(index)))
+    return tuple(devices)
 
 
 def _describe(handle: object) -> Device:
