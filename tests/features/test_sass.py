@@ -1,7 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from command_line import ARCH
-from programs import PROGRAMS, write
+from programs import PROGRAMS, SCALE, write
+from warpgauge.base.jobs import Job
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.sass import listing
+from warpgauge.model import Snapshot, WarpgaugeError
 
 
 def test_sass_marks_spills_and_no_other_local_access(run, run_json):
@@ -23,3 +29,15 @@ def test_sass_of_relocatable_code_and_ptx_of_library_calls(run, run_json, tmp_pa
     write(tmp_path, {"k.cu": "__global__ void k(int* p) {\n    p[1] = 1;\n    atomicAdd(p, p[2]);\n}\n"})
     code = run_json("sass", "k.cu", "--kernel=k", "--ptx", *ARCH)["code"]
     assert [each["line"] for each in code if "atom." in each["text"]] == [3]
+
+
+@pytest.mark.quick
+def test_machine_code_below_sm_75_says_what_it_needs(tmp_path):
+    analysis = Analyzer().analyze(Snapshot(str(write(tmp_path, {"k.cu": SCALE})), options={"arch": "sm_75"}))
+    # CUDA 13 cannot compile for sm_70, so the result is relabelled.
+    [artifact], [kernel] = analysis.artifacts, analysis.report.kernels
+    artifact = replace(artifact, compilation=replace(artifact.compilation, arch="sm_70"))
+    old = replace(analysis, artifacts=(artifact,)), replace(kernel, arch="sm_70")
+    with pytest.raises(WarpgaugeError, match=r"needs sm_75 or later.*--ptx"):
+        listing(*old, False, Job())
+    assert listing(*old, True, Job())

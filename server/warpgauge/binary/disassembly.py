@@ -15,6 +15,7 @@ from warpgauge.binary.elf import read_elf
 from warpgauge.binary.tools import wheel_program
 from warpgauge.model import Location, WarpgaugeError
 
+OLDEST_DISASSEMBLED = 75  # the nvdisasm of CUDA 13 reads no architecture before sm_75
 _LINE = re.compile(
     r"""^\s*\.section\s+\.text\.(?P<section>[^,\s]+)
       | ^\s*\.type\s+(?P<function>[^,\s]+),@function

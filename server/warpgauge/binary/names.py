@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import glob
+import os
 import re
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,6 +15,7 @@ from warpgauge.model import WarpgaugeError
 
 _STATIC_PREFIX = re.compile(r"__nv_static_(\d+)_")
 _INTERNAL_SCOPE = re.compile(r"_INTERNAL_\w+::")
+_HOMES = ("CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH")
 _MOST_REMEMBERED = 20_000
 _known: dict[str, Name] = {}
 
@@ -32,7 +36,9 @@ def demangle(mangled: Iterable[str], job: Job) -> dict[str, Name]:
     names = {name: _known.get(name) for name in mangled}
     if new := [name for name, known in names.items() if known is None]:
         given = "\n".join(map(without_static_prefix, new)).encode()
-        answer = run(["c++filt", "--no-recurse-limit"], job, stdin=given).text.splitlines()
+        answer = run(
+            [_demangler(job.settings.nvcc), "--no-recurse-limit"], job, stdin=given
+        ).text.splitlines()
         if len(answer) != len(new):
             raise WarpgaugeError("c++filt could not demangle the kernels' names; install binutils")
         if len(_known) > _MOST_REMEMBERED:
@@ -40,6 +46,23 @@ def demangle(mangled: Iterable[str], job: Job) -> dict[str, Name]:
         for name, readable in zip(new, answer, strict=True):
             names[name] = _known[name] = name_of(readable)
     return {name: known for name, known in names.items() if known}
+
+
+def _demangler(nvcc: str) -> str:
+    """conda installs c++filt only with a prefix, such as x86_64-conda-linux-gnu-, and names it in CXXFILT."""
+    # A relative folder would be sought from the current one, which may be an untrusted project.
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    folders += [os.path.join(home, "bin") for name in _HOMES if os.path.isabs(home := os.getenv(name, ""))]
+    if os.path.isabs(
+        nvcc := os.path.expanduser(nvcc)
+    ):  # the setting may name an environment that is not active
+        folders += [os.path.dirname(nvcc), nvcc, os.path.join(nvcc, "bin")]
+    for name in ("c++filt", glob.escape(os.getenv("CXXFILT", "c++filt")), "*-c++filt"):
+        for folder in folders:
+            for path in sorted(glob.glob(os.path.join(glob.escape(folder), name))):
+                if shutil.which(path):
+                    return path
+    raise WarpgaugeError("c++filt was not found; install binutils")
 
 
 def name_of(readable: str) -> Name:

@@ -7,10 +7,12 @@ from dataclasses import replace
 from functools import cache
 
 from warpgauge.base.jobs import Job
+from warpgauge.binary.disassembly import OLDEST_DISASSEMBLED
 from warpgauge.binary.names import demangle
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.facts.machine_code import machine_code
-from warpgauge.model import CodeLine, Kernel, Location
+from warpgauge.model import CodeLine, Kernel, Location, WarpgaugeError
+from warpgauge.occupancy.architectures import arch_number
 from warpgauge.ptx.module import Module
 from warpgauge.ptx.positions import by_position
 from warpgauge.source.text import Lines
@@ -21,6 +23,11 @@ def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job) -> list[
     is_users = (code.files | {kernel.path}).__contains__
     if as_ptx:
         lines = list(_ptx(code.module, kernel, is_users))
+    elif arch_number(kernel.arch) < OLDEST_DISASSEMBLED:
+        raise WarpgaugeError(
+            f"machine code needs sm_{OLDEST_DISASSEMBLED} or later, as NVIDIA's disassembler does not read "
+            f"{kernel.arch}; choose a later architecture with --arch, or ask for the PTX with --ptx"
+        )
     else:
         lines = [
             CodeLine(
