@@ -53,15 +53,16 @@ def analyze(
     Code that does not compile gives a report with `compile-error` diagnostics. What keeps the
     compiler from running at all raises WarpgaugeError. PTX and binaries are read as they are.
     """
+    from warpgauge.base.paths import canonical
     from warpgauge.engine.analyzer import Analyzer
     from warpgauge.settings import validate
 
     options, problems = validate({**settings, "arch": arch})
     if problems:
         raise WarpgaugeError("; ".join(problems.values()))
-    real_path = os.path.realpath(path)
-    texts = {} if text is None else {real_path: text}
-    snapshot = Snapshot(real_path, texts, options, tuple(flags))
+    file = canonical(path)
+    texts = {} if text is None else {file: text}
+    snapshot = Snapshot(file, texts, options, tuple(flags))
     return Analyzer().analyze(snapshot).report
 
 

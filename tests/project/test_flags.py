@@ -135,3 +135,24 @@ def test_headers_of_the_active_python_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     report = analyze(write(tmp_path / "project", {"k.cu": "#include <torch/all.h>\n" + SIZED}))
     assert (report.kernels[0].registers, report.diagnostics) == (80, ())
+
+
+def test_a_linked_file_finds_the_headers_beside_the_link(tmp_path):
+    files = {"real/k.cu": '#include "size.h"\n' + SIZED, "real/size.h": "#define CELLS 8\n"}
+    real = write(tmp_path, {**files, "app/size.h": "#define CELLS 72\n"})
+    (link := tmp_path / "app/k.cu").symlink_to(real)
+    report = analyze(link, "sm_90")
+    assert (figures(report), report.path) == (plain_nvcc(link), str(link))
+    assert figures(analyze(link, "sm_90", text=files["real/k.cu"])) == figures(report)
+
+
+def test_flags_for_a_tool_go_before_nvccs_own(tmp_path):
+    files = {
+        "k.cu": "#include <size.h>\n" + SIZED,
+        "a/size.h": "#define CELLS 8\n",
+        "b/size.h": "#define CELLS 72\n",
+    }
+    flags = [f"-I{tmp_path}/a", f"-Xcompiler=-I{tmp_path}/b", "-maxrregcount=48", "-Xptxas=-maxrregcount=32"]
+    report = analyze(path := write(tmp_path, files), "sm_90", flags=flags)
+    assert figures(report) == plain_nvcc(path, *flags)
+    assert report.kernels[0].registers == report.compilations[0].register_cap == 48

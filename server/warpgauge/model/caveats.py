@@ -22,6 +22,10 @@ class CaveatKind(Enum):
     )
     BORROWED_FLAGS = "the flags are another folder's"
     DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
+    MISSING_COMPILER = "the build uses {}, which was not found, and another compiler made these figures"
+    UNTRUSTED_COMPILER = "the build uses {}, which is not run because the project is not trusted"
+    COMPILER_WRAPPER = "the build runs nvcc through {}, which may add flags"
+    UNKNOWN_ARCHITECTURE = "the build is for {}, which this warpgauge does not know"
     CLANG_BUILD = "the build uses clang, and nvcc made these figures"
     LINK_TIME_OPTIMISATION = "the build optimises at link time (-dlto), which these figures leave out"
     HEADER_ALONE = "the header was compiled by itself"

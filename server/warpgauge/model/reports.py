@@ -19,6 +19,8 @@ class FlagOrigin(StrEnum):
     SETTINGS_FILE = "warpgauge.toml"
     EDITOR = "settings"
     COMMAND_LINE = "command line"
+    PREPENDED = "NVCC_PREPEND_FLAGS"
+    APPENDED = "NVCC_APPEND_FLAGS"
     GUESSED = "guessed"
     BINARY = "the binary"
 
@@ -34,6 +36,7 @@ class ArchOrigin(StrEnum):
     BUILD_NEWEST = "the build's newest"
     GPU = "this GPU's"
     DEFAULT = "the default"
+    NEAREST = "the nearest to the build's"
     BINARY = "as built"
     PTX_TARGET = "from its .target"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import glob
 import os
 import re
@@ -17,8 +18,10 @@ from warpgauge.base.scratch import scratch
 from warpgauge.binary.tools import wheel_program
 from warpgauge.model import WarpgaugeError
 from warpgauge.occupancy.architectures import arch_number, base_arch
+from warpgauge.toolchain.environment import WITHOUT_FLAGS
 
 _USUAL_FOLDERS = ("/usr/local/cuda", "/opt/cuda", "/usr/local/cuda-*", "/usr/lib/nvidia-cuda-toolkit")
+_PARTS = ("ptxas", "../nvvm/bin/cicc")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,24 @@ def _candidates() -> Iterator[str | None]:
     yield wheel_program("nvcc")
 
 
+def installed_nvccs() -> Iterator[str]:
+    """Each nvcc of this machine, starting with the one that is used unless another is named."""
+    return (os.path.abspath(found) for each in _candidates() if each and (found := shutil.which(each)))
+
+
+def is_same_toolkit(nvcc: str, installed: str) -> bool:
+    """Whether the programs that decide the figures have the same bytes. Runs none of them."""
+    nvcc, installed = os.path.realpath(nvcc), os.path.realpath(installed)
+    pairs = [(nvcc, installed)]
+    for part in _PARTS:
+        if os.path.exists(ours := os.path.join(os.path.dirname(installed), part)):
+            pairs.append((os.path.join(os.path.dirname(nvcc), part), ours))
+    try:
+        return all(os.path.samefile(*pair) or filecmp.cmp(*pair, shallow=False) for pair in pairs)
+    except OSError:
+        return False
+
+
 def find_nvcc(setting: str = "") -> str:
     if setting:
         chosen = os.path.expanduser(setting)
@@ -63,9 +84,8 @@ def find_nvcc(setting: str = "") -> str:
             if found := shutil.which(path):
                 return os.path.abspath(found)
         raise WarpgaugeError(f"the setting nvcc names {setting}, which is not a program; fix or remove it")
-    for candidate in _candidates():
-        if candidate and (found := shutil.which(candidate)):
-            return os.path.abspath(found)
+    if found := next(installed_nvccs(), None):
+        return found
     raise WarpgaugeError(
         "nvcc was not found: install the CUDA toolkit, set CUDA_HOME or the setting nvcc, "
         "or install warpgauge with its extra 'toolkit', which brings NVIDIA's compiler"
@@ -77,9 +97,10 @@ def find_toolchain(setting: str, job: Job, cache: Cache) -> Toolchain:
     known: Toolchain | None = cache.get(("toolchain", nvcc))
     if known:
         return known
-    answer = run([nvcc, "--version"], job)
+    answer = run([nvcc, "--version"], job, env=WITHOUT_FLAGS)
     version = re.search(r"release [\d.]+, V(\d+\.\d+\.\d+)", answer.text)
-    archs = re.findall(r"^sm_\d+$", run([nvcc, "--list-gpu-code"], job).text, re.MULTILINE)
+    listed = run([nvcc, "--list-gpu-code"], job, env=WITHOUT_FLAGS)
+    archs = re.findall(r"^sm_\d+$", listed.text, re.MULTILINE)
     if not version or not archs:
         raise WarpgaugeError(
             f"{nvcc} is not nvcc 11 or later: {(answer.text + answer.stderr)[:200].strip()!r}"

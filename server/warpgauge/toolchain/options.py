@@ -27,20 +27,23 @@ _SHORT_NAMES = dict(
     target-directory:target-dir extensible-whole-program:ewp preprocess:E jump-table-density:jtd
     optimization-info:opt-info brief-diagnostics:brief-diag
     no-host-device-initializer-list:nohdinitlist no-host-device-move-forward:nohdmoveforward
-    expt-extended-lambda:extended-lambda""".split()
+    expt-extended-lambda:extended-lambda lto:dlto profile:pg no-device-link:nodlink
+    host-linker-script:hls augment-host-linker-script:aug-hls relocatable-link:r input-drive-prefix:idp
+    dependency-drive-prefix:ddp drive-prefix:dp reloc-ptx:relocatable-ptx""".split()
 )
 _JOINED = ("D", "U", "I", "O", "L", "l", "t", "m")
 _LISTS = {"D", "U", "I", "isystem", "include", "Xcompiler", "Xptxas", "Xcudafe", "Xcicc", "optf", "code"}
-_PATHS = {"I", "isystem", "include", "iquote", "idirafter", "optf", "ldir"}
+_PATHS = {"I", "isystem", "include", "iquote", "idirafter", "imacros", "optf", "ldir"}
+_SINGLE_VALUED = {"std", "rdc", "maxrregcount", "ccbin", "O", "arch"}
 # These change where output goes or what is reported, and never the code.
 _IGNORED_WITH_VALUE = set(
     """o odir x l L t m MF MT MQ Xlinker Xnvlink Xarchive Xfatbin arbin Werror keep-dir time cudart
     cudadevrt compress-mode opt-info fdevice-time-trace frandom-seed e brief-diag diag-error
-    diag-warn run-args ftemplate-backtrace-limit""".split()
+    diag-warn run-args ftemplate-backtrace-limit hls idp ddp dp""".split()
 )
 _IGNORED = _IGNORED_WITH_VALUE | set(
     """c dw cubin ptx fatbin link lib run dlink shared E M MM MD MMD MP v w g pg keep save-temps dryrun
-    m64
+    m64 ltoir nodlink aug-hls r use-local-env force-cl-env-setup
     display-error-number no-display-error-number err-no no-err-no rdynamic static
     res-usage lineinfo src-in-ptx objdir-as-tempdir objtemp no-compress jobserver pipe
     forward-unknown-to-host-compiler forward-unknown-to-host-linker forward-unknown-opts""".split()
@@ -51,12 +54,20 @@ _WITH_VALUE = (_LISTS | _PATHS | _IGNORED_WITH_VALUE) | set(
     static-global-template-stub device-entity-has-hidden-visibility device-stack-protector""".split()
 )
 _IGNORED_FOR_HOST = re.compile(
-    r"-W(?![pal],).*|-Wl,.*|-pedantic.*|-fdiagnostics.*|-f\w+-prefix-map=.*|-g\w*|-w|-pipe"
+    r"-W(?!p(?:,|$)).*|-pedantic.*|-fdiagnostics.*|-f\w+-prefix-map=.*|-g[\w=-]*|-w|-pipe"
 )
-_IGNORED_FOR_PTXAS = {"-v", "--verbose", "-Werror", "--warning-as-error", "-w", "--disable-warnings"}
+_IGNORED_FOR_PTXAS = set(
+    """-v --verbose -v2 --verbose2 -Werror --warning-as-error -w --disable-warnings
+    -jobserver --jobserver""".split()
+)
+# What nvcc does not know and forwards to the host compiler, as CMake has it do.
 _HOST_FLAG = re.compile(
-    r"-(?:[fW].+|pthread|pedantic.*|m(?:arch|tune|cpu|avx|sse|fma|f16c|no-|cmodel).*|g\w+)"
+    r"-(?:(?!fdevice-)[fWmB].+|g(?!en-opt-lto)[\w=-]+|pthread|pedantic.*|ansi|undef|trigraphs"
+    r"|nostd.+|(?:no-)?pie|p|no-canonical-prefixes|stdlib=.+|isysroot.*|Xpreprocessor|Xassembler"
+    r"|-?specs=.+|-(?:param|sysroot)(?:=.+)?|-coverage|-gcc-toolchain=.+)"
 )
+_HOST_FLAGS_WITH_VALUE = {"--param", "--sysroot", "-isysroot", "-Xpreprocessor", "-Xassembler"}
+_PREPROCESSOR_FLAG = re.compile(r"-(isystem|iquote|idirafter|imacros|include|D|U|I)(.*)")
 _MOST_OPTIONS_FILES = 64
 
 
@@ -71,7 +82,7 @@ class Option:
         return f"-{self.name}{'' if self.name in _JOINED else '='}{self.value}"
 
     def for_nvcc(self) -> str:
-        if self.name in ("iquote", "idirafter"):
+        if self.name in ("iquote", "idirafter", "imacros"):
             return f"-Xcompiler=-{self.name},{shlex.quote(self.value or '')}"
         return str(self).replace(",", "\\,") if self.name in _LISTS else str(self)
 
@@ -83,6 +94,12 @@ def values(options: Iterable[Option], *names: str) -> list[str]:
     return [option.value or "" for option in options if option.name in names]
 
 
+def joined(options: Options, later: Options) -> Options:
+    """Both lists as on one command line of nvcc, where the last value of a single-valued option counts."""
+    replaced = {option.name for option in later} & _SINGLE_VALUED
+    return (*(option for option in options if option.name not in replaced), *later)
+
+
 def is_relocatable(options: Options) -> bool:
     return values(options, "rdc")[-1:] == ["true"]
 
@@ -92,7 +109,8 @@ def is_debug(options: Options) -> bool:
 
 
 def register_cap(options: Options) -> int | None:
-    words = [*(f"-maxrregcount={cap}" for cap in values(options, "maxrregcount")), *values(options, "Xptxas")]
+    # nvcc puts its own cap after the flags for ptxas, which takes the last.
+    words = [*values(options, "Xptxas"), *(f"-maxrregcount={cap}" for cap in values(options, "maxrregcount"))]
     caps = re.findall(r"-maxrregcount[= ](\d+)", " ".join(words))
     return int(caps[-1]) or None if caps else None
 
@@ -108,16 +126,20 @@ def split_words(command: str) -> list[str]:
 
 def parse(arguments: Iterable[str], directory: str) -> Options:
     """The options that can affect the code. Input files are left out, and options files are read."""
-    words, options, files_read = deque(arguments), [], 0
+    words, files_read = deque(arguments), 0
+    early: list[Option] = []
+    options: list[Option] = []
     while words:
+        # nvcc puts the paths and macros of -Xcompiler before its own.
+        is_for_host = _name_and_value(words[0])[0] == "Xcompiler"
         for option in _next_options(words, directory):
             if option.name != "optf":
-                options.append(option)
+                (early if is_for_host and option.name != "Xcompiler" else options).append(option)
             elif (files_read := files_read + 1) > _MOST_OPTIONS_FILES:
                 raise WarpgaugeError(f"the options file {option.value} includes itself")
             else:
                 words.extendleft(reversed(split_words(read_text(option.value or ""))))
-    return tuple(options)
+    return (*early, *options)
 
 
 def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
@@ -128,6 +150,9 @@ def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
         word = f"-optf={word[1:]}"
     if not word.startswith("-"):
         return
+    if word in _HOST_FLAGS_WITH_VALUE and words:
+        yield from _host_options([word, words.popleft()], directory)
+        return
     name, value = _name_and_value(word)
     if name in _WITH_VALUE and value is None and word != "-Werror=":
         if word == "-Werror" and (not words or words[0].startswith("-")):
@@ -137,6 +162,8 @@ def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
         value = words.popleft()
     if name in _IGNORED or word.startswith("--W"):
         return
+    if name in ("arch", "code", "gencode") and value:
+        value = re.sub(r"""[\s"'\\]""", "", value)  # lists come quoted in many ways
     if name == "dc":
         yield Option("rdc", "true")
     elif name not in _WITH_VALUE and _HOST_FLAG.fullmatch(word):
@@ -149,9 +176,10 @@ def _next_options(words: deque[str], directory: str) -> Iterator[Option]:
 
 def _name_and_value(word: str) -> tuple[str, str | None]:
     name, equals, value = word.lstrip("-").partition("=")
-    name = _SHORT_NAMES.get(name, name)
-    if name not in _WITH_VALUE and name not in _IGNORED and not word.startswith("--"):
-        for prefix in ("isystem", "iquote", "idirafter", "D", "U", "I", "O", "L", "l"):
+    if name in _SHORT_NAMES:
+        name = _SHORT_NAMES[name]
+    elif name not in _WITH_VALUE and name not in _IGNORED and not word.startswith("--"):
+        for prefix in ("isystem", "iquote", "idirafter", "imacros", "D", "U", "I", "O", "L", "l"):
             if word.startswith(f"-{prefix}"):
                 return prefix, word[len(prefix) + 1 :]
         if re.fullmatch(r"-t\d+", word):
@@ -181,7 +209,17 @@ def _host_options(words: list[str], directory: str) -> Iterator[Option]:
     rest = deque(words)
     while rest:
         word = rest.popleft()
-        if match := re.fullmatch(r"-(isystem|iquote|idirafter|include|D|U|I)(.*)", word):
+        if word.startswith("-Wp,") and _PREPROCESSOR_FLAG.match(word, 4):
+            rest.extendleft(reversed(word.split(",")[1:]))
+        elif word == "-Xpreprocessor" and rest and _PREPROCESSOR_FLAG.match(rest[0]):
+            continue
+        elif word in ("-Xlinker", "-Xassembler") and rest:
+            rest.popleft()
+        elif word in ("--param", "--sysroot") and rest:
+            rest.appendleft(f"{word}={rest.popleft()}")
+        elif match := _PREPROCESSOR_FLAG.fullmatch(word):
+            if not match[2] and rest and rest[0] == "-Xpreprocessor":
+                rest.popleft()
             yield _with_absolute_path(match[1], match[2] or (rest.popleft() if rest else ""), directory)
         elif not _IGNORED_FOR_HOST.fullmatch(word):
             yield Option("Xcompiler", word)
@@ -191,6 +229,6 @@ def _with_absolute_path(name: str, value: str | None, directory: str) -> Option:
     if value is not None and (name in _PATHS or (name == "ccbin" and os.sep in value)):
         path = os.path.join(directory, value if value[:1] != '"' else value.strip('"'))
         # A forced include that is not beside the build is sought on the include path.
-        if name != "include" or os.path.exists(path):
+        if name not in ("include", "imacros") or os.path.exists(path):
             value = path if name == "ccbin" else os.path.realpath(path)
     return Option(name, value)

@@ -20,6 +20,7 @@ from warpgauge.base.jobs import Job
 from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
 from warpgauge.model import WarpgaugeError
+from warpgauge.toolchain.environment import WITHOUT_FLAGS
 from warpgauge.toolchain.options import is_debug, values
 from warpgauge.toolchain.unit import Unit
 
@@ -32,10 +33,10 @@ class Side(Enum):
 
 
 _SPLICED = ("D", "U", "I", "isystem", "include")
-_APPENDED = ("iquote", "idirafter")
+_APPENDED = ("iquote", "idirafter", "imacros")
 _PLACEHOLDER = "WARPGAUGE_VALUE"
 _SOURCE = "unit.cu"
-_ENVIRONMENT = ("PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
+_ENVIRONMENT = ("PATH", "NVCC_CCBIN")
 _SYSTEM_FOLDERS = ("/usr/include", "/usr/local/include", "/usr/lib")
 
 
@@ -93,7 +94,7 @@ def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
     with scratch() as folder:
         (folder / _SOURCE).touch()
         argv = [nvcc, "--dryrun", "--keep", "--keep-dir", ".", *flags, _SOURCE]
-        answer = run(argv, job, cwd=folder)
+        answer = run(argv, job, cwd=folder, env=WITHOUT_FLAGS)
     lines = answer.stderr.splitlines()
     if answer.status:
         raise WarpgaugeError(_refusal(" ".join(line.strip() for line in lines if not line.startswith("#$"))))

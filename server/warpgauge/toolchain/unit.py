@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from warpgauge.toolchain.discovery import Toolchain
+from warpgauge.toolchain.environment import unsetting_prefix
 from warpgauge.toolchain.options import Option, Options
 
 
@@ -38,6 +39,7 @@ class Unit:
         language = () if self.path.endswith(".cu") else ("-x", "cu")
         flags = map(Option.for_nvcc, self.options)
         return (
+            *unsetting_prefix(),
             self.toolchain.nvcc,
             "-cubin",
             self.target.flag,

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import replace
 
 from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
 from warpgauge.project.compile_commands import Command
 from warpgauge.project.flags import clang
+from warpgauge.project.flags.compilers import with_builds_nvcc
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
 from warpgauge.project.tree import distance
-from warpgauge.project.trust import outside_project
+from warpgauge.toolchain.environment import VARIABLES, variable_words
 from warpgauge.toolchain.options import is_debug, parse, values
 
 _MOST_OPTIMISED = "3"
+_NVCC_OR_WRAPPER = re.compile(r"(?!-|\w+=)(?:.*/)?nvcc[\w.-]*(?<!\.cu)(?<!\.o)")
 
 
 def from_database(project: Project, path: str) -> FileFlags | None:
@@ -49,17 +52,17 @@ def from_database(project: Project, path: str) -> FileFlags | None:
 
 def _from_command(project: Project, path: str, command: Command) -> FileFlags:
     words = command.words
-    names = [os.path.basename(word).removesuffix(".exe") for word in words]
-    flags = FileFlags(path, origins=(FlagOrigin.DATABASE,), is_the_builds=True)
+    flags = FileFlags(path, origins=(FlagOrigin.DATABASE,), is_the_builds=True, directory=command.directory)
     flags = flags.with_note(f"Database: {os.path.relpath(command.database, project.root)}.")
-    # Whatever stands before the compiler is a launcher, such as ccache.
-    start = next((index for index, name in enumerate(names) if name.startswith("nvcc")), None)
+    # Whatever stands before the compiler is a launcher, such as ccache, or sets a variable.
+    start = next((index for index, word in enumerate(words) if _NVCC_OR_WRAPPER.fullmatch(word)), None)
     if start is None or any(word.startswith("--cuda-gpu-arch") for word in words):
         options = parse(clang.for_nvcc(words), command.directory)
         return replace(flags, options=options).with_caveat(CaveatKind.CLANG_BUILD)
-    nvcc = outside_project(words[start], project.untrusted_folders) if os.path.isabs(words[start]) else None
-    options = parse(words[start + 1 :], command.directory)
-    return replace(flags, options=options, nvcc=nvcc if names[start] == "nvcc" else None)
+    assigned = dict(word.partition("=")[::2] for word in words[:start])
+    before, after = (variable_words(assigned.get(variable, "")) for variable in VARIABLES)
+    options = parse([*before, *words[start + 1 :], *after], command.directory)
+    return with_builds_nvcc(project, replace(flags, options=options), words[start])
 
 
 def _optimisation(flags: FileFlags) -> tuple[bool, bool, str]:

@@ -1,4 +1,7 @@
-"""A file's flags: those of the first source that knows it, then the settings', then the command line's."""
+"""A file's flags: those of the first source that knows it, then the settings', then the command line's.
+
+The environment's flags go before and after all of these, as in nvcc.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,14 @@ from dataclasses import replace
 from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
 from warpgauge.project.flags.build_scripts import unread_script
 from warpgauge.project.flags.clangd import from_clangd_files
+from warpgauge.project.flags.compilers import with_host_compiler_marked
 from warpgauge.project.flags.database import from_database
 from warpgauge.project.flags.source import FileFlags, FlagSource, overridden
 from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
-from warpgauge.project.trust import allowed
+from warpgauge.project.trust import allowed, may_change_device_code
+from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option, Options, parse, values
 
 SOURCES: tuple[FlagSource, ...] = (from_database, from_clangd_files)
@@ -21,19 +26,38 @@ SOURCES: tuple[FlagSource, ...] = (from_database, from_clangd_files)
 
 def flags_for(project: Project, path: str) -> FileFlags:
     flags = next(filter(None, (source(project, path) for source in SOURCES)), FileFlags(path))
-    flags = _with_added(replace(flags, options=()), _trusted(project, flags.options))
-    if project.settings.flags or "flags" in project.keys_of_settings_file:
-        flags = _with_setting(project, flags)
+    found, setting = flags.options, _setting(project, path)
+    typed = parse(project.snapshot.flags, os.getcwd())
+    environment = environment_flags(flags.directory or os.getcwd())
+    flags = _with_added(replace(flags, options=()), _trusted(project, found))
+    if "flags" in project.keys_of_settings_file:
+        flags = _with_added(flags, _trusted(project, setting), FlagOrigin.SETTINGS_FILE)
+    elif project.settings.flags:
+        flags = _with_added(flags, _trusted(project, setting), FlagOrigin.EDITOR)
     if project.snapshot.flags:
-        typed = parse(project.snapshot.flags, os.getcwd())
         flags = _with_added(flags, (typed, ()), FlagOrigin.COMMAND_LINE)
-    # A -ccbin in the editor's settings is for the machine, and says nothing of how this project is built.
-    only_ccbin = flags.origins == (FlagOrigin.EDITOR,) and all(each.name == "ccbin" for each in flags.options)
-    if (only_ccbin or not flags.origins) and (script := unread_script(project.root, path)):
+    flags = replace(
+        flags, options=environment.around(flags.options), origins=flags.origins + environment.origins
+    )
+    if not _is_described(flags, setting + typed) and (script := unread_script(project, path)):
         flags = flags.with_caveat(CaveatKind.UNREAD_BUILD, script)
-    if any(option.name != "ccbin" for option in flags.dropped):
+    if any(map(may_change_device_code, flags.dropped)):
         flags = flags.with_caveat(CaveatKind.DROPPED_FLAGS)
+    host_compilers = [o for o in environment.around(found + setting + typed) if o.name == "ccbin"]
+    flags = with_host_compiler_marked(flags, host_compilers[-1] if host_compilers else None)
     return _without_link_time_optimisation(flags)
+
+
+def _is_described(flags: FileFlags, given: Options) -> bool:
+    """Whether anything says how the project is built. `given` is from the settings and the command line.
+
+    clangd's files, the environment and a lone -ccbin are for an editor or a machine, and do not.
+    """
+    if FlagOrigin.DATABASE in flags.origins or FlagOrigin.SETTINGS_FILE in flags.origins:
+        return True
+    if not given:
+        return FlagOrigin.COMMAND_LINE in flags.origins
+    return any(option.name != "ccbin" for option in given)
 
 
 def _trusted(project: Project, options: Options) -> tuple[Options, Options]:
@@ -49,14 +73,12 @@ def _with_added(
     return replace(flags, options=options, dropped=flags.dropped + dropped, origins=flags.origins + origin)
 
 
-def _with_setting(project: Project, flags: FileFlags) -> FileFlags:
-    origin = FlagOrigin.SETTINGS_FILE if "flags" in project.keys_of_settings_file else FlagOrigin.EDITOR
-    options: Options = ()
+def _setting(project: Project, path: str) -> Options:
     try:
-        options = parse(project.settings.flags, project.folder_of_setting("flags"))
+        return parse(project.settings.flags, project.folder_of_setting("flags"))
     except WarpgaugeError as error:
-        project.report(BadFile(project.settings_file or flags.path, f"setting 'flags' is ignored: {error}"))
-    return _with_added(flags, _trusted(project, options), origin)
+        project.report(BadFile(project.settings_file or path, f"setting 'flags' is ignored: {error}"))
+        return ()
 
 
 def _without_link_time_optimisation(flags: FileFlags) -> FileFlags:

@@ -8,7 +8,7 @@ from typing import Protocol
 from warpgauge.model import Caveat, CaveatKind, FlagOrigin
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
-from warpgauge.toolchain.options import Options, values
+from warpgauge.toolchain.options import Options, joined, values
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,16 @@ class FileFlags:
     origins: tuple[FlagOrigin, ...] = ()
     is_the_builds: bool = False  # the flags are from this file's compile command, so none are guessed
     nvcc: str | None = None  # the build's own compiler
+    directory: str = ""  # where the build runs it
     caveats: tuple[Caveat, ...] = ()  # why these flags may differ from the real build's
     dropped: Options = ()
     notes: tuple[str, ...] = ()
 
     def with_caveat(self, kind: CaveatKind, subject: str = "") -> FileFlags:
-        return replace(self, caveats=(*self.caveats, Caveat(kind, subject)))
+        return self.with_caveats((Caveat(kind, subject),))
+
+    def with_caveats(self, caveats: tuple[Caveat, ...]) -> FileFlags:
+        return replace(self, caveats=tuple(dict.fromkeys((*self.caveats, *caveats))))
 
     def with_note(self, note: str) -> FileFlags:
         return replace(self, notes=(*self.notes, note))
@@ -38,7 +42,6 @@ class FlagSource(Protocol):
 
 def overridden(options: Options, later: Options) -> Options:
     """Both lists joined. Architectures and single-valued options in `later` replace the earlier ones."""
-    names = {option.name for option in later} & {"std", "rdc", "maxrregcount", "ccbin", "O"}
     if values(later, *ARCH_OPTIONS):
-        names.update(ARCH_OPTIONS)
-    return (*(option for option in options if option.name not in names), *later)
+        options = tuple(option for option in options if option.name not in ARCH_OPTIONS)
+    return joined(options, later)

@@ -63,7 +63,8 @@ class NvccBackend(Backend):
         files = FileCompiler(self._compiler, request)
         arch_from = ArchOrigin.CHOSEN if request.job.settings.arch else ArchOrigin.BUILD
         for target in others:
-            other = files.compile(flags_for(request.project, code.unit.path), target, Mode(fresh=mode.fresh))
+            flags = flags_for(request.project, code.unit.path).with_caveats(code.flags.caveats)
+            other = files.compile(flags, target, Mode(fresh=mode.fresh))
             yield replace(artifact_of(other, arch_from), host_calls=host_calls)
 
     def _provisional(self, request: Request) -> Artifact | None:
@@ -86,7 +87,7 @@ class NvccBackend(Backend):
         )
 
     def recompiled(self, request: Request, code: DeviceCode, *, without_debug: bool = False) -> DeviceCode:
-        flags = flags_for(request.project, code.unit.path)
+        flags = flags_for(request.project, code.unit.path).with_caveats(code.flags.caveats)
         if without_debug:
             flags = replace(flags, options=tuple(each for each in flags.options if each != Option("G")))
         return FileCompiler(self._compiler, request).compile(flags, code.unit.target, request.mode)

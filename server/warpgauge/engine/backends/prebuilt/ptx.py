@@ -31,7 +31,8 @@ from warpgauge.source.text import Lines
 from warpgauge.toolchain.assembler import CompileFailure, assemble
 from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.discovery import find_toolchain
-from warpgauge.toolchain.options import parse, register_cap
+from warpgauge.toolchain.environment import EnvironmentFlags, environment_flags
+from warpgauge.toolchain.options import Options, parse, register_cap
 from warpgauge.toolchain.plan import Side, plan_for
 from warpgauge.toolchain.unit import Target, Unit
 from warpgauge.toolchain.usage import ptxas_usage
@@ -52,7 +53,7 @@ def ptx_figures(
     toolchain, module = find_toolchain(job.settings.nvcc, job, cache), Module(text)
     target = Target(arch or max(arch_name(written[1]), toolchain.archs[0], key=arch_number))
     toolchain.require(target.arch)
-    options = tuple(each for each in parse(snapshot.flags, os.getcwd()) if each.name not in ARCH_OPTIONS)
+    options, origins = _flags(snapshot, is_embedded=str(file) != path)
     plan = plan_for(Unit(toolchain, path, path, {path: ""}, options, target), Side.DEVICE, job, cache)
     try:
         try:
@@ -77,7 +78,6 @@ def ptx_figures(
         kernel = kernel_of(entry, target.arch)
         kernel = kernel if has_source or str(file) == path else replace(kernel, line=None)
         kernels.append(kernel if is_whole else kernel.with_caveats(Caveat(CaveatKind.NOT_LINKED)))
-    origins = (FlagOrigin.COMMAND_LINE,) if options else ()
     compilation = Compilation(
         path,
         target.arch,
@@ -90,3 +90,17 @@ def ptx_figures(
         is_prebuilt=True,
     )
     return compilation, kernels
+
+
+def _flags(snapshot: Snapshot, is_embedded: bool) -> tuple[Options, tuple[FlagOrigin, ...]]:
+    def relevant(options: Options) -> Options:
+        return tuple(each for each in options if each.name not in ARCH_OPTIONS)
+
+    typed, found = relevant(parse(snapshot.flags, os.getcwd())), environment_flags(os.getcwd())
+    # A binary's PTX is compiled by the driver, which ignores the environment; nvcc still needs its -ccbin.
+    before, after = (
+        tuple(each for each in relevant(options) if not is_embedded or each.name == "ccbin")
+        for options in (found.before, found.after)
+    )
+    environment = EnvironmentFlags(before, after)
+    return environment.around(typed), ((FlagOrigin.COMMAND_LINE,) if typed else ()) + environment.origins
