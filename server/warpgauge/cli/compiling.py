@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from warpgauge.model import Snapshot, WarpgaugeError
-from warpgauge.occupancy.architectures import arch_name
+from warpgauge.occupancy.architectures import known_and_unknown
 from warpgauge.settings import validate
 
 
@@ -43,8 +43,7 @@ def snapshot_of(path: str, arguments: argparse.Namespace) -> Snapshot:
     options, problems = validate(others | {name: value for name, value in given.items() if value is not None})
     if problems:
         raise WarpgaugeError("; ".join(problems.values()))
-    for name in arguments.arch or ():
-        arch_name(name)
+    known_and_unknown(arguments.arch or ())
     return Snapshot(path, options=options, flags=arguments.nvcc_flags)
 
 

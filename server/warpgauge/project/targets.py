@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from warpgauge.model import ArchOrigin
-from warpgauge.occupancy.architectures import arch_name, arch_number, architectures, base_arch, named_gpu
+from warpgauge.model import ArchOrigin, Caveat, CaveatKind
+from warpgauge.occupancy.architectures import (
+    arch_name,
+    arch_number,
+    base_arch,
+    is_known,
+    known_and_unknown,
+    named_gpu,
+    unknown_notes,
+)
 from warpgauge.toolchain.discovery import Toolchain
 from warpgauge.toolchain.options import Options, values
 from warpgauge.toolchain.unit import Target
@@ -14,6 +22,8 @@ from warpgauge.toolchain.unit import Target
 DEFAULT_ARCH = "sm_90"
 ARCH_OPTIONS = ("arch", "code", "gencode")
 _ARCH = re.compile(r"(?:sm|compute|lto)_(\d{2,3}[af]?)\b")
+_VIRTUAL = re.compile(r"\barch=([^,]*)")
+_PTX = re.compile(r"compute_\w+")
 
 
 def _named_in(text: str) -> list[str]:
@@ -21,12 +31,16 @@ def _named_in(text: str) -> list[str]:
 
 
 def _code_for(virtual: str, code: str) -> list[Target]:
-    return [Target(arch, "".join(_named_in(virtual)[:1])) for arch in _named_in(code)]
+    return [Target(arch, "".join(_named_in(virtual)[-1:])) for arch in _named_in(code)]
 
 
 def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None) -> list[Target]:
     """The targets that the options build, oldest first. PTX-only compute_XX counts as sm_XX."""
-    targets = [t for spec in values(options, "gencode") for t in _code_for(*spec.partition("code=")[::2])]
+    # The keywords of -gencode come in any order.
+    pairs = [
+        (",".join(_VIRTUAL.findall(spec)), _VIRTUAL.sub("", spec)) for spec in values(options, "gencode")
+    ]
+    targets: list[Target] = []
     for arch in values(options, "arch")[-1:]:
         if arch in ("all", "all-major"):
             chosen = [
@@ -36,38 +50,59 @@ def built_targets(options: Options, toolchain: Toolchain, local_arch: str | None
         elif arch == "native":
             targets += [Target(local_arch)] if local_arch else []
         else:
-            targets += _code_for(arch, ",".join(values(options, "code")) or arch)
+            pairs.append((arch, ",".join(values(options, "code")) or arch))
+    # A GPU runs machine code where there is some, so that goes before PTX for the same architecture.
+    targets += [target for virtual, code in pairs for target in _code_for(virtual, _PTX.sub("", code))]
+    targets += [target for pair in pairs for target in _code_for(*pair)]
     virtual = tuple(sorted({arch_number(target.virtual or target.arch) for target in targets}))
     by_arch = {target.arch: target for target in reversed(targets)}
     ordered = sorted(by_arch.values(), key=lambda target: (arch_number(target.arch), target.arch))
     return [replace(target, arch_list=virtual if len(virtual) > 1 else ()) for target in ordered]
 
 
+@dataclass(frozen=True)
+class Choice:
+    targets: list[Target]  # first the one that the editor's hints show
+    origin: ArchOrigin  # why that one is first
+    notes: tuple[str, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
+
+
 def choose_targets(
     asked: tuple[str, ...], built: list[Target], toolchain: Toolchain, local_arch: str | None
-) -> tuple[list[Target], ArchOrigin]:
-    """The targets, first the one that the editor's hints show, and the reason that it was chosen."""
+) -> Choice:
     if asked:
-        targets = list(dict.fromkeys(_as_built(name, built) for name in asked))
+        known, unknown = known_and_unknown(asked)
+        targets = list(dict.fromkeys(_as_built(name, built) for name in known))
         for target in targets:
             toolchain.require(target.arch)
-        return targets, ArchOrigin.CHOSEN
+        return Choice(targets, ArchOrigin.CHOSEN, unknown_notes(unknown))
     if built:
-        usable = [
-            t for t in reversed(built) if toolchain.supports(t.arch) and base_arch(t.arch) in architectures()
-        ]
-        if not usable:
-            toolchain.require(arch_name(built[-1].arch))
-        local = [target for target in usable if base_arch(target.arch) == local_arch]
-        reason = (
-            ArchOrigin.BUILD_AND_GPU if local else ArchOrigin.BUILD_NEWEST if built[1:] else ArchOrigin.BUILD
-        )
-        return list(dict.fromkeys([*local, *usable])), reason
-    if local_arch and toolchain.supports(local_arch):
-        return [Target(local_arch)], ArchOrigin.GPU
-    return [
-        Target(DEFAULT_ARCH if toolchain.supports(DEFAULT_ARCH) else toolchain.archs[-1])
-    ], ArchOrigin.DEFAULT
+        return _of_the_build(built, toolchain, local_arch)
+    if local_arch and is_known(local_arch) and toolchain.supports(local_arch):
+        return Choice([Target(local_arch)], ArchOrigin.GPU)
+    default = DEFAULT_ARCH if toolchain.supports(DEFAULT_ARCH) else toolchain.archs[-1]
+    notes = unknown_notes([local_arch] if local_arch and not is_known(local_arch) else [])
+    return Choice([Target(default)], ArchOrigin.DEFAULT, notes)
+
+
+def _of_the_build(built: list[Target], toolchain: Toolchain, local_arch: str | None) -> Choice:
+    unknown = [target.arch for target in built if not is_known(target.arch)]
+    known = [target for target in built if is_known(target.arch)]
+    usable = [target for target in reversed(known) if toolchain.supports(target.arch)]
+    notes = unknown_notes(unknown)
+    if refused := [target.arch for target in known if target not in usable]:
+        notes += (f"Left out, as nvcc {toolchain.version} cannot compile for it: {', '.join(refused)}.",)
+    if not usable and not unknown:
+        toolchain.require(built[-1].arch)
+    if not usable:
+        wanted = arch_number(unknown[-1])
+        nearest = min(filter(is_known, toolchain.archs), key=lambda arch: abs(arch_number(arch) - wanted))
+        caveat = Caveat(CaveatKind.UNKNOWN_ARCHITECTURE, unknown[-1])
+        return Choice([Target(nearest)], ArchOrigin.NEAREST, notes, (caveat,))
+    local = [target for target in usable if base_arch(target.arch) == local_arch]
+    origin = ArchOrigin.BUILD_AND_GPU if local else ArchOrigin.BUILD_NEWEST if built[1:] else ArchOrigin.BUILD
+    return Choice(list(dict.fromkeys([*local, *usable])), origin, notes)
 
 
 def _as_built(name: str, built: list[Target]) -> Target:

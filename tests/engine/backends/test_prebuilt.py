@@ -103,3 +103,17 @@ def test_each_kernel_of_a_binary_is_held_to_the_baseline(run, run_json, tmp_path
 )
 def test_a_file_without_gpu_code_is_never_an_all_clear(run, tmp_path, name, content, cause):
     assert cause in run("check", write(tmp_path, {name: content}), status=2).stderr
+
+
+def test_an_unknown_architecture_costs_a_note(run_json, tmp_path):
+    write(tmp_path, {"k.cu": SCALE})
+    nvcc(tmp_path, "-fatbin -gencode arch=compute_80,code=[sm_80,sm_86] k.cu")
+    data = bytearray((tmp_path / "k.fatbin").read_bytes())
+    # The first cubin's architecture, in the fatbin's entry and in the flags of its ELF header.
+    for offset in (44, data.index(b"\x7fELF") + 49):
+        assert data[offset] == 80
+        data[offset] = 85
+    write(tmp_path, {"k.fatbin": bytes(data)})
+    for words in ((), ("--arch", "sm_85", "--arch", "sm_86")):
+        [compilation] = run_json("check", "k.fatbin", *words)["compilations"]
+        assert (compilation["arch"], "sm_85" in compilation["notes"][-1]) == ("sm_86", True)

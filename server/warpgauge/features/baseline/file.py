@@ -14,7 +14,7 @@ from typing import Any
 
 from warpgauge.model import WarpgaugeError
 from warpgauge.model.baselines import Baseline, Record, Section
-from warpgauge.occupancy.architectures import arch_name
+from warpgauge.occupancy.architectures import any_arch_name
 
 VERSION = 1
 _MARK = "warpgauge_baseline"
@@ -73,7 +73,7 @@ def _table(value: object, where: str) -> dict[str, Any]:
 
 def _arch(name: str) -> str:
     try:
-        return arch_name(name)
+        return any_arch_name(name)
     except WarpgaugeError as error:
         raise _Damage(f"{name!r} is no architecture that this warpgauge knows") from error
 

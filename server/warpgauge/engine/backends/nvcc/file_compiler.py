@@ -14,7 +14,7 @@ from warpgauge.model import ArchOrigin
 from warpgauge.project.flags.guesses import RELOCATABLE
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
-from warpgauge.project.targets import ARCH_OPTIONS, built_targets, choose_targets
+from warpgauge.project.targets import ARCH_OPTIONS, Choice, built_targets, choose_targets
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
 from warpgauge.toolchain.launches.host_pass import HostPass
@@ -34,6 +34,10 @@ class FileCompiler:
 
     def targets(self, flags: FileFlags) -> tuple[list[Target], ArchOrigin]:
         """The architectures to compile for, starting with the hints' architecture, and why that is first."""
+        choice = self._choice(flags)
+        return choice.targets, choice.origin
+
+    def _choice(self, flags: FileFlags) -> Choice:
         settings = self.request.job.settings
         toolchain, gpu = self.toolchain(flags), local_gpu(settings.gpu)
         local_arch = gpu.arch if gpu else None
@@ -43,6 +47,8 @@ class FileCompiler:
         return choose_targets(settings.arch, built, toolchain, local_arch)
 
     def compile(self, flags: FileFlags, target: Target, mode: Mode) -> DeviceCode:
+        choice = self._choice(flags)
+        flags = replace(flags.with_caveats(choice.caveats), notes=flags.notes + choice.notes)
         code = self._unlinked(flags, target, mode, self.host_pass)
         if not code.compiled.relocatable or not code.entries:
             return code

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from warpgauge.base.cache import Cache
@@ -21,7 +22,14 @@ from warpgauge.model import (
     Snapshot,
     WarpgaugeError,
 )
-from warpgauge.occupancy.architectures import arch_name, arch_number, base_arch
+from warpgauge.occupancy.architectures import (
+    arch_name,
+    arch_number,
+    base_arch,
+    is_known,
+    known_and_unknown,
+    unknown_notes,
+)
 from warpgauge.source.units import Language
 
 Figures = tuple[Compilation, list[Kernel]]
@@ -32,15 +40,25 @@ class PrebuiltBackend(Backend):
 
     def artifacts(self, request: Request) -> Generator[Artifact, None, None]:
         snapshot, path, job = request.project.snapshot, request.unit.path, request.job
-        asked = list(dict.fromkeys(map(arch_name, job.settings.arch)))
+        known, unknown = known_and_unknown(job.settings.arch)
+        asked = list(dict.fromkeys(map(arch_name, known)))
         if request.unit.language == Language.PTX:
             found = [ptx_figures(snapshot, Path(path), arch, self.cache, job) for arch in asked or [""]]
         else:
             with scratch() as folder:
-                found = list(_embedded(snapshot, extracted(path, folder, job), asked, self.cache, job))
+                held = extracted(path, folder, job)
+                readable = [part for part in held if is_known(part.arch)]
+                if not asked or not readable:
+                    unknown = list(dict.fromkeys(part.arch for part in held if part not in readable))
+                if not readable:
+                    raise WarpgaugeError(
+                        f"{path} holds code only for {', '.join(unknown)}, which this warpgauge does not know"
+                    )
+                found = list(_embedded(snapshot, readable, asked, self.cache, job))
         for arch in dict.fromkeys(compilation.arch for compilation, _ in found):
             parts = [each for each in found if each[0].arch == arch]
-            yield Artifact(parts[0][0], tuple(dict.fromkeys(k for _, kernels in parts for k in kernels)))
+            compilation = replace(parts[0][0], notes=parts[0][0].notes + unknown_notes(unknown))
+            yield Artifact(compilation, tuple(dict.fromkeys(k for _, kernels in parts for k in kernels)))
 
     def in_report_order(self, compilations: Sequence[Compilation]) -> Sequence[Compilation]:
         return sorted(compilations, key=lambda each: arch_number(each.arch), reverse=True)
