@@ -134,7 +134,7 @@ class InputLog:
         self._observations: set[Observation] = set()
         self._paths: set[str] = set()
         self._stamps: set[Stamp] = set()
-        self._sought: dict[str, list[frozenset[str]]] = {}
+        self._lookups: list[NamesSought] = []
         self._searches: dict[Hashable, tuple[Callable[[Any], object], object]] = {}
 
     def add(self, inputs: Iterable[Observation], texts: Iterable[str] = ()) -> None:
@@ -147,7 +147,7 @@ class InputLog:
                     self._paths.add(each.path)
                     self._stamps.add(each.stamp)
                 else:
-                    self._sought.setdefault(each.folder, []).append(each.sought - each.found)
+                    self._lookups.append(each)
 
     def add_search(self, key: Hashable, search: Callable[[Any], object], answer: object) -> None:
         """For an answer that rests on too many files to list. It is checked by asking again."""
@@ -168,6 +168,11 @@ class InputLog:
         """Whether a text for this file would matter, under whichever name it was read."""
         folder, name = os.path.split(path)
         with self._lock:
-            if path in self._paths or any(name in absent for absent in self._sought.get(folder, ())):
+            if path in self._paths:
                 return True
+            lacked_it = [
+                each.folder for each in self._lookups if name in each.sought and name not in each.found
+            ]
+        if folder in map(os.path.realpath, lacked_it):
+            return True
         return (own := stamp(path)) is not None and own in self._stamps

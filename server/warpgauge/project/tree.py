@@ -16,7 +16,7 @@ from warpgauge.source.units import is_cuda_source, is_header
 _ROOT_MARKS = (".git", ".hg", "warpgauge.toml")
 _BUILD_MARKS = (
     *("CMakeLists.txt", "meson.build", "Makefile", "setup.py", "pyproject.toml", "compile_commands.json"),
-    *("build/compile_commands.json", "compile_flags.txt", ".clangd"),
+    *("build/compile_commands.json", "compile_flags.txt", ".clangd", "build.sh"),
 )
 _NEVER_SOURCES = {"node_modules", "__pycache__", "CMakeFiles", "site-packages"}
 _MOST_ENTRIES = 200_000

@@ -78,7 +78,7 @@ def inputs_of(
         each for paths in plan.search_path for each in (paths or "").split(os.pathsep) if each
     ]
     folders = [*values(options, "iquote", "I", "idirafter"), *from_environment, *plan.system_folders]
-    computed = {*missing, *values(options, "include")}
+    computed = {*missing, *values(options, "include", "imacros")}
     if any(each.has_computed for each in by_file.values()):
         computed.update(*(each.defined for each in by_file.values()))
         computed.update(each.partition("=")[2].strip('<">') for each in values(options, "D"))

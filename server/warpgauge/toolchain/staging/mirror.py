@@ -41,7 +41,7 @@ class Mirror(Staged):
         program, *arguments = preprocess
         # GCC would name a system header by its real path, and then look for its neighbours there.
         keep_paths = [] if "clang" in os.path.basename(program) else ["-fno-canonical-system-headers"]
-        included = set(values(self.unit.options, "I", "isystem", "iquote", "idirafter", "include"))
+        included = set(values(self.unit.options, "I", "isystem", "iquote", "idirafter", "include", "imacros"))
         arguments = [_ROOT + each if each in included and os.path.isabs(each) else each for each in arguments]
         return [program, *arguments, *keep_paths, *self._stubs(folder), _ROOT + self.unit.path]
 

@@ -21,7 +21,6 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import ArchOrigin
 from warpgauge.model.facts import HostCalls
 from warpgauge.project.flags.resolve import flags_for
-from warpgauge.project.flags.source import FileFlags
 from warpgauge.source.launches import may_launch
 from warpgauge.source.signatures import may_hold_kernels, signatures
 from warpgauge.source.units import Language, is_cuda_source, is_header
@@ -74,7 +73,8 @@ class NvccBackend(Backend):
         files = FileCompiler(self._compiler, request)
         arch_from = ArchOrigin.CHOSEN if request.job.settings.arch else ArchOrigin.BUILD
         for target in others:
-            other, _ = files.compile(_flags_of(code.unit.path, request), target, Mode(fresh=mode.fresh))
+            flags = request.project.search(flags_for, code.unit.path).with_caveats(code.flags.caveats)
+            other, _ = files.compile(flags, target, Mode(fresh=mode.fresh))
             yield replace(artifact_of(other, arch_from), host_calls=host_calls)
 
     def _provisional(self, request: Request) -> Artifact | None:
@@ -103,7 +103,7 @@ class NvccBackend(Backend):
         )
 
     def recompiled(self, request: Request, code: DeviceCode, *, without_debug: bool = False) -> DeviceCode:
-        flags = _flags_of(code.unit.path, request)
+        flags = request.project.search(flags_for, code.unit.path).with_caveats(code.flags.caveats)
         if without_debug:
             flags = replace(flags, options=tuple(each for each in flags.options if each != Option("G")))
         return FileCompiler(self._compiler, request).compile(flags, code.unit.target, request.mode)[0]
@@ -128,9 +128,3 @@ def _holds_cuda(request: Request) -> bool:
 def _host_calls(host_pass: HostPass, code: DeviceCode) -> HostCalls:
     texts = (code.unit.texts.get(path) or text_or_nothing(path) for path in code.compiled.files)
     return host_pass.calls(code.unit) if any(map(may_launch, texts)) else HostCalls()
-
-
-def _flags_of(compiled_file: str, request: Request) -> FileFlags:
-    """With the caveats that the choice of this file brought."""
-    chosen = (each for each in candidates(request.project, request.unit.path) if each.path == compiled_file)
-    return next(chosen, None) or request.project.search(flags_for, compiled_file)

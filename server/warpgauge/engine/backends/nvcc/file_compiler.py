@@ -17,7 +17,7 @@ from warpgauge.project.flags.guesses import RELOCATABLE
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.relatives import definers
-from warpgauge.project.targets import ARCH_OPTIONS, built_targets, choose_targets
+from warpgauge.project.targets import ARCH_OPTIONS, Choice, built_targets, choose_targets
 from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
@@ -38,6 +38,10 @@ class FileCompiler:
 
     def targets(self, flags: FileFlags) -> tuple[list[Target], ArchOrigin]:
         """The architectures to compile for, starting with the hints' architecture, and why that is first."""
+        choice = self._choice(flags)
+        return choice.targets, choice.origin
+
+    def _choice(self, flags: FileFlags) -> Choice:
         settings = self.request.job.settings
         toolchain, gpu = self.toolchain(flags), local_gpu(settings.gpu)
         local_arch = gpu.arch if gpu else None
@@ -49,6 +53,8 @@ class FileCompiler:
     def compile(
         self, flags: FileFlags, target: Target, mode: Mode, start: Guess | None = None
     ) -> tuple[DeviceCode, Guess]:
+        choice = self._choice(flags)
+        flags = replace(flags.with_caveats(choice.caveats), notes=flags.notes + choice.notes)
         code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
         if code.compiled.relocatable and code.entries:
             code = link_with_partners(

@@ -52,7 +52,13 @@ def compile_with_guesses(
 def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags, project: Project) -> Guess:
     if compiled.ptx is not None:
         is_asked_for = any(warning.asks_for_relaxed_constexpr for warning in compiled.warnings)
-        if not is_asked_for or _are_complete(flags) or guesses.RELAXED_CONSTEXPR in unit.options:
+        # Code that compiles is no reason to add a flag to those that the build or the user has listed.
+        if (
+            not is_asked_for
+            or flags.is_the_builds
+            or flags.are_listed
+            or guesses.RELAXED_CONSTEXPR in unit.options
+        ):
             return guess
         options = (*guess.options, guesses.RELAXED_CONSTEXPR)
         return replace(guess, options=options, took_whole_compiles=True, is_optional=True)
@@ -69,14 +75,6 @@ def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags
     if not can_be_left_out(header, guess.headers):
         return guess
     return replace(guess, missing=(*guess.missing, stopped_at))
-
-
-def _are_complete(flags: FileFlags) -> bool:
-    """Whether the build or the user has listed them, so that a flag which is not there is not used."""
-    listed = {FlagOrigin.SETTINGS_FILE, FlagOrigin.EDITOR, FlagOrigin.COMMAND_LINE}.intersection(
-        flags.origins
-    )
-    return flags.is_the_builds or (bool(listed) and not flags.caveats)
 
 
 def _folders(project: Project, header: str, includer: str) -> Options:
