@@ -1,7 +1,12 @@
+import time
+
 import pytest
 
 import warpgauge
 from programs import SCALE, ring, write
+from warpgauge.model import Location, Message
+from warpgauge.toolchain.front_end import Preprocessed
+from warpgauge.toolchain.recovery.host_repairs import HostRepairs
 
 TEMPLATE = "template <int N>\n" + ring(cells="N")
 
@@ -83,3 +88,35 @@ def test_a_library_that_lacks_a_header_of_its_own(tmp_path):
     path = write(tmp_path, {"k.cu": "#include <library.h>\n" + SCALE, "system/library.h": library})
     report = warpgauge.analyze(path, "sm_90", flags=[f"-isystem={tmp_path}/system"])
     assert [kernel.registers for kernel in report.kernels] == [8]
+
+
+def chain(length, statement, last):
+    branches = "".join(f"if (x == {i}) {statement};\nelse " for i in range(length))
+    return f"void run(int* p, int x) {{\n{branches}{last};\n}}\n"
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        chain(1200, "p[0] = x", "p[0] = oops"),
+        chain(1200, "p[0] = x", "p.x = 1"),
+        "void run(int* p) " + "{\n" * 1200 + "p.x = 1;\n" + "}\n" * 1200,
+        "namespace a {\n" * 600 + "int x = oops;\n" + "}\n" * 600,
+    ],
+    ids=["undefined name", "wrong statement", "blocks", "namespaces"],
+)
+def test_an_error_at_any_depth(tmp_path, host):
+    report, errors = analyze(tmp_path, SCALE + host)
+    assert ([kernel.registers for kernel in report.kernels], len(errors), report.failures) == ([8], 1, ())
+
+
+@pytest.mark.parametrize("error", ['identifier "oops" is undefined', "expression must have class type"])
+def test_the_time_of_a_repair_grows_with_the_length_of_a_chain(error):
+    def seconds(length):
+        text = '\n# 1 "/k.cu"\n' + chain(length, "p[0] = oops", "p[0] = oops").replace("\n", " ") + "\n"
+        source, started = Preprocessed(b"", text.encode(), frozenset()), time.process_time()
+        edits = HostRepairs(source, bool).repairs((Message(error, Location("/k.cu", 1)),), [])
+        assert len(edits) > length
+        return time.process_time() - started
+
+    assert seconds(8000) < 25 * seconds(1000)

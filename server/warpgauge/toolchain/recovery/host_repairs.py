@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser
 
 from warpgauge.model import Location, Message
+from warpgauge.source.launches import may_launch
 from warpgauge.source.line_markers import stretches
 from warpgauge.toolchain.fast.declarations import declarations
 from warpgauge.toolchain.front_end import Preprocessed
+from warpgauge.toolchain.recovery.syntax_walk import Step, descend
 
 STAND_IN = "__warpgauge_any"
 _TYPE, _VALUE = STAND_IN.encode(), b"__warpgauge_value"
@@ -38,6 +42,8 @@ _WITH_BODY = {
     *("function_definition", "for_statement", "for_range_loop"),
 }
 _CONDITIONAL = {"if_statement", "while_statement", "do_statement", "switch_statement"}
+_SCOPES = {"translation_unit", "declaration_list", "namespace_definition"}
+_NAMES = {"identifier", "type_identifier", "namespace_identifier"}
 _NAME_PARTS = {"qualified_identifier", "template_type", "template_function"}
 Edits = dict[tuple[int, int], bytes]
 
@@ -69,17 +75,16 @@ class HostRepairs:
             lead = max(start, *(self._text.rfind(sign, start, opening) for sign in (b";", b"}")))
             if is_function and _DEVICE.search(self._text, lead, opening):
                 visible[opening + 1 : end - 1] = b" " * (end - opening - 2)
-        self._root = Parser(Language(tree_sitter_cuda.language())).parse(bytes(visible)).root_node
+        self._root = Step(Parser(Language(tree_sitter_cuda.language())).parse(bytes(visible)).root_node)
 
     def _of(self, node: Node) -> bytes:
         return self._text[node.start_byte : node.end_byte]
 
-    def _is_device(self, node: Node) -> bool:
+    def _is_device(self, step: Step) -> bool:
         """Attributes are hidden from the parser, so those before the node count too."""
-        body = node.child_by_field_name("body")
-        before = node.prev_sibling or (node.parent.prev_sibling if node.parent else None)
-        start = max(before.end_byte if before else 0, self._text.rfind(b";", 0, node.start_byte))
-        start = max(start, self._text.rfind(b"}", start, node.start_byte))
+        node, body = step.node, step.node.child_by_field_name("body")
+        signs = (self._text.rfind(sign, step.lead_start, node.start_byte) for sign in (b";", b"}"))
+        start = max(step.lead_start, *signs)
         return bool(_DEVICE.search(self._text, start, body.start_byte if body else node.end_byte))
 
     def repairs(self, errors: tuple[Message, ...], removed: list[Location]) -> Edits:
@@ -88,50 +93,69 @@ class HostRepairs:
         An undefined name can cause errors far beyond its line, so errors in device code are ignored
         while there are undefined names to replace with placeholders.
         """
-        culprits: list[tuple[Node, Location, Message]] = []
-        all_in_host_code = True
+        culprits: dict[Location, list[Step]] = {}
+        names: set[bytes] = set()
+        all_in_host_code, culprits_in = True, cache(self._culprits)
         for error in errors:
             places = [place for place in (error.location, *error.through) if place]
             place = next((each for each in places if (each.path, each.line) in self._lines), None)
             try:
-                for start, end in self._lines[place.path, place.line] if place else ():
-                    culprits += [
-                        (node, place, error) for node in self._culprits(self._root, start, end) if place
-                    ]
+                spans = self._lines[place.path, place.line] if place else ()
+                if (steps := [step for span in spans for step in culprits_in(*span)]) and place:
+                    culprits[place] = steps
+                    names |= self._undefined_in(steps, error)
             except _InDeviceCode:
                 place = None
             all_in_host_code = all_in_host_code and place is not None
-        names = {name for node, _, error in culprits for name in self._undefined_in(node, error)}
         edits = dict(self._placeholder_edits(names)) if names else {}
         if not edits and all_in_host_code:
-            for node, place, _ in culprits:
-                edits.update(self._removal(node))
-                removed.append(place)
+            for step in dict.fromkeys(step for steps in culprits.values() for step in steps):
+                edits.update(self._removal(step))
+            removed += [*culprits, *self._launches_in(edits)]
         return edits
 
-    def _culprits(self, node: Node, start: int, end: int) -> Iterator[Node]:
-        """The smallest statements, conditions and declarations that overlap a line."""
-        if node.end_byte <= start or end <= node.start_byte or not node.is_named:
-            return
-        body = node.child_by_field_name("body") if node.type in _WITH_BODY else None
-        if node.type not in _LISTS and node.type not in _CONDITIONAL and self._is_device(node):
-            raise _InDeviceCode
-        if node.type in _LISTS or node.type in _CONDITIONAL:
-            inside = [each for child in node.children for each in self._culprits(child, start, end)]
-        else:
-            inside = list(self._culprits(body, start, end)) if body else []
-        is_scope = node.type in ("translation_unit", "declaration_list", "namespace_definition")
-        if inside or is_scope:
-            yield from inside
-        elif node.type not in _LISTS:
-            yield node
+    def _launches_in(self, edits: Edits) -> Iterator[Location]:
+        """The lines whose launches these edits remove. They may be far from the line of the error."""
+        gone = [span for span in edits if may_launch(self._text[slice(*span)].decode(errors="replace"))]
+        for (path, line), spans in self._lines.items() if gone else ():
+            for start, end in spans:
+                if may_launch(self._text[start:end].decode(errors="replace")) and any(
+                    first < end and start < last for first, last in gone
+                ):
+                    yield Location(path, line)
 
-    def _undefined_in(self, node: Node, error: Message) -> set[bytes]:
+    def _culprits(self, start: int, end: int) -> list[Step]:
+        """The smallest statements, conditions and declarations that overlap a line."""
+
+        def parts(step: Step) -> list[Step]:
+            is_list = step.type in _LISTS or step.type in _CONDITIONAL
+            if not is_list and self._is_device(step):
+                raise _InDeviceCode
+            return [
+                child
+                for child in (step.children() if is_list or step.type in _WITH_BODY else ())
+                if (is_list or child.field == "body")
+                and child.node.is_named
+                and start < child.node.end_byte
+                and child.node.start_byte < end
+            ]
+
+        found: list[Step] = []
+        holding: set[Step | None] = set()
+        for step in reversed(list(descend(self._root, parts))):
+            if step in holding:
+                holding.add(step.parent)
+            elif step.type not in _LISTS and step.type not in _SCOPES:
+                holding.add(step.parent)
+                found.append(step)
+        return found[::-1]
+
+    def _undefined_in(self, steps: list[Step], error: Message) -> set[bytes]:
         if match := _UNDEFINED.search(error.text):
             return {(match[1] or match[2] or match[3]).encode()} if STAND_IN not in error.text else set()
         if "namespace name" not in error.text:
             return set()
-        scopes = set(re.findall(rb"(\w+)\s*::", self._of(node)))
+        scopes = {name for step in steps for name in re.findall(rb"(\w+)\s*::", self._of(step.node))}
         return {
             name
             for name in scopes
@@ -140,46 +164,52 @@ class HostRepairs:
 
     def _placeholder_edits(self, names: set[bytes]) -> Iterator[tuple[tuple[int, int], bytes]]:
         pattern = re.compile(rb"\b(?:%s)\b" % b"|".join(names))
-        for start, end in (span for spans in self._lines.values() for span in spans):
-            for match in pattern.finditer(self._text, start, end):
-                node = self._root.descendant_for_byte_range(*match.span())
-                if not node or node.type not in ("identifier", "type_identifier", "namespace_identifier"):
-                    continue
-                while node.parent and node.parent.type in _NAME_PARTS:
-                    node = node.parent
-                role = _role(node)
-                if (
-                    role != "declarator"
-                    and not self._in_device_function(node)
-                    and not self._is_shadowed(node)
-                ):
-                    yield (node.start_byte, node.end_byte), _TYPE if role == "type" else _VALUE
+        lines = (span for spans in self._lines.values() for span in spans)
+        uses = sorted(match.start() for span in lines for match in pattern.finditer(self._text, *span))
 
-    def _is_shadowed(self, node: Node) -> bool:
+        def with_uses(step: Step) -> list[Step]:
+            if step.type in ("function_definition", "lambda_expression") and self._is_device(step):
+                return []
+            return [
+                child
+                for child in step.children()
+                if bisect_left(uses, child.node.start_byte) < bisect_left(uses, child.node.end_byte)
+            ]
+
+        functions: dict[Step | None, Step | None] = {None: None}  # the innermost one around each step
+        declares = cache(self._declares)
+        for step in descend(self._root, with_uses):
+            function = functions[step] = (
+                step if step.type == "function_definition" else functions[step.parent]
+            )
+            if step.type not in _NAMES:
+                continue
+            name = step
+            while name.parent and name.parent.type in _NAME_PARTS:
+                name = name.parent
+            span, role = (name.node.start_byte, name.node.end_byte), _role(name)
+            if role == "type":
+                yield span, _TYPE
+            elif role != "declarator" and not (function and declares(function, self._of(name.node))):
+                yield span, _VALUE
+
+    def _declares(self, function: Step, name: bytes) -> bool:
         """A name that is undefined in one function may be a variable in another."""
-        function = next((each for each in _ancestors(node) if each.type == "function_definition"), None)
-        declared = rb"(?<!return)(?<!else)(?<!case)(?:\w\s+|\w\s*[*&]\s*)%s\s*[=;,\[)]" % re.escape(
-            self._of(node)
-        )
-        return (
-            function is not None and _role(node) != "type" and bool(re.search(declared, self._of(function)))
-        )
+        declared = rb"(?<!return)(?<!else)(?<!case)(?:\w\s+|\w\s*[*&]\s*)%s\s*[=;,\[)]" % re.escape(name)
+        return bool(re.search(declared, self._of(function.node)))
 
-    def _in_device_function(self, node: Node) -> bool:
-        kinds = ("function_definition", "lambda_expression")
-        return any(each.type in kinds and self._is_device(each) for each in _ancestors(node))
-
-    def _removal(self, node: Node) -> Edits:
+    def _removal(self, step: Step) -> Edits:
         """Edits that remove a failing node.
 
         Later lines use a declaration's name, so in successive rounds its value is replaced, then its type,
         and only then is it removed.
         """
+        node, parent = step.node, step.parent.node if step.parent else None
         whole = node.start_byte, node.end_byte
-        if node.type in ("condition_clause", "parenthesized_expression") and node.parent:
+        if node.type in ("condition_clause", "parenthesized_expression") and parent:
             if self._of(node) != b"(%s)" % _VALUE:
                 return {whole: b"(%s)" % _VALUE}
-            return {(node.parent.start_byte, node.parent.end_byte): b";"}
+            return {(parent.start_byte, parent.end_byte): b";"}
         if node.type in ("declaration", "field_declaration"):
             declarators = node.children_by_field_name("declarator")
             given = [value for each in declarators if (value := each.child_by_field_name("value"))]
@@ -190,8 +220,8 @@ class HostRepairs:
             names = [name for each in declarators for name in _WORD.findall(self._of(each))[:1]]
             if names and self._of(node) != (simple := b"%s %s;" % (_TYPE, b", ".join(names))):
                 return {whole: simple}
-        if node.parent and node.parent.type == "template_declaration":
-            whole = node.parent.start_byte, node.parent.end_byte
+        if parent and parent.type == "template_declaration":
+            whole = parent.start_byte, parent.end_byte
         return {whole: b";"}
 
     def edited(self, edits: Edits) -> Preprocessed:
@@ -206,14 +236,16 @@ class HostRepairs:
         text = b"".join([*parts, self._text[position:]])
         return replace(self._source, head=text[:cut], rest=text[cut:])
 
-    def _declarations(self, node: Node) -> Iterator[Node]:
-        for child in node.named_children:
-            if child.type in ("namespace_definition", "linkage_specification", "declaration_list"):
-                yield from self._declarations(child)
-            elif child.type == "template_declaration":
-                yield child.named_children[-1]
-            else:
-                yield child
+    def _declarations(self) -> Iterator[Step]:
+        def members(step: Step) -> list[Step]:
+            named = [each for each in step.children() if each.node.is_named] if holds_more(step) else []
+            return named[-1:] if step.type == "template_declaration" else named
+
+        def holds_more(step: Step) -> bool:
+            kinds = ("linkage_specification", "template_declaration")
+            return step is self._root or step.type in _SCOPES or step.type in kinds
+
+        return (step for step in descend(self._root, members) if not holds_more(step))
 
     def _declared_names(self, node: Node) -> set[bytes]:
         named = [*node.children_by_field_name("name"), *node.children_by_field_name("declarator")]
@@ -224,7 +256,7 @@ class HostRepairs:
     def names_declared_around(self, edits: Edits) -> set[bytes]:
         """The types, constants and functions whose declarations are edited; a body is no declaration."""
         names: set[bytes] = set()
-        for node in self._declarations(self._root):
+        for node in (step.node for step in self._declarations()):
             body = node.child_by_field_name("body") if node.type == "function_definition" else None
             limit = body.start_byte if body else node.end_byte
             if any(node.start_byte < end and start < limit for start, end in edits):
@@ -232,36 +264,24 @@ class HostRepairs:
         return names
 
     def device_code_uses(self, names: set[bytes]) -> bool:
-        words = [(node, set(_WORD.findall(self._of(node)))) for node in self._declarations(self._root)]
+        words = [(step, set(_WORD.findall(self._of(step.node)))) for step in self._declarations()]
         while names:
-            users = [node for node, used in words if used & names]
-            if any(self._is_device(node) or _DEVICE.search(self._of(node)) for node in users):
+            users = [step for step, used in words if used & names]
+            if any(self._is_device(step) or _DEVICE.search(self._of(step.node)) for step in users):
                 return True
-            words = [(node, used) for node, used in words if not used & names]
+            words = [(step, used) for step, used in words if not used & names]
             names = {
                 name
-                for node in users
-                if node.type != "function_definition"
-                for name in self._declared_names(node)
+                for step in users
+                if step.type != "function_definition"
+                for name in self._declared_names(step.node)
             }
         return False
 
 
-def _ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
-def _role(node: Node) -> str | None:
-    parent = node.parent
-    if (
-        node.type == "type_identifier"
-        and parent
-        and parent.type not in ("type_definition", "struct_specifier")
-    ):
-        return "type"
-    return parent.field_name_for_child(parent.children.index(node)) if parent else None
+def _role(step: Step) -> str | None:
+    is_defined_here = step.parent and step.parent.type in ("type_definition", "struct_specifier")
+    return "type" if step.type == "type_identifier" and not is_defined_here else step.field
 
 
 def _hide_attributes(text: bytearray) -> None:
