@@ -26,6 +26,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.registry import Facts
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Gpu, Report, Snapshot, Stage, WarpgaugeError
+from warpgauge.model.facts import LocalUse
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
 from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings
@@ -163,7 +164,14 @@ def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:
 def _explained(analysis: Analysis, facts: Facts) -> Analysis:
     analysis = _checked(analysis, Phase.EXPLAINED, facts)
     launches = analysis.report.launches + facts.get(LaunchVerdicts).launches
-    return analysis.with_report(replace(analysis.report, launches=launches, explained=True))
+    sizes, arch = facts.get(LocalUse).local_bytes, analysis.artifacts[-1].compilation.arch
+    kernels = tuple(
+        replace(each, local_bytes=sizes.get(each.mangled_name, each.local_bytes))
+        if each.arch == arch
+        else each
+        for each in analysis.report.kernels
+    )
+    return analysis.with_report(replace(analysis.report, kernels=kernels, launches=launches, explained=True))
 
 
 def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) -> Analysis:

@@ -8,11 +8,13 @@ from functools import cached_property
 
 from warpgauge.base.jobs import Job
 from warpgauge.engine.figures import kernel_of
-from warpgauge.model import Caveat, Kernel, Message
+from warpgauge.engine.local_bytes import LocalBytes
+from warpgauge.model import Caveat, Kernel, Message, StageFailure
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.assembler import assemble, entry_flags
 from warpgauge.toolchain.compiled import Compiled, Entry
+from warpgauge.toolchain.options import is_debug
 from warpgauge.toolchain.plan import Plan
 from warpgauge.toolchain.unit import Unit
 
@@ -26,6 +28,7 @@ class Link:
     partners: tuple[Compiled, ...] = ()  # the other files that went into it
     lower_bounds: Mapping[str, Caveat] = field(default_factory=dict)  # by mangled name
     callee_registers: int | None = None  # set if the link failed because a callee needs this many registers
+    failures: tuple[StageFailure, ...] = ()  # files that may define a missing callee, and do not compile
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,15 @@ class DeviceCode:
         return Module(self.compiled.ptx or "")
 
     @cached_property
+    def local_bytes(self) -> LocalBytes:
+        partners = [Module(each.ptx or "") for each in (self.link.partners if self.link else ())]
+        return LocalBytes([self.module, *partners], is_debug(self.unit.options))
+
+    @cached_property
     def kernels(self) -> tuple[Kernel, ...]:
         lower_bounds = self.link.lower_bounds if self.link else {}
         return tuple(
-            kernel_of(entry, self.arch).with_caveats(
+            kernel_of(entry, self.arch, self.local_bytes.of(entry) if entry.stack_bytes else 0).with_caveats(
                 *self.flags.caveats, *filter(None, [lower_bounds.get(entry.mangled_name)])
             )
             for entry in self.entries

@@ -8,7 +8,7 @@ from warpgauge.occupancy.calculator import Footprint
 from warpgauge.toolchain.compiled import Entry
 
 
-def kernel_of(entry: Entry, arch: str) -> Kernel:
+def kernel_of(entry: Entry, arch: str, local_bytes: int | None = None) -> Kernel:
     usage, callees = entry.usage, entry.callee_spills
     recommended = Footprint(
         architecture(arch),
@@ -40,4 +40,5 @@ def kernel_of(entry: Entry, arch: str) -> Kernel:
         callee_spills=callees,
         uses_dynamic_shared=entry.uses_dynamic_shared,
         launches_kernels=entry.launches_kernels,
+        local_bytes=local_bytes,
     )

@@ -51,6 +51,7 @@ class HostCalls:
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
     incomplete: bool = False  # host code that did not compile was left out, and values may depend on it
+    removed: tuple[Location, ...] = ()  # the lines of that code which had an error or a launch
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class LocalUse:
 
     spill_lines: Mapping[str, Mapping[Location, int]] = field(default_factory=dict)  # instruction counts
     objects: Mapping[str, Sequence[LocalObject]] = field(default_factory=dict)
+    local_bytes: Mapping[str, int] = field(default_factory=dict)  # where only the machine code could tell
 
 
 @dataclass(frozen=True)

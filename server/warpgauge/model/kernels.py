@@ -95,6 +95,8 @@ class Kernel:
     before: Kernel | None = None  # the same kernel in the version named by Report.compared_with
     verification: Verification | None = None
     caveats: tuple[Caveat, ...] = ()
+    # The code's own variables in local memory, with callees: no spills, and no frame of printf or math.
+    local_bytes: int | None = None
 
     def with_caveats(self, *added: Caveat) -> Kernel:
         """A copy with more caveats. The last caveat decides the accuracy and is the one shown."""

@@ -10,6 +10,7 @@ from warpgauge.model.findings import Finding
 from warpgauge.model.kernels import Gpu, Kernel, Template
 from warpgauge.model.launches import Launch
 from warpgauge.model.machine_code import LiveRegisters
+from warpgauge.model.text import Location
 
 
 class FlagOrigin(StrEnum):
@@ -44,7 +45,7 @@ class EarlierVersion(StrEnum):
 
 
 class Stage(StrEnum):
-    """A part of the analysis that can fail without losing the figures."""
+    """A part of the analysis that can fail. Only ANALYSIS, which is all of it, loses the figures."""
 
     LAUNCHES = "finding launches"
     LOCAL_MEMORY = "finding the causes of local memory"
@@ -53,6 +54,9 @@ class Stage(StrEnum):
     LIVE_REGISTERS = "counting live registers"
     VERIFICATION = "verifying on the GPU"
     PREPARATION = "preparing for the next edit"
+    BROKEN_HOST_CODE = "reading host code that does not compile"
+    LINKING = "compiling the files that define callees"
+    ANALYSIS = "analysing the file"
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class StageFailure:
     stage: Stage
     cause: str
     is_internal: bool  # a bug in warpgauge, not something about the code or the machine
+    location: Location | None = None  # the first line that it bears on, if the stage knows that
 
 
 @dataclass(frozen=True)

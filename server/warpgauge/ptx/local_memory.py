@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
+from warpgauge.model import Location
 from warpgauge.model.facts import LocalObject
 from warpgauge.ptx.instructions import REGISTER, Operation, operations
 from warpgauge.ptx.module import Function, Module
@@ -26,6 +27,8 @@ _FROM_OUTSIDE = re.compile(r"%(?:n?tid|n?ctaid|laneid|warpid|clock)")
 # The table that sin, cos and tan use for large arguments. Their inlined code has the user's line number.
 _TRIGONOMETRY_TABLE, _TRIGONOMETRY_BYTES = "__cudart_i2opi", 48
 _MOST_PADDING = 16
+# Functions of the math library and of the device runtime, which nvcc adds to a module or links with it.
+_LIBRARY = re.compile(r"__internal_|__nv_|__cuda|cuda[A-Z]|vprintf$|__assertfail$")
 
 
 class _Index(IntEnum):
@@ -39,6 +42,27 @@ class _Access:
     operation: Operation
     index: _Index
     callee: str | None = None
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A part of a frame that holds the code's own data."""
+
+    size_bytes: int
+    accessed_at: frozenset[Location]
+    escapes: bool  # its address goes to a function, so it cannot move to registers
+
+
+def declared_bytes(function: Function) -> int:
+    depot = _DEPOT.search(function.body)
+    return int(depot[1]) if depot else 0
+
+
+def uses_library_frame(function: Function) -> bool:
+    """Whether some of the frame may be there for printf or a math function. False is certain."""
+    return (
+        bool(_LIBRARY.match(function.name)) or "call" in function.body or _TRIGONOMETRY_TABLE in function.body
+    )
 
 
 class _Code:
@@ -71,6 +95,10 @@ class _Code:
         )
         return self.derived((register for each in sources for register in each.results), lambda _: True)
 
+    def call_after(self, number: int) -> str | None:
+        """The function that an operation stores an argument for."""
+        return next((each.callee for each in self.operations[number : number + 400] if each.callee), None)
+
     def addresses_of(self, symbol: str) -> list[str]:
         moves = (
             each
@@ -94,8 +122,29 @@ class LocalMemory:
 
     def frame_bytes(self, kernel: Function) -> int:
         """The local memory that the PTX declares for the kernel and all its callees."""
-        depots = (_DEPOT.search(function.body) for function in self._module.with_callees(kernel))
-        return sum(int(depot[1]) for depot in depots if depot)
+        return sum(map(declared_bytes, self._module.with_callees(kernel)))
+
+    def variables(self, function: Function) -> Iterator[Variable]:
+        """What one function's frame holds, except for the sake of printf or a math function."""
+        if _LIBRARY.match(function.name) or not (frame_bytes := declared_bytes(function)):
+            return
+        for size, bases, accesses in self._slots(function, frame_bytes):
+            given_to = set(self._callees_given(function.name, bases))
+            own = [each for each in accesses if not (each.callee and _LIBRARY.match(each.callee))]
+            # The compiler may let a library's buffer and an array share a slot; an array has an index.
+            is_library = given_to and all(map(_LIBRARY.match, given_to)) and not any(e.index for e in own)
+            if not is_library:
+                places = frozenset(place for each in own for place in each.operation.places[:1])
+                yield Variable(size, places, bool(given_to))
+
+    def _callees_given(self, name: str, bases: list[str]) -> Iterator[str]:
+        code = self._code(name)
+        for address in code.derived(bases, lambda opcode: opcode.startswith(_MOVES_ADDRESS)):
+            for number in code.readers.get(address, ()):
+                if code.operations[number].opcode.startswith("st.param") and (
+                    callee := code.call_after(number)
+                ):
+                    yield callee
 
     def _code(self, name: str) -> _Code:
         if name not in self._codes:
@@ -103,6 +152,12 @@ class LocalMemory:
         return self._codes[name]
 
     def _objects_in(self, function: Function, frame_bytes: int) -> Iterator[LocalObject]:
+        for size, _, accesses in self._slots(function, frame_bytes):
+            if found := self._object(function, size, accesses):
+                yield found
+
+    def _slots(self, function: Function, frame_bytes: int) -> Iterator[tuple[int, list[str], list[_Access]]]:
+        """The size, addresses and accesses of each part of a frame, without the slow path of sin and cos."""
         code = self._code(function.name)
         bases: dict[int, list[str]] = {}
         for operation in code.operations:
@@ -112,6 +167,8 @@ class LocalMemory:
             code.operations[number] for name in ("%SP", "%SPL") for number in code.readers.get(name, ())
         ]
         from_table = self._loaded(function, _TRIGONOMETRY_TABLE, lambda opcode: not opcode.startswith("ld"))
+        # A debug build reaches a scalar from the frame's own address.
+        bases.setdefault(0, [])
         starts = sorted(bases)
         for start, end in zip(starts, [*starts[1:], frame_bytes], strict=False):
             accesses = list(self._accesses(function.name, bases[start]))
@@ -126,8 +183,7 @@ class LocalMemory:
             if library and end - start <= _TRIGONOMETRY_BYTES:
                 continue
             accesses = [each for each in accesses if each.operation.places not in library]
-            if found := self._object(function, end - start, accesses):
-                yield found
+            yield end - start, bases[start], accesses
 
     def _object(self, function: Function, size: int, accesses: list[_Access]) -> LocalObject | None:
         indexed = [
@@ -199,7 +255,7 @@ class LocalMemory:
         self, code: _Code, number: int, index: _Index, callers: tuple[str, ...]
     ) -> Iterator[_Access]:
         slot, offset = code.operations[number].address
-        name = next((each.callee for each in code.operations[number : number + 400] if each.callee), None)
+        name = code.call_after(number)
         if name and name in self._module.functions and name not in callers and slot.startswith("param"):
             wanted = f"{name}_param_{slot.removeprefix('param')}", offset
             loads = (each for each in self._code(name).operations if each.address == wanted)

@@ -25,6 +25,12 @@ class Entry:
     launches_kernels: bool
     ptx_bytes: int = 0
 
+    @property
+    def stack_bytes(self) -> int:
+        """With the frames of callees, which ptxas leaves out of its total where a kernel recurses."""
+        frames = self.usage.frame, *self.usage.callees.values()
+        return max(self.usage.total_stack_bytes, sum(frame.stack_bytes for frame in frames))
+
 
 @dataclass(frozen=True)
 class SetAside:

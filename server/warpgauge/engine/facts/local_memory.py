@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,15 +12,14 @@ from warpgauge.binary.disassembly import Instruction, disassemble
 from warpgauge.binary.names import demangle
 from warpgauge.checks.findings.register_spill import worst_spills
 from warpgauge.engine.device_code import DeviceCode
+from warpgauge.engine.local_bytes import local_accesses
 from warpgauge.model import Location
 from warpgauge.model.facts import LocalObject, LocalUse
 from warpgauge.occupancy.architectures import arch_number
 from warpgauge.ptx.local_memory import LocalMemory
-from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.options import is_debug
 
-_FIRST_THAT_NVDISASM_READS = 75
-_LOCAL_ACCESS = re.compile(r"\b(?:LDL|STL)\b")
+FIRST_THAT_NVDISASM_READS = 75
 
 
 def local_use(code: DeviceCode | None, cache: Cache, job: Job) -> LocalUse:
@@ -29,7 +27,7 @@ def local_use(code: DeviceCode | None, cache: Cache, job: Job) -> LocalUse:
     if not code:
         return LocalUse()
     spilling = [instances[0].mangled_name for instances in worst_spills(code.kernels)]
-    if not spilling and not any(map(_stack_bytes, code.entries)):
+    if not spilling and not any(entry.stack_bytes for entry in code.entries):
         return LocalUse()
     parts = [code.compiled, *(code.link.partners if code.link else ())]
     key = "local use", spilling, code.plan.finish, code.plan.programs, digest(*(part.ptx for part in parts))
@@ -43,15 +41,21 @@ def local_use(code: DeviceCode | None, cache: Cache, job: Job) -> LocalUse:
 def _local_use(code: DeviceCode, spilling: Sequence[str], job: Job) -> LocalUse:
     memory, objects, unconfirmed = LocalMemory(code.module, code.files.__contains__), {}, []
     # A debug build keeps every array in local memory, however it is indexed, so arrays are not reported.
-    for entry in () if is_debug(code.unit.options) else filter(_stack_bytes, code.entries):
+    for entry in () if is_debug(code.unit.options) else (each for each in code.entries if each.stack_bytes):
         function = code.module.functions[entry.mangled_name]
-        if found := [each for each in memory.objects(function) if each.size_bytes <= _stack_bytes(entry)]:
+        if found := [each for each in memory.objects(function) if each.size_bytes <= entry.stack_bytes]:
             objects[entry.mangled_name] = found
             # ptxas moves some arrays to registers. Unless the stack's size rules that out, check the SASS.
             spills = entry.usage.frame.spill_store_bytes or entry.callee_spills
-            if spills or _stack_bytes(entry) < memory.frame_bytes(function):
+            if spills or entry.stack_bytes < memory.frame_bytes(function):
                 unconfirmed.append(entry.mangled_name)
-    instructions = _machine_code(code, {*spilling, *unconfirmed}, job)
+    unsized = {kernel.mangled_name for kernel in code.kernels if kernel.local_bytes is None}
+    instructions = _machine_code(code, {*spilling, *unconfirmed, *unsized}, job)
+    sizes = {
+        name: code.local_bytes.of(entry, instructions[name])
+        for entry in code.entries
+        if (name := entry.mangled_name) in unsized and instructions.get(name)
+    }
     for name in unconfirmed:
         objects[name] = [each for each in objects[name] if _is_accessed(each, instructions.get(name, []))]
     callees = demangle(
@@ -64,20 +68,12 @@ def _local_use(code: DeviceCode, spilling: Sequence[str], job: Job) -> LocalUse:
     return LocalUse(
         {name: _spill_lines(instructions[name], code.files) for name in spilling if name in instructions},
         objects,
-    )
-
-
-def _stack_bytes(entry: Entry) -> int:
-    usage = entry.usage
-    return max(
-        usage.total_stack_bytes, sum(frame.stack_bytes for frame in (usage.frame, *usage.callees.values()))
+        {name: size for name, size in sizes.items() if size is not None},
     )
 
 
 def _is_accessed(found: LocalObject, instructions: list[Instruction]) -> bool:
-    lines = {
-        each.places[:1] for each in instructions if not each.is_spill and _LOCAL_ACCESS.search(each.text)
-    }
+    lines = {each.places[:1] for each in local_accesses(instructions)}
     return bool(found.passed_to) or any((place,) in lines for place in found.indexed_at)
 
 
@@ -96,7 +92,7 @@ def _machine_code(code: DeviceCode, kernels: set[str], job: Job) -> dict[str, li
     parts = {
         e.mangled_name: [e.mangled_name, *e.usage.callees] for e in code.entries if e.mangled_name in kernels
     }
-    if not parts or arch_number(code.arch) < _FIRST_THAT_NVDISASM_READS:
+    if not parts or arch_number(code.arch) < FIRST_THAT_NVDISASM_READS:
         return {}
     # The device link changes the code, so the cubin kept from the compile is used only if there was no link.
     cubin = (not code.link and code.compiled.spilling_cubin) or code.cubin(list(parts), job)

@@ -35,7 +35,7 @@ def _compilation(compilation: Compilation) -> Json:
 def kernel_json(kernel: Kernel) -> Json:
     names = """name mangled_name signature path line arch registers allocated_registers stack_bytes
         spill_store_bytes spill_load_bytes static_shared_bytes constant_bytes barriers max_block
-        uses_dynamic_shared accuracy caveat"""
+        uses_dynamic_shared accuracy caveat local_bytes"""
     return {
         **_picked(kernel, names.split()),
         "recommended": _picked(kernel.recommended, ("block", "blocks_per_sm", "occupancy", "limited_by")),

@@ -11,6 +11,7 @@ from warpgauge.binary.cubin import read_cubin
 from warpgauge.binary.disassembly import disassemble
 from warpgauge.binary.names import demangle
 from warpgauge.engine.figures import kernel_of
+from warpgauge.engine.local_bytes import local_bytes_in_cubin
 from warpgauge.model import (
     ArchOrigin,
     Caveat,
@@ -72,6 +73,9 @@ def cubin_figures(path: str, part: EmbeddedCode, job: Job) -> tuple[Compilation,
         )
         if own.stack_bytes != 0 and (calls_apart or not (tags_spills or frame.spill_store_bytes)):
             kernel = replace(kernel, spill_store_bytes=None, spill_load_bytes=None)
+        is_whole = own.stack_bytes is not None and not cubin.is_relocatable
+        local = local_bytes_in_cubin(kernel, instructions, elf) if is_whole else None
+        kernel = replace(kernel, local_bytes=local)
         kernels.append(kernel.with_caveats(Caveat(CaveatKind.NOT_LINKED)) if cubin.is_relocatable else kernel)
     kernels.sort(key=lambda kernel: (kernel.path, kernel.line or 0, kernel.signature))
     compilation = Compilation(

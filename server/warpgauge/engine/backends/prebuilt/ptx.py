@@ -12,6 +12,7 @@ from warpgauge.base.files import read_text
 from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
 from warpgauge.engine.figures import kernel_of
+from warpgauge.engine.local_bytes import LocalBytes
 from warpgauge.model import (
     ArchOrigin,
     Caveat,
@@ -66,7 +67,7 @@ def ptx_figures(
         raise WarpgaugeError(f"ptxas {toolchain.version} refuses {path}{line}: {failed}") from failed
     usages, lines = ptxas_usage(log, [entry.name for entry in module.entries]), Lines(text)
     names = demangle([*usages, *(callee for usage in usages.values() for callee in usage.callees)], job)
-    kernels = []
+    kernels, local = [], LocalBytes([module], is_debug=bool(re.search(r"\.target.*\bdebug", text)))
     for function in module.entries:
         usage, origin = usages[function.name], module.origin(function)
         has_source = origin is not None and os.path.isfile(origin[0])
@@ -74,7 +75,7 @@ def ptx_figures(
         spills = tuple(replace(spill, name=names[spill.name].short) for spill in usage.callee_spills())
         traits = module.uses_dynamic_shared(function), module.launches_kernels(function)
         entry = Entry(function.name, names[function.name], place, usage, function.bounds, spills, *traits)
-        kernel = kernel_of(entry, target.arch)
+        kernel = kernel_of(entry, target.arch, local.of(entry))
         kernel = kernel if has_source or str(file) == path else replace(kernel, line=None)
         kernels.append(kernel if is_whole else kernel.with_caveats(Caveat(CaveatKind.NOT_LINKED)))
     origins = (FlagOrigin.COMMAND_LINE,) if options else ()
