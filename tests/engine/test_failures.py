@@ -61,7 +61,7 @@ def test_a_fact_that_raises_leaves_the_figures(
 ):
     monkeypatch.setattr(registry, provider, raising(error))
     report = warpgauge.analyze(path, "sm_90")
-    assert (report.kernels, codes(report)) == (sound.kernels, left)
+    assert (report.kernels, codes(report)) == (sound.kernels, left | {Code.NOT_CHECKED})
     [failure] = report.failures
     assert (failure.stage, failure.is_internal) == (stage, is_internal)
     assert "out of order" in failure.cause
@@ -74,7 +74,8 @@ def test_a_check_that_raises_leaves_the_figures_and_the_other_findings(
 ):
     monkeypatch.setitem(checks(), code, replace(checks()[code], run=raising(error)))
     report = warpgauge.analyze(path, "sm_90")
-    assert (report.kernels, report.launches, codes(report)) == (sound.kernels, sound.launches, BOTH - {code})
+    assert (report.kernels, report.launches) == (sound.kernels, sound.launches)
+    assert codes(report) == BOTH - {code} | {Code.NOT_CHECKED}
     [failure] = report.failures
     assert (failure.stage, failure.is_internal) == (Stage.CHECKS, is_internal)
     assert "out of order" in failure.cause

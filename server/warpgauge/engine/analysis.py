@@ -44,6 +44,9 @@ class Analysis:
             subject = Subject(report, compilation, self.settings, text_of)
             found, report = run_checks(Phase.REPORTED, subject)
             findings += found
+        for compilation in report.compilations[:1]:
+            found, report = run_checks(Phase.CONCLUDED, Subject(report, compilation, self.settings, text_of))
+            findings += found
         diagnostics = shown(findings, report, self.settings.severity, text_of)
         return replace(self, report=replace(report, diagnostics=diagnostics))
 

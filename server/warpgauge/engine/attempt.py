@@ -12,6 +12,8 @@ from warpgauge.model import Report, Stage, StageFailure, WarpgaugeError
 from warpgauge.toolchain.assembler import CompileFailure
 
 log = logging.getLogger(__name__)
+# Users see a failure as the finding not-checked. The log is only for a program that sets one up.
+log.addHandler(logging.NullHandler())
 Outcome = TypeVar("Outcome")
 
 
@@ -24,8 +26,12 @@ def attempt(stage: Stage, path: str, work: Callable[[], Outcome]) -> Outcome | S
         log.warning("%s: %s failed: %s", path, stage, error)
         return StageFailure(stage, str(error), is_internal=False)
     except Exception as error:
-        log.exception("%s: %s failed", path, stage)
-        return StageFailure(stage, repr(error), is_internal=True)
+        return internal_failure(stage, path, error)
+
+
+def internal_failure(stage: Stage, path: str, error: Exception) -> StageFailure:
+    log.error("%s: %s failed", path, stage, exc_info=error)
+    return StageFailure(stage, repr(error), is_internal=True)
 
 
 def with_failures(report: Report, *outcomes: object) -> Report:

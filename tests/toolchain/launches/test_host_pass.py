@@ -42,13 +42,15 @@ def test_the_host_pass_runs_once_for_all_architectures_and_never_without_a_launc
 
 
 @pytest.mark.quick
-def test_a_failed_host_pass_leaves_the_figures_and_says_why(tmp_path, monkeypatch, caplog, host_passes):
+def test_a_failed_host_pass_leaves_the_figures_and_says_why(tmp_path, monkeypatch, host_passes):
     monkeypatch.setattr(host_calls, "_FLAGS", ("-fno-such-flag",))
     text = ring(attribute="__maxnreg__(24)") + "void run(float* p) { ring<<<1, 2048>>>(p, 1); }\n"
     path = write(tmp_path, {"k.cu": text})
     for _ in range(2):
-        caplog.clear()
         report = warpgauge.analyze(path, "sm_90")
-        assert (report.kernels[0].registers, summary(report)) == (24, [(1, *SPILLS)])
-        assert "no-such-flag" in caplog.text
+        assert (report.kernels[0].registers, summary(report)) == (
+            24,
+            [(1, *SPILLS), (13, "not-checked", "warning")],
+        )
+        assert "no-such-flag" in report.diagnostics[1].message
     assert len(host_passes) == 1

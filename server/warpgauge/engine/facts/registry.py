@@ -12,6 +12,7 @@ from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt
 from warpgauge.engine.backends.backend import Backend, Mode, Request
+from warpgauge.engine.facts.gaps import gaps
 from warpgauge.engine.facts.launches import launch_verdicts
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import ptxas_remarks
@@ -23,7 +24,7 @@ Fact = TypeVar("Fact")
 
 class Facts:
     def __init__(self, artifact: Artifact, backend: Backend, request: Request, text_of: TextOf) -> None:
-        self._path = request.unit.path
+        self._path, self._code, self._text_of = request.unit.path, artifact.code, text_of
         sources = partial(request.project.sources, request.unit.path)
         without_debug = partial(backend.recompiled, replace(request, mode=Mode()), without_debug=True)
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
@@ -49,4 +50,8 @@ class Facts:
 
     @property
     def failures(self) -> list[StageFailure]:
-        return [each for each in self._outcomes.values() if isinstance(each, StageFailure)]
+        failed = [each for each in self._outcomes.values() if isinstance(each, StageFailure)]
+        calls = self._outcomes.get(HostCalls)
+        if self._code and calls:
+            failed += gaps(self._code, calls if isinstance(calls, HostCalls) else HostCalls(), self._text_of)
+        return failed

@@ -66,7 +66,7 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
     marked = mark(code.text, user_file_test(code.plan.system_folders, own), removed)
     # Code made without cudafe++ may hold an unmarked launch, which only a GCC error reveals.
     if not marked.sites and not code.is_quick:
-        return HostCalls()
+        return HostCalls(removed=removed)
     program = _compiled([marked.eager] if code.is_quick else [marked.eager, marked.plain], code.plan, job)
     launches = dict.fromkeys(_launches(program, marked))
     attributes, escaped = list(_attributes(program)), _escaped(program)
@@ -83,6 +83,7 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
         tuple(replace(each, kernel=each.kernel and names[each.kernel].signature) for each in attributes),
         frozenset(names[each].signature for each in escaped),
         _is_incomplete(code),
+        removed,
     )
 
 

@@ -118,6 +118,8 @@ def _without_kernel_bodies(text: str) -> str:
 
 def _shifted(calls: HostCalls, old: Numbering, new: Numbering) -> HostCalls:
     lines = {(path, before): now for path in old for before, now in zip(old[path], new[path], strict=True)}
+    removed = (replace(p, line=lines.get((p.path, p.line), p.line)) for p in calls.removed)
+    calls = replace(calls, removed=tuple(removed))
     places = [each.location for each in calls.launches]
     moved = [replace(place, line=lines.get((place.path, place.line), place.line)) for place in places]
     return replace(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,7 +10,7 @@ from dataclasses import replace
 from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
 from warpgauge.engine.device_code import DeviceCode, Link
-from warpgauge.model import CalleeSpill, Caveat, CaveatKind, WarpgaugeError
+from warpgauge.model import CalleeSpill, Caveat, CaveatKind, Stage, StageFailure, WarpgaugeError
 from warpgauge.project.relatives import definers
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.compiled import Compiled, Entry
@@ -29,7 +30,7 @@ def link_with_partners(
         with_runtime = any("cuda" in name for module in modules for name in module.externals)
         return link([*cubins, *extra], code.arch, code.plan, job, with_runtime)
 
-    result = linked()
+    result, broken = linked(), dict[str, str]()
     while result.undefined and len(tried) <= _MOST_FILES_TRIED:
         names = [name.short for name in demangle(result.undefined, job).values()]
         candidates = definers(names, code.unit.path, sources(code.unit.path), code.unit.texts)
@@ -39,8 +40,11 @@ def link_with_partners(
         tried.add(path)
         try:
             partner = compile_file(path)
-        except WarpgaugeError:
+        except WarpgaugeError as error:
+            broken[path] = str(error)
             continue
+        if partner.ptx is None and partner.errors:
+            broken[path] = partner.errors[0].text
         if partner.relocatable and _defines_any(module := Module(partner.ptx or ""), result.undefined):
             parts, modules = [*parts, partner], [*modules, module]
             before, result = result, linked()
@@ -53,7 +57,16 @@ def link_with_partners(
         caveat = Caveat(CaveatKind.LINK_FAILED, " ".join(result.log.split())[:200])
         lower_bounds = {entry.mangled_name: caveat for entry in code.entries}
         return replace(code, link=Link(code.entries, None, (), lower_bounds, result.callee_registers))
-    return replace(code, link=_link_of(code, result, parts, modules, undefined, cubin, job))
+    whole = _link_of(code, result, parts, modules, undefined, cubin, job)
+    return replace(code, link=replace(whole, failures=_failures(whole, broken)))
+
+
+def _failures(whole: Link, broken: dict[str, str]) -> tuple[StageFailure, ...]:
+    """A file that does not compile matters only to the kernels that still lack a callee."""
+    lacking = {name for name, why in whole.lower_bounds.items() if why.kind == CaveatKind.UNDEFINED_CALLEE}
+    places = [entry.location for entry in whole.entries if entry.mangled_name in lacking]
+    causes = [f"{os.path.basename(path)} does not compile: {cause}" for path, cause in broken.items()]
+    return tuple(StageFailure(Stage.LINKING, cause, False, place) for place in places[:1] for cause in causes)
 
 
 def _defines_any(module: Module, symbols: list[str]) -> bool:

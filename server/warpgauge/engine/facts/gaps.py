@@ -1,0 +1,45 @@
+"""What stages had to leave out, though they ran to their end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from warpgauge.checks.check import TextOf
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.engine.facts.local_memory import FIRST_THAT_NVDISASM_READS
+from warpgauge.model import Location, Stage, StageFailure
+from warpgauge.model.facts import HostCalls
+from warpgauge.occupancy.architectures import arch_number
+from warpgauge.source.launch_lines import launch_lines
+
+
+def gaps(code: DeviceCode, calls: HostCalls, text_of: TextOf) -> Iterator[StageFailure]:
+    yield from code.link.failures if code.link else ()
+    if lost := _lost_launches(code, calls, text_of):
+        count = "1 launch" if len(lost) == 1 else f"{len(lost)} launches"
+        cause = f"host code that does not compile was left out, and held {count}"
+        yield StageFailure(Stage.BROKEN_HOST_CODE, cause, False, lost[0])
+    spilling = [
+        entry.location
+        for entry, kernel in zip(code.entries, code.kernels, strict=True)
+        if kernel.spill_store_bytes
+    ]
+    if spilling and arch_number(code.arch) < FIRST_THAT_NVDISASM_READS:
+        yield StageFailure(Stage.LOCAL_MEMORY, f"nvdisasm does not read {code.arch}", False, spilling[0])
+
+
+def _lost_launches(code: DeviceCode, calls: HostCalls, text_of: TextOf) -> list[Location]:
+    """A line keeps its launch if only a condition or another statement on it was removed."""
+    removed = {(each.path, each.line) for each in calls.removed}
+    removed -= {(each.location.path, each.location.line) for each in calls.launches}
+    if not removed:
+        return []
+    texts = {
+        path: text_of(path) for path in sorted(code.compiled.files, key=lambda p: (p != code.unit.focus, p))
+    }
+    return [
+        Location(path, lines.start)
+        for path, lines in launch_lines(texts)
+        if any((path, line) in removed for line in lines)
+        and not any(each.location.path == path and each.location.line in lines for each in calls.launches)
+    ]
