@@ -151,7 +151,9 @@ def main() -> None:
     print(f"{device.gpu.name}, {os.cpu_count()} cores")
     if paths := sys.argv[1:]:
         tally(
-            compile_all([Snapshot(file, options=options) for file in files_under(paths)], figures_only=True)
+            compile_all(
+                [Snapshot(file, options=options) for file in files_under(paths, options)], figures_only=True
+            )
         )
         return
     with tempfile.TemporaryDirectory() as folder:

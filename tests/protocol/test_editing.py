@@ -6,6 +6,7 @@ import pytest
 from pygls.exceptions import JsonRpcException
 
 from programs import PROGRAMS, SCALE, ring, write
+from projects import database
 
 QUIET = {"arch": "sm_90", "verify": False, "changes": False}
 
@@ -161,6 +162,14 @@ async def test_the_workspaces_kernels(editor, tmp_path):
         ("ring", 80, 0),
         ("scale", 8, 0),
     ]
+    [told] = editor.client.messages
+    assert "leaves out 1 file" in told.message and "broken.cu does not compile" in told.message
+
+
+async def test_the_workspaces_kernels_include_what_the_build_compiles_as_cuda(editor, tmp_path):
+    commands = database(tmp_path, "nvcc -x cu -c k.cpp", file="k.cpp")
+    write(tmp_path, {"k.cpp": SCALE, "other.cpp": ring(), "compile_commands.json": commands})
+    assert [row["name"] for row in await editor.command("listKernels", scope="workspace")] == ["scale"]
 
 
 async def test_a_reload_from_disk_counts_as_a_save(editor, tmp_path):

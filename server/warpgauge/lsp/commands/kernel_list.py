@@ -7,18 +7,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from lsprotocol import types
+
 from warpgauge.base.jobs import Job, Priority
 from warpgauge.base.parallel import in_parallel
+from warpgauge.engine.analysis import require_figures
 from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.attempt import attempt
+from warpgauge.engine.batch import cuda_sources
 from warpgauge.lsp.commands.support import Argument, command, in_thread
 from warpgauge.lsp.session.server import Server
-from warpgauge.model import Kernel, Report, Snapshot, WarpgaugeError
+from warpgauge.model import Kernel, Report, Snapshot, Stage, StageFailure, WarpgaugeError
 from warpgauge.project.tree import walk
-from warpgauge.source.units import is_cuda_source
 from warpgauge.views.editor.hint import Freshness, kernel_hint
 from warpgauge.views.operating_point import operating_point
-from warpgauge.views.text import shortened
+from warpgauge.views.text import counted, one_line, shortened
 
+_MOST_NAMED = 3
 _ORDERS: dict[str, Callable[[Argument], Any]] = {
     "registers": lambda row: -row["registers"],
     "spills": lambda row: (-row["spill_store_bytes"], -row["registers"]),
@@ -42,18 +47,33 @@ def _row(server: Server, kernel: Kernel, line: int, report: Report, freshness: F
     }
 
 
-def _unopened(analyzer: Analyzer, base: Snapshot, skipped: set[str], job: Job) -> list[Report]:
-    def work(path: str, child: Job) -> Report:
-        return analyzer.analyze(replace(base, path=path), child, figures_only=True).report
+def _unopened(
+    analyzer: Analyzer, base: Snapshot, skipped: set[str], job: Job
+) -> tuple[list[Report], list[str]]:
+    """The reports, and for each file that has no figures its name and why."""
 
-    files = [
-        path for root in base.roots for path in walk(root) if is_cuda_source(path) and path not in skipped
+    def work(path: str, child: Job) -> Report | StageFailure:
+        def figures() -> Report:
+            report = analyzer.analyze(replace(base, path=path), child, figures_only=True).report
+            require_figures(report)
+            return report
+
+        return attempt(Stage.ANALYSIS, path, figures)
+
+    files = [path for root in base.roots for path in cuda_sources(walk(root), base) if path not in skipped]
+    results = list(in_parallel(files, work, job.with_priority(Priority(background=True))))
+    left_out = [
+        each.cause if path in each.cause else f"{path}: {each.cause}"
+        for path, each in zip(files, results, strict=True)
+        if isinstance(each, StageFailure)
     ]
-    return [
-        result
-        for result in in_parallel(files, work, job.with_priority(Priority(background=True)))
-        if isinstance(result, Report)
-    ]
+    return [each for each in results if isinstance(each, Report)], left_out
+
+
+def _tell_of(server: Server, left_out: list[str]) -> None:
+    causes = "; ".join(shortened(one_line(each), 300) for each in left_out[:_MOST_NAMED])
+    message = f"warpgauge: the list of kernels leaves out {counted(len(left_out), 'file')}: {causes}"
+    server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
 
 
 def register(server: Server) -> None:
@@ -68,9 +88,11 @@ def register(server: Server) -> None:
                 server.snapshot(""),
                 {each.path for each in server.documents.values() if each.report},
             )
-            reports = await in_thread(
+            reports, left_out = await in_thread(
                 server, "Compiling the workspace", partial(_unopened, server.analyzer, base, known)
             )
+            if left_out:
+                _tell_of(server, left_out)
         documents = [each for each in server.documents.values() if each.report]
         rows = [
             _row(server, kernel, line, figures.report, figures.freshness)
