@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import EnumType, StrEnum
+from enum import Enum, EnumType, StrEnum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,9 +50,17 @@ class Finding:
     arch: str | None = None
 
 
+class Loss(Enum):
+    """What a bad setting costs, where a check would be worthless without it."""
+
+    ALL_SETTINGS = auto()
+    BUDGET = auto()
+
+
 @dataclass(frozen=True)
 class SettingProblem:
     """Something wrong in a settings file or a compilation database."""
 
     location: Location
     message: str
+    loss: Loss | None = None

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
-from warpgauge.model import Snapshot
+from warpgauge.model import Location, Snapshot
+from warpgauge.project.budgets import budget_problems
 from warpgauge.project.compile_commands import DATABASE_FILE, Command, cuda_commands, databases_in
 from warpgauge.project.problem import BadFile
 from warpgauge.project.settings_file import SETTINGS_FILE, project_settings
@@ -19,16 +21,17 @@ class Project:
         self.untrusted_folders = untrusted_folders(snapshot.path, snapshot.roots)
         self._commands: dict[str, dict[str, list[Command]]] = {}
         self.watched: set[str] = set()  # files that decide the flags, or would if they existed
-        self.settings_file = self.nearest(SETTINGS_FILE, snapshot.path)
+        self.settings_file = self.nearest(SETTINGS_FILE, snapshot.path, os.path.lexists)
         own, self.problems = project_settings(self.settings_file) if self.settings_file else ({}, [])
         self.settings = Settings.of({**own, **snapshot.options})
+        self.problems += budget_problems(self.settings.budgets, Location(snapshot.path, 1))
         self.keys_of_settings_file = own.keys() - snapshot.options.keys()
 
-    def nearest(self, name: str, path: str) -> str | None:
+    def nearest(self, name: str, path: str, exists: Callable[[str], bool] = os.path.isfile) -> str | None:
         """The file of that name in the folder of `path`, or in the nearest folder above it."""
         for folder in folders_above(path, self.root):
             self.watched.add(candidate := os.path.join(folder, name))
-            if os.path.isfile(candidate):
+            if exists(candidate):
                 return candidate
         return None
 

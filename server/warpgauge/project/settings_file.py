@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 import tomllib
+from dataclasses import replace
 from typing import Any
 
-from warpgauge.model import SettingProblem
+from warpgauge.model import Location, SettingProblem
+from warpgauge.model.findings import Loss
+from warpgauge.project.budgets import BUDGETS, is_meant_as_budget, unknown_arch
 from warpgauge.project.problem import BadFile, read_project_file
 from warpgauge.settings import MACHINE_KEYS, validate
 
@@ -17,21 +20,34 @@ def project_settings(path: str) -> tuple[dict[str, Any], list[SettingProblem]]:
     """The usable values of a warpgauge.toml, and what is wrong with the others."""
     try:
         text = read_project_file(path)
-        values, problems = validate(tomllib.loads(text))
+        values, problems = validate(given := tomllib.loads(text))
     except BadFile as bad:
-        return {}, [bad.problem]
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return {}, [replace(bad.problem, loss=Loss.ALL_SETTINGS)]
+    except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+), column (\d+)", str(error))
         line, column = map(int, place.groups()) if place else (text.rstrip().count("\n") + 1, 1)
-        return {}, [
-            BadFile(path, f"{SETTINGS_FILE} is not valid TOML and is ignored: {error}", line, column).problem
-        ]
+        message = f"{SETTINGS_FILE} is not valid TOML and is ignored: {error}"
+        return {}, [SettingProblem(Location(path, line, column), message, Loss.ALL_SETTINGS)]
     for key in MACHINE_KEYS & values.keys():
         del values[key]
         problems[key] = (
             f"setting '{key}' is ignored in a project's own file; set it in the editor or on the command"
         )
-    return values, [BadFile(path, message, _line_of(key, text)).problem for key, message in problems.items()]
+    found = [
+        SettingProblem(
+            Location(path, _line_of(key, text)),
+            message,
+            Loss.BUDGET if is_meant_as_budget(key, given[key]) else None,
+        )
+        for key, message in problems.items()
+    ]
+    for budget in list(values.get(BUDGETS, ())):
+        if wrong := unknown_arch(budget):
+            values[BUDGETS].remove(budget)
+            written = re.search(rf"arch\W+{re.escape(budget['arch'])}", text)
+            line = text.count("\n", 0, written.start()) + 1 if written else _line_of(BUDGETS, text)
+            found.append(SettingProblem(Location(path, line), wrong, Loss.BUDGET))
+    return values, found
 
 
 def _line_of(key: str, text: str) -> int:

@@ -29,7 +29,7 @@ def folders_above(path: str, root: str = os.sep) -> list[str]:
 
 
 def _has(folder: str, names: tuple[str, ...]) -> bool:
-    return any(os.path.exists(os.path.join(folder, name)) for name in names)
+    return any(os.path.lexists(os.path.join(folder, name)) for name in names)
 
 
 def _unshared_folders(path: str) -> list[str]:

@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from warpgauge.checks.check import Check, Phase, Subject
-from warpgauge.model import Code, Finding, Location, Severity, WarpgaugeError
+from warpgauge.model import Code, Finding, SettingProblem, Severity
 from warpgauge.model.facts import SettingProblems
-from warpgauge.occupancy.architectures import arch_name
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    for problem in subject.fact(SettingProblems).problems:
-        yield CHECK.finding(problem.location, problem.message)
-    for budget in subject.settings.budgets:
-        try:
-            arch_name(budget.get("arch", subject.compilation.arch))
-        except WarpgaugeError as error:
-            message = f"the budget for '{budget['kernel']}' is ignored: {error}"
-            yield CHECK.finding(Location(subject.report.path, 1), message)
+    return map(bad_setting, subject.fact(SettingProblems).problems)
+
+
+def bad_setting(problem: SettingProblem) -> Finding:
+    return CHECK.finding(problem.location, problem.message)
 
 
 CHECK = Check(
