@@ -102,7 +102,7 @@ def test_recording_one_file_keeps_the_others(run, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ('{"warpgauge_baseline": 2, "files": {}}', "upgrade"),
+        ('{"warpgauge_baseline": 3, "files": {}}', "upgrade"),
         ('{"warpgauge_baseline": 1, "files": {"k.cu": ', "damaged"),
         ('{"warpgauge_baseline": 1, "files": {"k.cu": {"sm_90": {"compiler": "1"}}}}', '"kernels" must be'),
         ('{\n<<<<<<< HEAD\n"warpgauge_baseline": 1', "merge conflict"),
@@ -128,3 +128,59 @@ def test_nothing_is_lost_when_recording_fails(run, tmp_path):
     assert "removed" not in run(*CHECK, status=1).stdout
     assert (tmp_path / "base.json").read_bytes() == before
     assert sorted(each.name for each in tmp_path.iterdir()) == ["base.json", "k.cu"]
+
+
+def test_local_memory_is_a_regression_and_its_repair_is_not(run, run_json, tmp_path):
+    in_registers = ring(cells=72)
+    in_memory = in_registers.replace("#pragma unroll\n", "#pragma unroll 1\n")
+    write(tmp_path, {"k.cu": in_registers})
+    run(*RECORD)
+    write(tmp_path, {"k.cu": in_memory + in_memory.replace("ring", "fresh")})
+    result = run_json(*CHECK, status=1)
+    assert changes(result) == {"ring": "regressed", "fresh": "regressed"}
+    worse = result["baseline"]["differences"][1]
+    assert worse["now"]["occupancy"] > worse["before"]["occupancy"]
+    assert [kernel["local_bytes"] for kernel in result["kernels"]] == [288, 288]
+    assert {each["severity"] for each in result["diagnostics"] if each["code"] == "regression"} == {"warning"}
+    first = run(*CHECK, "--format=github", status=1).stdout.splitlines()[0]
+    assert first.startswith("::error file=k.cu,line=1") and "local memory 0 B → 288 B" in first
+    run(*RECORD)
+    write(tmp_path, {"k.cu": in_registers})
+    assert changes(run_json(*CHECK)) == {"ring": "improved", "fresh": "removed"}
+
+
+def test_a_printf_beside_an_array_is_no_regression_but_a_longer_array_is(run, tmp_path):
+    text = "#include <cstdio>\n__global__ void k(float* p, int n) {\n"
+    text += "float a[50]; for (int i = 0; i < n; ++i) a[i] = p[i]; p[0] = a[n / 2];\n}\n"
+    write(tmp_path, {"k.cu": text})
+    run(*RECORD)
+    write(tmp_path, {"k.cu": text.replace("\n}", 'printf("%d %f", n, p[1]);\n}')})
+    run(*CHECK)
+    write(tmp_path, {"k.cu": text.replace("50", "52")})
+    run(*CHECK, status=1)
+
+
+def test_more_spill_loads_are_a_regression(run, run_json, tmp_path):
+    write(tmp_path, {"k.cu": ring(attribute=CAP)})
+    run(*RECORD)
+    baseline = json.loads((tmp_path / "base.json").read_text())
+    baseline["files"]["k.cu"]["sm_90"]["kernels"]["ring(float*, int)"]["spill_load_bytes"] -= 4
+    write(tmp_path, {"base.json": json.dumps(baseline)})
+    assert changes(run_json(*CHECK, status=1)) == {"ring": "regressed"}
+
+
+def test_flags_are_portable_and_a_change_of_them_or_of_accuracy_is_told(run, run_json, tmp_path):
+    def flags(root):
+        return "--", "-Iinclude", f"-isystem={root}", f'-DDATA="{root}/data"', f"-I{tmp_path}/outside"
+
+    first, second = tmp_path / "first one", tmp_path / "second"
+    write(first, {"k.cu": SCALE, "Makefile": "k: k.cu\n\tnvcc k.cu\n", ".git/HEAD": ""})
+    run(*RECORD, *flags(first), cwd=first)
+    recorded = json.loads((first / "base.json").read_text())["files"]["k.cu"]["sm_90"]["flags"]
+    assert recorded == ["-Iinclude", "-isystem=.", '-DDATA="data"', "-I.../outside"]
+    shutil.move(first, second)
+    assert run_json(*CHECK, *flags(second), cwd=second)["notes"] == []
+    about_flags, about_accuracy = run_json(*CHECK, cwd=second)["notes"]
+    assert (
+        "without -Iinclude" in about_flags and "exact in the baseline, and approximate now" in about_accuracy
+    )

@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import os
 
+from warpgauge.checks.findings.not_checked import not_checked
 from warpgauge.cli.compiling import print_json
-from warpgauge.cli.many_files import add_paths, check_files
-from warpgauge.engine.batch import files_under
-from warpgauge.features.baseline.compare import recorded, usual_archs
+from warpgauge.cli.many_files import Checked, add_paths, check_files, files_of
+from warpgauge.features.baseline.compare import is_version_1, recorded, usual_archs
 from warpgauge.features.baseline.file import read_baseline, write_baseline
 from warpgauge.features.baseline.names import Names
-from warpgauge.model import Accuracy, Code, Report, WarpgaugeError
+from warpgauge.model import Accuracy, Code, Location, WarpgaugeError
+from warpgauge.model.findings import Loss
 from warpgauge.views.formats.as_json import SCHEMA
 from warpgauge.views.text import counted, one_line
 
@@ -28,19 +29,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    output, files = os.path.abspath(arguments.output), files_under(arguments.paths)
+    output, files = os.path.abspath(arguments.output), files_of(arguments)
     if not os.path.isdir(os.path.dirname(output)):
         raise WarpgaugeError(f"cannot write {output}: its folder does not exist")
     is_new = not os.path.exists(output) or (os.path.isfile(output) and not os.path.getsize(output))
     old, names = {} if is_new else read_baseline(output), Names(output, arguments.paths)
     checked = check_files(files, arguments, lambda path: usual_archs(old, names.of(path)))
-    failed = [
-        each.report for each in checked if each.is_refused or any(c.failed for c in each.report.compilations)
-    ]
-    if failed:
-        causes = "".join(f"\n  {names.of(report.path)}: {_first_error(report)}" for report in failed[:10])
+    causes = list(dict.fromkeys(filter(None, (_objection(each, names) for each in checked))))
+    if causes:
+        listed = "".join(f"\n  {one_line(cause)}" for cause in causes[:10])
         raise WarpgaugeError(
-            f"{output} was not written, since {counted(len(failed), 'file')} gave no figures:{causes}"
+            f"{output} was not written, since figures are missing or cannot be trusted:{listed}"
         )
     reports = [each.report for each in checked]
     new, gone = recorded(reports, names), set(filter(names.is_in_a_given_folder, names.gone(old)))
@@ -59,9 +58,20 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"The figures of {counted(len(kept), 'other file')} were kept.")
     if inexact := len({(k.path, k.signature) for k in kernels if k.accuracy != Accuracy.EXACT}):
         print(f"The figures of {counted(inexact, 'kernel')} are not exact; warpgauge check says why.")
+    if unchecked := sum(any(f.code == Code.NOT_CHECKED for f in each.diagnostics) for each in reports):
+        print(f"Some checks did not run in {counted(unchecked, 'file')}; warpgauge check says which.")
+    if stale := sum(is_version_1(kept, file) for file in kept if kept[file]):
+        print(f"The rules of version 1 still apply to {counted(stale, 'file')}; record those too.")
     return 0
 
 
-def _first_error(report: Report) -> str:
-    errors = (each.message for each in report.diagnostics if each.code == Code.COMPILE_ERROR)
-    return one_line(next(errors, "it does not compile"))
+def _objection(checked: Checked, names: Names) -> str | None:
+    """Why the file cannot be recorded. A bad budget is no reason, as it changes no figure."""
+    file = names.of(checked.report.path)
+    for problem in checked.fatal_problems:
+        if problem.loss == Loss.ALL_SETTINGS:
+            return f"{names.of(problem.location.path)}: {problem.message}"
+    for failure in checked.internal_failures:
+        return f"{file}: {not_checked(failure, Location(checked.report.path, 1)).message}"
+    errors = (each.message for each in checked.report.diagnostics if each.code == Code.COMPILE_ERROR)
+    return f"{file}: {next(errors, 'it does not compile')}" if checked.has_no_figures else None

@@ -6,23 +6,13 @@ import argparse
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
 
-from warpgauge.base.files import text_or_nothing
 from warpgauge.checks.findings.over_budget import is_about
-from warpgauge.checks.findings.regression import regression
-from warpgauge.checks.policy import shown
-from warpgauge.cli.check_output import FORMATS, CheckRun, add_to_summary, print_outcome
-from warpgauge.cli.main import COULD_NOT_RUN
-from warpgauge.cli.many_files import Checked, add_paths, check_files
-from warpgauge.engine.batch import files_under
-from warpgauge.features.baseline.compare import compared, usual_archs
+from warpgauge.cli.check_baseline import Gate
+from warpgauge.cli.check_output import FORMATS, CheckRun, add_to_summary, print_outcome, print_refusal
+from warpgauge.cli.many_files import Checked, add_paths, check_files, files_of
 from warpgauge.features.baseline.file import read_baseline
-from warpgauge.features.baseline.names import Names
-from warpgauge.model import Code, Kernel, Severity
-from warpgauge.model.baselines import Difference
-from warpgauge.views.formats.comparison import regression_message
+from warpgauge.model import WarpgaugeError
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -42,36 +32,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    (shard, shards), files = arguments.shard, files_under(arguments.paths)
-    files = sorted(files)[shard - 1 :: shards] if shards > 1 else files
-    has_baseline = arguments.baseline is not None
-    baseline = read_baseline(arguments.baseline) if has_baseline else {}
-    names = Names(arguments.baseline or os.curdir, arguments.paths)
-    checked = check_files(files, arguments, lambda path: usual_archs(baseline, names.of(path)))
-    is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
-    outcome = CheckRun(checked, None, tuple(_unmatched_budgets(checked)) if is_whole else ())
-    if has_baseline:
-        reports, path = [each.report for each in checked], os.path.abspath(arguments.baseline)
-        comparison, regressed = compared(reports, baseline, names, path, lists_gone_files=shard == 1)
-        checked = [_with_regressions(each, names.of(each.report.path), regressed) for each in checked]
-        outcome = CheckRun(checked, comparison, (*comparison.notes, *outcome.notes))
+    try:
+        outcome = _outcome(arguments)
+    except WarpgaugeError as error:
+        print_refusal(str(error), arguments.format)
+        raise
     print_outcome(outcome, arguments.format)
     if arguments.summary is not None:
         add_to_summary(outcome, arguments.summary)
-    if any(each.is_refused for each in checked):
-        return COULD_NOT_RUN
-    failed = any(compilation.failed for compilation in outcome.whole.compilations)
-    return int(
-        failed
-        or any(f.severity == Severity.ERROR or f.code == Code.REGRESSION for f in outcome.whole.diagnostics)
-    )
+    return outcome.verdict.status
 
 
-def _with_regressions(checked: Checked, file: str, regressed: Sequence[tuple[Kernel, Difference]]) -> Checked:
-    text_of = cache(text_or_nothing)
-    own = [regression(k, regression_message(k.name, d), text_of) for k, d in regressed if d.file == file]
-    findings = shown((*checked.report.diagnostics, *own), checked.report, checked.settings.severity, text_of)
-    return replace(checked, report=replace(checked.report, diagnostics=findings))
+def _outcome(arguments: argparse.Namespace) -> CheckRun:
+    (shard, shards), files = arguments.shard, files_of(arguments)
+    files = sorted(files)[shard - 1 :: shards] if shards > 1 else files
+    if arguments.baseline is None:
+        checked, comparison = check_files(files, arguments, lambda _: ()), None
+    else:
+        checked, comparison = Gate(read_baseline(arguments.baseline), arguments).check(files)
+    is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
+    notes = *(comparison.notes if comparison else ()), *(_unmatched_budgets(checked) if is_whole else ())
+    return CheckRun(checked, comparison, notes)
 
 
 def _unmatched_budgets(checked: Sequence[Checked]) -> Iterator[str]:

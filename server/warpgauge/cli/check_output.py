@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from warpgauge import __version__
+from warpgauge.cli.check_verdict import Verdict, verdict_on
 from warpgauge.cli.compiling import print_json
+from warpgauge.cli.main import COULD_NOT_RUN
 from warpgauge.cli.many_files import Checked
 from warpgauge.engine.batch import merged
-from warpgauge.model import Finding, Report, WarpgaugeError
+from warpgauge.model import Code, Finding, Report, WarpgaugeError
 from warpgauge.model.baselines import Comparison
 from warpgauge.project.history import repository_of
 from warpgauge.views.formats import github
@@ -36,6 +38,10 @@ class CheckRun:
     def whole(self) -> Report:
         return merged([each.report for each in self.checked])
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        return verdict_on(self.checked)
+
     @property
     def reports(self) -> list[Report]:
         return [each.report for each in self.checked if not each.is_refused]
@@ -52,19 +58,40 @@ def print_outcome(outcome: CheckRun, form: str) -> None:
         baseline = comparison and comparison_json(comparison)
         print_json(report_json(whole) | {"baseline": baseline, "notes": outcome.notes})
     elif form == "sarif":
-        completed = len(outcome.reports) == len(outcome.checked)
+        completed = outcome.verdict.status != COULD_NOT_RUN
         print_json(sarif(whole, _root(), outcome.notes, completed, __version__))
     elif form == "markdown":
         print(_markdown(outcome), end="")
     elif form == "github":
+        causes, root = set(outcome.verdict.causes), _root()
+        findings = dict.fromkeys((*whole.diagnostics, *outcome.verdict.causes))
         lines = [
-            *(github.annotation(each, _root()) for each in whole.diagnostics),
+            *(github.annotation(each, root, fails=each in causes) for each in findings),
             *map(github.notice, outcome.notes),
         ]
         lines += map(github.log_line, comparison_lines(comparison) if comparison else ())
         print("".join(f"{line}\n" for line in lines), end="")
     else:
         _print_text(outcome)
+    _explain_status(outcome)
+
+
+def print_refusal(message: str, form: str) -> None:
+    """For a run that ends before it has an outcome."""
+    if form == "github":
+        print(github.error(message))
+
+
+def _explain_status(outcome: CheckRun) -> None:
+    """These findings are warnings, and may be silenced, so the exit status would be a riddle."""
+    if outcome.verdict.status == COULD_NOT_RUN:
+        sys.stdout.flush()
+        for each in outcome.verdict.causes:
+            if each.code in (Code.BAD_SETTING, Code.NOT_CHECKED):
+                place = f"{each.location.path}:{each.location.line}"
+                print(
+                    one_line(f"warpgauge: the check is incomplete: {place}: {each.message}"), file=sys.stderr
+                )
 
 
 def add_to_summary(outcome: CheckRun, path: str) -> None:

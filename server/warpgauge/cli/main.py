@@ -66,5 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         print(f"warpgauge: {printable(str(error))}", file=sys.stderr)
         return COULD_NOT_RUN
+    except Exception as error:
+        print(f"warpgauge: failed with {error!a:.400}. This is a bug; please report it.", file=sys.stderr)
+        return COULD_NOT_RUN
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

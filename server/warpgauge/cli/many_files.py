@@ -7,13 +7,20 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from warpgauge.base.jobs import Job
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.jobs import Cancelled, Job
 from warpgauge.base.parallel import in_parallel
 from warpgauge.binary.containers import is_prebuilt
+from warpgauge.checks.findings.bad_setting import bad_setting
 from warpgauge.checks.findings.compile_error import could_not_compile
+from warpgauge.checks.findings.not_checked import not_checked
+from warpgauge.checks.policy import shown
 from warpgauge.cli.compiling import add_options, positive, progress_bar, snapshot_of
+from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.model import Report, Snapshot, WarpgaugeError
+from warpgauge.engine.attempt import internal_failure
+from warpgauge.engine.batch import files_under
+from warpgauge.model import Location, Report, SettingProblem, Snapshot, Stage, StageFailure, WarpgaugeError
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
@@ -27,14 +34,28 @@ class Checked:
     report: Report
     settings: Settings
     is_refused: bool = False  # the file could not be analysed; the report's one error says why
+    fatal_problems: tuple[SettingProblem, ...] = ()  # settings without which a check is worthless
+    is_excused: bool = False  # nothing in this file fails the run
+
+    @property
+    def has_no_figures(self) -> bool:
+        return self.is_refused or any(each.failed for each in self.report.compilations)
+
+    @property
+    def internal_failures(self) -> list[StageFailure]:
+        return [each for each in self.report.failures if each.is_internal]
 
 
 def add_paths(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="source files, folders of .cu files, PTX or binaries"
+        "paths", nargs="+", metavar="PATH", help="source files, folders of CUDA sources, PTX or binaries"
     )
     add_options(parser, formats)
     parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="files to compile at once")
+
+
+def files_of(arguments: argparse.Namespace) -> list[str]:
+    return files_under(arguments.paths, snapshot_of("", arguments).options)
 
 
 def check_files(
@@ -50,7 +71,13 @@ def check_files(
         def work(snapshot: Snapshot, job: Job) -> Checked:
             try:
                 analysis = analyzer.analyze(_with_archs(snapshot, usual_archs(snapshot.path)), job)
-                return Checked(analysis.report, analysis.settings)
+                return _with_fatal_problems(analysis, snapshot)
+            except (WarpgaugeError, Cancelled):
+                raise
+            except OSError as error:
+                raise WarpgaugeError(str(error)) from error
+            except Exception as error:
+                return _crashed(snapshot.path, error)
             finally:
                 advance()
 
@@ -75,6 +102,20 @@ def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
     if flags.is_the_builds or values(flags.options, *ARCH_OPTIONS):
         return snapshot
     return replace(snapshot, options={**snapshot.options, "arch": list(archs)})
+
+
+def _with_fatal_problems(analysis: Analysis, snapshot: Snapshot) -> Checked:
+    report, problems = analysis.report, tuple(each for each in Project(snapshot).problems if each.loss)
+    if not report.compilations:  # there was nothing to compile, so no check has run
+        findings = shown(map(bad_setting, problems), report, analysis.settings.severity, text_or_nothing)
+        report = replace(report, diagnostics=findings)
+    return Checked(report, analysis.settings, fatal_problems=problems)
+
+
+def _crashed(file: str, error: Exception) -> Checked:
+    failure = internal_failure(Stage.ANALYSIS, file, error)
+    report = Report(file, diagnostics=(not_checked(failure, Location(file, 1)),), failures=(failure,))
+    return Checked(report, Settings(), is_refused=True)
 
 
 def _refused(file: str, error: WarpgaugeError) -> Checked:

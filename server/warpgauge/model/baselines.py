@@ -16,6 +16,10 @@ class Record:
     block: int
     occupancy: float
     defined_in: str | None = None  # the kernel's file, if that is not the file that was compiled
+    # From version 2 on.
+    spill_load_bytes: int | None = None
+    local_bytes: int | None = None
+    accuracy: str | None = None  # an Accuracy
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Section:
 
     compiler: str
     kernels: Mapping[str, Record]  # by signature
+    flags: tuple[str, ...] | None = None  # None: it was recorded in version 1, whose rules apply to it
 
 
 Baseline = Mapping[str, Mapping[str, Section]]  # by file, then by architecture

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,13 @@ RECORDS = st.builds(
     Record, COUNTS, st.none() | COUNTS, COUNTS, COUNTS, COUNTS, st.floats(0, 1), st.none() | st.text()
 )
 
-SECTIONS = st.builds(Section, st.text(), st.dictionaries(st.text(), RECORDS, max_size=3))
+NEW_RECORDS = st.builds(
+    replace, RECORDS, spill_load_bytes=st.none() | COUNTS, local_bytes=st.none() | COUNTS, accuracy=st.text()
+)
+
+SECTIONS = st.builds(Section, st.text(), st.dictionaries(st.text(), RECORDS, max_size=3)) | st.builds(
+    Section, st.text(), st.dictionaries(st.text(), NEW_RECORDS, max_size=3), st.lists(st.text()).map(tuple)
+)
 BASELINES = st.dictionaries(
     st.text(), st.dictionaries(st.sampled_from(["sm_80", "sm_90a"]), SECTIONS), max_size=3
 )
@@ -35,7 +42,7 @@ def test_a_baseline_reads_back(baseline):
 @given(st.data())
 def test_a_changed_baseline_is_read_or_refused(data):
     whole = json.loads(
-        baseline_text({"k.cu": {"sm_90": Section("13", {"k()": Record(1, 2, 3, 4, 32, 0.5)})}})
+        baseline_text({"k.cu": {"sm_90": Section("13", {"k()": Record(1, 2, 3, 4, 32, 0.5)}, ("-G",))}})
     )
     table = whole
     while isinstance(table[key := data.draw(st.sampled_from(sorted(table)))], dict) and data.draw(

@@ -40,7 +40,7 @@ def regression(kernel: Kernel, message: str, text_of: TextOf) -> Finding:
 CHECK = Check(
     Code.REGRESSION,
     Severity.WARNING,
-    "A kernel spills more, or has lower occupancy, than before",
+    "A kernel has more spills or local memory, or lower occupancy, than before",
     run,
     fixes=releases,
     phase=Phase.REPORTED,

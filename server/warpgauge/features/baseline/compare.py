@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from posixpath import basename
 
 from warpgauge.binary.names import name_of
 from warpgauge.features.baseline.names import Names
+from warpgauge.features.baseline.notes import accuracy_notes, flag_notes
+from warpgauge.features.baseline.rules import change
 from warpgauge.features.matching import matched
 from warpgauge.model import Kernel, Report, WarpgaugeError
 from warpgauge.model.baselines import Baseline, Change, Comparison, Difference, Record, Section
@@ -39,6 +41,9 @@ def _rows(report: Report, names: Names) -> Iterator[_Row]:
             now.block,
             round(now.occupancy, 4),
             None if kernel.path == report.path else names.of(kernel.path),
+            kernel.spill_load_bytes,
+            kernel.local_bytes,
+            str(kernel.accuracy),
         )
         signature, count = kernel.signature, 1
         while (kernel.arch, signature) in taken:  # static kernels of several files, in one binary
@@ -52,13 +57,21 @@ def usual_archs(baseline: Baseline, file: str) -> list[str]:
     return sorted(baseline.get(file) or {arch for sections in baseline.values() for arch in sections})
 
 
+def is_version_1(baseline: Baseline, file: str) -> bool:
+    """Whether the rules of version 1 apply to a file. To a new file they do until all others are renewed."""
+    held = [baseline[file]] if baseline.get(file) else baseline.values()
+    return any(section.flags is None for sections in held for section in sections.values())
+
+
 def recorded(reports: Sequence[Report], names: Names) -> Baseline:
     baseline = {}
     for report in reports:
         rows = list(_rows(report, names))
         baseline[names.of(report.path)] = {
             each.arch: Section(
-                each.compiler, {row.signature: row.record for row in rows if row.arch == each.arch}
+                each.compiler,
+                {row.signature: row.record for row in rows if row.arch == each.arch},
+                tuple(map(names.flag, each.flags)),
             )
             for each in report.compilations
         }
@@ -102,9 +115,7 @@ def compared(
         lambda row: (row.arch, row.signature),  # it moved to another file
     )
     earlier = _with_copies(now, {n: before[index] for n, index in pairs.items()}, known)
-    differences = [
-        _difference(row, old.record if old else None) for row, old in zip(now, earlier, strict=True)
-    ]
+    differences = [_difference(row, old, baseline) for row, old in zip(now, earlier, strict=True)]
     regressed = [
         (r.kernel, d)
         for r, d in zip(now, differences, strict=True)
@@ -118,7 +129,11 @@ def compared(
         and (row.file not in gone or (lists_gone_files and names.is_in_a_given_folder(row.file)))
     ]
     changed = [each for each in differences if each]
-    notes = _notes(baseline, compilers, unknown, any(earlier))
+    notes = [
+        *_notes(baseline, compilers, unknown, any(earlier)),
+        *flag_notes(reports, baseline, names),
+        *accuracy_notes((old.record, row.record) for row, old in zip(now, earlier, strict=True) if old),
+    ]
     return Comparison(path, (*changed, *removed), len(differences) - len(changed), tuple(notes)), regressed
 
 
@@ -135,22 +150,10 @@ def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_
     return earlier
 
 
-def _difference(row: _Row, before: Record | None) -> Difference | None:
-    change = _change(before, row.record)
-    return Difference(change, row.file, row.arch, row.signature, before, row.record) if change else None
-
-
-def _change(before: Record | None, now: Record) -> Change | None:
-    """A new kernel that spills is a new spill."""
-    spill = now.spill_store_bytes
-    if before is None:
-        return Change.REGRESSED if spill else Change.ADDED
-    more_spill = 0 if spill is None or before.spill_store_bytes is None else spill - before.spill_store_bytes
-    if more_spill > 0 or now.occupancy < before.occupancy:
-        return Change.REGRESSED
-    if more_spill < 0 or now.occupancy > before.occupancy:
-        return Change.IMPROVED
-    return Change.CHANGED if replace(now, defined_in=None) != replace(before, defined_in=None) else None
+def _difference(row: _Row, earlier: _Row | None, baseline: Baseline) -> Difference | None:
+    before = earlier.record if earlier else None
+    found = change(before, row.record, is_version_1(baseline, (earlier or row).file))
+    return Difference(found, row.file, row.arch, row.signature, before, row.record) if found else None
 
 
 def _archs(units: set[tuple[str, str]]) -> str:

@@ -16,9 +16,11 @@ from warpgauge.model import WarpgaugeError
 from warpgauge.model.baselines import Baseline, Record, Section
 from warpgauge.occupancy.architectures import arch_name
 
-VERSION = 1
+VERSION = 2
 _MARK = "warpgauge_baseline"
 _MOST_MB = 256
+_SINCE_VERSION_2 = ("spill_load_bytes", "local_bytes", "accuracy")
+_MAY_BE_NULL = ("spill_store_bytes", *_SINCE_VERSION_2)
 
 
 class _Damage(Exception):
@@ -47,7 +49,8 @@ def parsed(content: bytes, path: str) -> Baseline:
             )
         return {
             file: {
-                _arch(arch): _section(value, f"{file}, {arch}") for arch, value in _table(archs, file).items()
+                _arch(arch): _section(value, f"{file}, {arch}", version)
+                for arch, value in _table(archs, file).items()
             }
             for file, archs in _table(whole.get("files"), '"files"').items()
         }
@@ -78,26 +81,30 @@ def _arch(name: str) -> str:
         raise _Damage(f"{name!r} is no architecture that this warpgauge knows") from error
 
 
-def _section(value: object, where: str) -> Section:
+def _section(value: object, where: str, version: int) -> Section:
     table = _table(value, where)
     if not isinstance(table.get("compiler"), str):
         raise _Damage(f'{where}: "compiler" must be a string')
     kernels = _table(table.get("kernels"), f'{where}: "kernels"')
-    return Section(
-        table["compiler"], {name: _record(each, f"{where}, {name}") for name, each in kernels.items()}
-    )
+    flags = table.get("flags") if version > 1 else None
+    if flags is not None and not (isinstance(flags, list) and all(isinstance(each, str) for each in flags)):
+        raise _Damage(f'{where}: "flags" must be a list of strings')
+    records = {name: _record(each, f"{where}, {name}", flags is None) for name, each in kernels.items()}
+    return Section(table["compiler"], records, None if flags is None else tuple(flags))
 
 
-def _record(value: object, where: str) -> Record:
+def _record(value: object, where: str, is_version_1: bool) -> Record:
     table = _table(value, where)
+    if is_version_1:
+        table = {**table, **dict.fromkeys(_SINCE_VERSION_2)}
     for name in (field.name for field in fields(Record)):
         given = table.get(name)
-        if name == "defined_in":
+        if name in ("defined_in", "accuracy"):
             is_valid = given is None or isinstance(given, str)
         elif name == "occupancy":
             is_valid = type(given) in (int, float) and 0 <= table[name] <= 1
         elif given is None:
-            is_valid = name == "spill_store_bytes" and name in table
+            is_valid = name in _MAY_BE_NULL and name in table
         else:
             is_valid = type(given) is int and 0 <= given < 2**63
         if not is_valid:
@@ -115,12 +122,19 @@ def _object(members: Iterable[tuple[str, str]]) -> str:
 def baseline_text(baseline: Baseline) -> str:
     """Sorted, with a line for each kernel, so that a diff shows the kernels that changed."""
 
-    def record(value: Record) -> str:
-        return json.dumps({k: v for k, v in vars(value).items() if k != "defined_in" or v is not None})
+    def record(value: Record, is_version_1: bool) -> str:
+        left_out = (
+            *(_SINCE_VERSION_2 if is_version_1 else ()),
+            *(["defined_in"] if value.defined_in is None else ()),
+        )
+        return json.dumps({key: each for key, each in vars(value).items() if key not in left_out})
 
     def section(value: Section) -> str:
-        kernels = _object((name, record(value.kernels[name])) for name in sorted(value.kernels))
-        return _object([("compiler", json.dumps(value.compiler)), ("kernels", kernels)])
+        kernels = _object(
+            (name, record(value.kernels[name], value.flags is None)) for name in sorted(value.kernels)
+        )
+        flags = [] if value.flags is None else [("flags", json.dumps(value.flags))]
+        return _object([("compiler", json.dumps(value.compiler)), *flags, ("kernels", kernels)])
 
     files = _object(
         (file, _object((arch, section(baseline[file][arch])) for arch in sorted(baseline[file])))

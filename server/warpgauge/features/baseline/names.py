@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from warpgauge.base.paths import canonical, is_inside
 from warpgauge.project.history import repository_of
+
+_PATH_FLAG = re.compile(r"(-I|-(?:isystem|iquote|idirafter|include|ccbin|ldir)=)(/.*)", re.DOTALL)
+_PATH_IN_VALUE = re.compile(r"""(?<=[=,"'<])/[^,"'>\\]+""")
 
 
 class Names:
@@ -37,6 +41,12 @@ class Names:
             if is_inside(path, self.root)
             else f".../{Path(path).name}"
         )
+
+    def flag(self, flag: str) -> str:
+        """The flag with a name in place of each absolute path, also within a macro's value."""
+        if whole := _PATH_FLAG.fullmatch(flag):
+            return whole[1] + self.of(os.path.normpath(whole[2]))
+        return _PATH_IN_VALUE.sub(lambda path: self.of(os.path.normpath(path[0])), flag)
 
     def gone(self, names: Iterable[str]) -> set[str]:
         return {name for name in names if not os.path.exists(os.path.join(self.root, name))}

@@ -22,12 +22,17 @@ def relative(path: str, root: str) -> str:
     return Path(path).relative_to(root).as_posix() if Path(path).is_relative_to(root) else path
 
 
-def annotation(finding: Finding, root: str) -> str:
-    place = finding.location
+def annotation(finding: Finding, root: str, fails: bool = False) -> str:
+    """What `fails` the run is an error, whatever its severity."""
+    place, level = finding.location, _LEVELS.get(Severity.ERROR if fails else finding.severity, "notice")
     properties = {"file": relative(place.path, root), "line": place.line, "col": place.column}
     properties |= {"endColumn": place.end_column, "title": f"warpgauge: {finding.code}"}
     listed = ",".join(f"{name}={_property(str(value))}" for name, value in properties.items() if value)
-    return f"::{_LEVELS.get(finding.severity, 'notice')} {listed}::{_data(finding.message)}"
+    return f"::{level} {listed}::{_data(finding.message)}"
+
+
+def error(text: str) -> str:
+    return f"::error title=warpgauge::{_data(text)}"
 
 
 def notice(text: str) -> str:

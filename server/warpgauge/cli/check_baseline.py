@@ -1,0 +1,128 @@
+"""Holds the files of a `check` against its baseline."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.jobs import Job
+from warpgauge.base.paths import canonical
+from warpgauge.checks.findings.regression import regression
+from warpgauge.checks.policy import shown
+from warpgauge.cli.many_files import Checked, check_files
+from warpgauge.features.baseline.compare import compared, is_version_1, usual_archs
+from warpgauge.features.baseline.edits import Edits
+from warpgauge.features.baseline.names import Names
+from warpgauge.features.baseline.version_1 import Attribution
+from warpgauge.model import ArchOrigin, Code, Finding, Kernel, Severity
+from warpgauge.model.baselines import Baseline, Change, Comparison, Difference
+from warpgauge.source.units import is_cuda_source
+from warpgauge.views.formats.comparison import EXCUSED, regression_message, renewal_note
+
+Regressions = Sequence[tuple[Kernel, Difference]]
+
+
+class Gate:
+    def __init__(self, baseline: Baseline, arguments: argparse.Namespace) -> None:
+        self._baseline, self._arguments = baseline, arguments
+        self._path, self._names = (
+            os.path.abspath(arguments.baseline),
+            Names(arguments.baseline, arguments.paths),
+        )
+        self._edits, self._named = Edits(self._path, Job()), set(map(canonical, arguments.paths))
+
+    def check(self, files: Sequence[str]) -> tuple[list[Checked], Comparison]:
+        checked = [self._on_known_archs(each) for each in check_files(files, self._arguments, self._archs)]
+        reports, is_first = [each.report for each in checked], self._arguments.shard[0] == 1
+        comparison, regressed = compared(reports, self._baseline, self._names, self._path, is_first)
+        results, excused = [], set[Difference]()
+        for each in checked:
+            file = self._names.of(each.report.path)
+            own = [(kernel, difference) for kernel, difference in regressed if difference.file == file]
+            counted: Regressions = own
+            if is_version_1(self._baseline, file):
+                each, counted = self._by_version_1(each, own)
+            excused |= {difference for _, difference in own} - {difference for _, difference in counted}
+            results.append(_with_regressions(each, counted))
+        differences = tuple(
+            replace(each, change=Change.CHANGED if each.before else Change.ADDED) if each in excused else each
+            for each in comparison.differences
+        )
+        is_old = any(is_version_1(self._baseline, self._names.of(file)) for file in files)
+        notes = (renewal_note(self._arguments.baseline, len(excused)),) if is_old else ()
+        return results, replace(comparison, differences=differences, notes=(*comparison.notes, *notes))
+
+    def _archs(self, path: str) -> list[str]:
+        return usual_archs(self._baseline, self._names.of(path))
+
+    def _on_known_archs(self, checked: Checked) -> Checked:
+        """The release that wrote version 1 may have missed the build's architecture; then its own is used."""
+        path, compilations = checked.report.path, checked.report.compilations
+        known = self._baseline.get(file := self._names.of(path), {})
+        if not (known and compilations and is_version_1(self._baseline, file)) or any(
+            each.arch in known or each.arch_from == ArchOrigin.CHOSEN or each.is_prebuilt
+            for each in compilations
+        ):
+            return checked
+        return check_files(
+            [path], argparse.Namespace(**{**vars(self._arguments), "arch": sorted(known)}), self._archs
+        )[0]
+
+    def _by_version_1(self, checked: Checked, regressed: Regressions) -> tuple[Checked, Regressions]:
+        """The file with only the failures that count, and the regressions that count."""
+        report, sections = checked.report, self._baseline.get(self._names.of(checked.report.path), {})
+        problems = tuple(each for each in checked.fatal_problems if self._edits.any_in([each.location.path]))
+        # That release found only .cu files in a folder, so nothing in another file could fail it.
+        if not (sections or is_cuda_source(report.path) or report.path in self._named):
+            report = replace(report, diagnostics=tuple(map(_excused, report.diagnostics)))
+            return replace(checked, report=report, fatal_problems=(), is_excused=True), ()
+        find_edits = partial(self._is_edited, checked)
+        attribution = Attribution(
+            report, sections, checked.settings.budgets, cache(text_or_nothing), find_edits
+        )
+        findings = tuple(
+            _excused(each)
+            if each.severity == Severity.ERROR and not _counts(each, checked, attribution)
+            else each
+            for each in report.diagnostics
+        )
+        checked = replace(checked, report=replace(report, diagnostics=findings), fatal_problems=problems)
+        return checked, [(k, d) for k, d in regressed if attribution.counts_regression(k, d.before)]
+
+    def _is_edited(self, checked: Checked) -> bool | None:
+        report, sections = checked.report, self._baseline.get(self._names.of(checked.report.path), {})
+        if any(
+            each.arch in sections and sections[each.arch].compiler != each.compiler
+            for each in report.compilations
+        ):
+            return True
+        is_edited = self._edits.any_in({report.path, *report.dependencies})
+        # Version 1 does not record what was typed, so that may have changed.
+        return is_edited or (None if self._arguments.nvcc_flags or self._arguments.set else is_edited)
+
+
+def _counts(error: Finding, checked: Checked, attribution: Attribution) -> bool:
+    return (error.code == Code.COMPILE_ERROR and checked.has_no_figures) or attribution.counts_error(error)
+
+
+def _excused(finding: Finding) -> Finding:
+    if finding.severity != Severity.ERROR:
+        return finding
+    return replace(finding, severity=Severity.WARNING, message=f"{finding.message}\n{EXCUSED}")
+
+
+def _with_regressions(checked: Checked, regressed: Regressions) -> Checked:
+    if not regressed:
+        return checked
+    text_of, report = cache(text_or_nothing), checked.report
+    own = [regression(k, regression_message(k.name, d), text_of) for k, d in regressed]
+    # The settings' severities are in the other findings already, and must not undo an excuse.
+    severity = {code: level for code, level in checked.settings.severity.items() if code == Code.REGRESSION}
+    return replace(
+        checked,
+        report=replace(report, diagnostics=shown((*report.diagnostics, *own), report, severity, text_of)),
+    )

@@ -1,0 +1,48 @@
+"""What fails a `check`, and with which exit status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from warpgauge.checks.findings.bad_setting import bad_setting
+from warpgauge.checks.findings.compile_error import could_not_compile
+from warpgauge.checks.findings.not_checked import not_checked
+from warpgauge.cli.main import COULD_NOT_RUN
+from warpgauge.cli.many_files import Checked
+from warpgauge.model import Code, Finding, Location, Severity
+
+FOUND_AN_ERROR = 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: int
+    causes: tuple[Finding, ...]  # all that fails the run, even where its finding is a warning or silenced
+
+
+def verdict_on(checked: Sequence[Checked]) -> Verdict:
+    causes = [cause for each in checked if not each.is_excused for cause in _causes(each)]
+    status = max((status for status, _ in causes), default=0)
+    return Verdict(status, tuple(dict.fromkeys(finding for _, finding in causes)))
+
+
+def _causes(checked: Checked) -> Iterator[tuple[int, Finding]]:
+    report = checked.report
+    for problem in checked.fatal_problems:
+        yield COULD_NOT_RUN, _as_shown(bad_setting(problem), report.diagnostics)
+    for failure in checked.internal_failures:
+        yield COULD_NOT_RUN, _as_shown(not_checked(failure, Location(report.path, 1)), report.diagnostics)
+    if checked.has_no_figures and not (checked.is_refused and checked.internal_failures):
+        errors = [each for each in report.diagnostics if each.code == Code.COMPILE_ERROR]
+        for error in errors or [could_not_compile(report.path, "There are no figures: it does not compile.")]:
+            yield COULD_NOT_RUN if checked.is_refused else FOUND_AN_ERROR, error
+    for finding in report.diagnostics:
+        if finding.severity == Severity.ERROR or finding.code == Code.REGRESSION:
+            yield FOUND_AN_ERROR, finding
+
+
+def _as_shown(finding: Finding, shown: Sequence[Finding]) -> Finding:
+    return next(
+        (each for each in shown if (each.code, each.message) == (finding.code, finding.message)), finding
+    )
