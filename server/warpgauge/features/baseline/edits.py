@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection
 from functools import cached_property
 
-from warpgauge.base.files import stamp, text_or_nothing
+from warpgauge.base.files import status, text_or_nothing
 from warpgauge.base.jobs import Job
 from warpgauge.project.compile_commands import DATABASE_FILE
 from warpgauge.project.history import History, last_change
@@ -42,6 +42,8 @@ class Edits:
 
     def _any_newer(self, paths: Collection[str]) -> bool:
         """A build writes its database again and again, so the time of that file means nothing."""
-        stamps = (stamp(path) for path in paths if os.path.basename(path) != DATABASE_FILE)
-        written = stamp(self._baseline)
-        return any(each and written and each[1] > written[1] + _COPYING_NS for each in stamps)
+        files = (status(path) for path in paths if os.path.basename(path) != DATABASE_FILE)
+        written = status(self._baseline)
+        return any(
+            each and written and each.st_mtime_ns > written.st_mtime_ns + _COPYING_NS for each in files
+        )
