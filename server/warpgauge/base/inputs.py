@@ -39,7 +39,33 @@ class NamesSought(NamedTuple):
         return stamp(self.folder) == self.stamp or _names_in(self.folder) & self.sought == self.found
 
 
-Observation = FileSeen | NamesSought
+class PathKind(NamedTuple):
+    path: str
+    is_folder: bool | None  # None: there is nothing there
+
+    @classmethod
+    def of(cls, path: str) -> PathKind:
+        found = status(path)
+        return cls(path, stat.S_ISDIR(found.st_mode) if found else None)
+
+    def holds(self) -> bool:
+        return self == PathKind.of(self.path)
+
+
+class FolderListed(NamedTuple):
+    folder: str
+    stamp: Stamp
+    names: frozenset[str]
+
+    @classmethod
+    def of(cls, folder: str) -> FolderListed:
+        return cls(folder, folder_seen(folder).stamp, _names_in(folder))
+
+    def holds(self) -> bool:
+        return stamp(self.folder) == self.stamp or _names_in(self.folder) == self.names
+
+
+Observation = FileSeen | NamesSought | PathKind | FolderListed
 Inputs = frozenset[Observation]
 
 
@@ -146,7 +172,7 @@ class InputLog:
                 if isinstance(each, FileSeen):
                     self._paths.add(each.path)
                     self._stamps.add(each.stamp)
-                else:
+                elif isinstance(each, NamesSought):
                     self._lookups.append(each)
 
     def add_search(self, key: Hashable, search: Callable[[Any], object], answer: object) -> None:
