@@ -61,6 +61,14 @@ class Settings:
         "Architectures or GPU names, such as sm_90 or H100. Default: the build's, else the local GPU's.",
     )
     flags: tuple[str, ...] = _key((), _STRINGS, "nvcc flags, added after the build's own.")
+    flags_add_to_scripts: bool = _key(
+        False, _BOOLEAN, "Read the build scripts even where warpgauge.toml lists flags, and add those."
+    )
+    build_scripts: bool = _key(
+        True,
+        _BOOLEAN,
+        "Read flags from build scripts, from what a build left behind and from warpgauge configure.",
+    )
     nvcc: str = _key("", _STRING, "The nvcc to use. Default: CUDA_HOME, PATH, then the usual folders.")
     compile_commands: str = _key("", _STRING, "A compile_commands.json, or its folder. Default: search.")
     trusted: bool = _key(False, _BOOLEAN, "Pass on all of a project's flags, even those that run programs.")

@@ -11,6 +11,7 @@ from warpgauge.checks.findings.over_budget import is_about
 from warpgauge.cli.check_baseline import Gate
 from warpgauge.cli.check_output import FORMATS, CheckRun, add_to_summary, print_outcome, print_refusal
 from warpgauge.cli.many_files import Checked, add_paths, check_files, files_of
+from warpgauge.features.baseline.compare import is_version_1
 from warpgauge.features.baseline.file import read_baseline
 from warpgauge.model import WarpgaugeError
 
@@ -44,12 +45,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _outcome(arguments: argparse.Namespace) -> CheckRun:
-    (shard, shards), files = arguments.shard, files_of(arguments)
+    baseline = None if arguments.baseline is None else read_baseline(arguments.baseline)
+    has_old_records = baseline is not None and any(is_version_1(baseline, file) for file in baseline)
+    (shard, shards), files = arguments.shard, files_of(arguments, without_scripts=has_old_records)
     files = sorted(files)[shard - 1 :: shards] if shards > 1 else files
-    if arguments.baseline is None:
+    if baseline is None:
         checked, comparison = check_files(files, arguments, lambda _: ()), None
     else:
-        checked, comparison = Gate(read_baseline(arguments.baseline), arguments).check(files)
+        checked, comparison = Gate(baseline, arguments).check(files)
     is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
     notes = *(comparison.notes if comparison else ()), *(_unmatched_budgets(checked) if is_whole else ())
     return CheckRun(checked, comparison, notes)

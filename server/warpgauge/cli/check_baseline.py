@@ -36,7 +36,10 @@ class Gate:
         self._edits, self._named = Edits(self._path, Job()), set(map(canonical, arguments.paths))
 
     def check(self, files: Sequence[str]) -> tuple[list[Checked], Comparison]:
-        checked = [self._on_known_archs(each) for each in check_files(files, self._arguments, self._archs)]
+        checked = [
+            self._on_known_archs(each)
+            for each in check_files(files, self._arguments, self._archs, self._is_old)
+        ]
         reports, is_first = [each.report for each in checked], self._arguments.shard[0] == 1
         comparison, regressed = compared(reports, self._baseline, self._names, self._path, is_first)
         results, excused = [], set[Difference]()
@@ -52,9 +55,13 @@ class Gate:
             replace(each, change=Change.CHANGED if each.before else Change.ADDED) if each in excused else each
             for each in comparison.differences
         )
-        is_old = any(is_version_1(self._baseline, self._names.of(file)) for file in files)
+        is_old = any(map(self._is_old, files))
         notes = (renewal_note(self._arguments.baseline, len(excused)),) if is_old else ()
         return results, replace(comparison, differences=differences, notes=(*comparison.notes, *notes))
+
+    def _is_old(self, path: str) -> bool:
+        """Whether its records are of version 1, whose release read no build scripts."""
+        return is_version_1(self._baseline, self._names.of(path))
 
     def _archs(self, path: str) -> list[str]:
         return usual_archs(self._baseline, self._names.of(path))
@@ -69,7 +76,10 @@ class Gate:
         ):
             return checked
         return check_files(
-            [path], argparse.Namespace(**{**vars(self._arguments), "arch": sorted(known)}), self._archs
+            [path],
+            argparse.Namespace(**{**vars(self._arguments), "arch": sorted(known)}),
+            self._archs,
+            self._is_old,
         )[0]
 
     def _by_version_1(self, checked: Checked, regressed: Regressions) -> tuple[Checked, Regressions]:

@@ -54,18 +54,33 @@ def add_paths(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="files to compile at once")
 
 
-def files_of(arguments: argparse.Namespace) -> list[str]:
-    return files_under(arguments.paths, snapshot_of("", arguments).options)
+def files_of(arguments: argparse.Namespace, without_scripts: bool = False) -> list[str]:
+    return files_under(arguments.paths, _snapshot("", arguments, without_scripts).options)
+
+
+def _snapshot(path: str, arguments: argparse.Namespace, without_scripts: bool) -> Snapshot:
+    snapshot = snapshot_of(path, arguments)
+    return (
+        replace(snapshot, options={**snapshot.options, "build_scripts": False})
+        if without_scripts
+        else snapshot
+    )
 
 
 def check_files(
-    files: Sequence[str], arguments: argparse.Namespace, usual_archs: Callable[[str], Sequence[str]]
+    files: Sequence[str],
+    arguments: argparse.Namespace,
+    usual_archs: Callable[[str], Sequence[str]],
+    without_scripts: Callable[[str], bool] = lambda _: False,
 ) -> list[Checked]:
     """Analyses the files in parallel. Raises WarpgaugeError if none of them can be analysed.
 
     `usual_archs` gives the architectures for a file whose build and settings name none.
     """
-    analyzer, snapshots = Analyzer(len(files)), [snapshot_of(file, arguments) for file in files]
+    analyzer, snapshots = (
+        Analyzer(len(files)),
+        [_snapshot(file, arguments, without_scripts(file)) for file in files],
+    )
     with progress_bar("Compiling", len(files)) as advance:
 
         def work(snapshot: Snapshot, job: Job) -> Checked:

@@ -8,11 +8,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import canonical
 from warpgauge.model import Report, Snapshot, WarpgaugeError
 from warpgauge.project.compile_commands import Command
+from warpgauge.project.flags.resolve import flags_for
+from warpgauge.project.flags.scripts import from_scripts
+from warpgauge.project.included_sources import source_includers
 from warpgauge.project.project import Project
-from warpgauge.project.tree import walk
+from warpgauge.project.tree import Listings, walk
+from warpgauge.source.signatures import may_hold_kernels
 from warpgauge.source.units import is_cuda_source
 
 _OTHER_SOURCES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".cuda", ".hip")
@@ -37,17 +42,30 @@ def files_under(paths: Iterable[str], options: Mapping[str, object]) -> list[str
 
 
 def cuda_sources(files: Iterable[str], base: Snapshot) -> list[str]:
-    """The .cu files among these, and those that the build compiles as CUDA under another suffix."""
-    projects: dict[str, Project] = {}
+    """The .cu files among these that no other includes, and those that the build compiles as CUDA."""
+    listings, projects = Listings(), dict[str, Project]()
+
+    def project_of(path: str) -> Project:
+        if (folder := os.path.dirname(path)) not in projects:
+            projects[folder] = Project(replace(base, path=path), listings)
+        return projects[folder]
 
     def is_built_as_cuda(path: str) -> bool:
         if not path.lower().endswith(_OTHER_SOURCES):
             return False
-        if (folder := os.path.dirname(path)) not in projects:
-            projects[folder] = Project(replace(base, path=path))
-        return any(map(_says_cuda, projects[folder].commands(path).get(path, ())))
+        if commands := project_of(path).commands(path):
+            return any(map(_says_cuda, commands.get(path, ())))
+        return may_hold_kernels(text_or_nothing(path)) and from_scripts(project_of(path), path) is not None
 
-    return [path for path in files if is_cuda_source(path) or is_built_as_cuda(path)]
+    def is_covered(path: str) -> bool:
+        """Its kernels show with the file that includes it."""
+        project = project_of(path)
+        includers = [] if path in project.commands(path) else source_includers(project, path)
+        return not found.isdisjoint(includers) and not flags_for(project, path).is_the_builds
+
+    sources = [path for path in files if is_cuda_source(path) or is_built_as_cuda(path)]
+    found = set(sources)
+    return [path for path in sources if not is_covered(path)]
 
 
 def _says_cuda(command: Command) -> bool:

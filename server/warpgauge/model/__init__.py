@@ -2,7 +2,7 @@
 
 from warpgauge.model.caveats import Accuracy, Caveat, CaveatKind
 from warpgauge.model.errors import WarpgaugeError
-from warpgauge.model.findings import Code, Finding, Related, SettingProblem, Severity
+from warpgauge.model.findings import Code, Finding, Loss, Related, SettingProblem, Severity
 from warpgauge.model.kernels import (
     Bounds,
     CalleeSpill,
@@ -23,6 +23,7 @@ from warpgauge.model.reports import (
     ArchOrigin,
     Compilation,
     EarlierVersion,
+    FlagLine,
     FlagOrigin,
     Report,
     Snapshot,
@@ -49,6 +50,7 @@ __all__ = [
     "EarlierVersion",
     "Edit",
     "Finding",
+    "FlagLine",
     "FlagOrigin",
     "Gpu",
     "Kernel",
@@ -56,6 +58,7 @@ __all__ = [
     "LaunchCause",
     "LiveRegisters",
     "Location",
+    "Loss",
     "MeasuredLaunch",
     "MeasuredOption",
     "Message",

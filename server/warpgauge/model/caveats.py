@@ -18,8 +18,11 @@ class CaveatKind(Enum):
     """Each value is the wording, with `{}` for the caveat's subject."""
 
     UNREAD_BUILD = (
-        "the flags in {} are not known; export compile_commands.json, or list them in warpgauge.toml"
+        "the flags in {} are not known; run warpgauge configure, export compile_commands.json, "
+        "or list them in warpgauge.toml"
     )
+    OPEN_IN_SCRIPT = "{}; warpgauge configure can ask the build"
+    REFUSED_ARCHITECTURE = "the build is for {}, which this nvcc cannot compile for"
     BORROWED_FLAGS = "the flags are another folder's"
     DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
     MISSING_COMPILER = "the build uses {}, which was not found, and another compiler made these figures"

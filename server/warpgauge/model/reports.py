@@ -15,6 +15,7 @@ from warpgauge.model.text import Location
 
 class FlagOrigin(StrEnum):
     DATABASE = "compile_commands.json"
+    SCRIPTS = "build scripts"
     COMPILE_FLAGS = "compile_flags.txt"
     CLANGD = ".clangd"
     SETTINGS_FILE = "warpgauge.toml"
@@ -37,6 +38,7 @@ class ArchOrigin(StrEnum):
     BUILD_NEWEST = "the build's newest"
     GPU = "this GPU's"
     DEFAULT = "the default"
+    JUST_IN_TIME = "from the build's PTX, for this GPU"
     NEAREST = "the nearest to the build's"
     BINARY = "as built"
     PTX_TARGET = "from its .target"
@@ -71,6 +73,14 @@ class StageFailure:
 
 
 @dataclass(frozen=True)
+class FlagLine:
+    """A line of a build script, and the flags that it gave."""
+
+    location: Location
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Compilation:
     """One run of the compiler, and where its flags came from."""
 
@@ -87,6 +97,7 @@ class Compilation:
     register_cap: int | None = None  # -maxrregcount
     failed: bool = False  # there are no figures
     flag_origins: tuple[FlagOrigin, ...] = ()
+    flag_lines: tuple[FlagLine, ...] = ()
     is_prebuilt: bool = False  # read from PTX or a binary, so its source and its register caps are not known
 
 

@@ -93,13 +93,18 @@ def _of_the_build(built: list[Target], toolchain: Toolchain, local_arch: str | N
     notes = unknown_notes(unknown)
     if refused := [target.arch for target in known if target not in usable]:
         notes += (f"Left out, as nvcc {toolchain.version} cannot compile for it: {', '.join(refused)}.",)
-    if not usable and not unknown:
-        toolchain.require(built[-1].arch)
     if not usable:
-        wanted = arch_number(unknown[-1])
-        nearest = min(filter(is_known, toolchain.archs), key=lambda arch: abs(arch_number(arch) - wanted))
-        caveat = Caveat(CaveatKind.UNKNOWN_ARCHITECTURE, unknown[-1])
-        return Choice([Target(nearest)], ArchOrigin.NEAREST, notes, (caveat,))
+        wanted = (unknown or refused)[-1]
+        kind = CaveatKind.UNKNOWN_ARCHITECTURE if unknown else CaveatKind.REFUSED_ARCHITECTURE
+        return Choice(
+            [Target(_nearest(wanted, toolchain))], ArchOrigin.NEAREST, notes, (Caveat(kind, wanted),)
+        )
+    if old := [each.virtual for each in usable if each.virtual and not toolchain.supports(each.virtual)]:
+        usable = [
+            replace(each, virtual=_nearest(each.virtual, toolchain)) if each.virtual in old else each
+            for each in usable
+        ]
+        return Choice(usable, ArchOrigin.NEAREST, notes, (Caveat(CaveatKind.REFUSED_ARCHITECTURE, old[0]),))
     local = [target for target in usable if base_arch(target.arch) == local_arch]
     origin = ArchOrigin.BUILD_AND_GPU if local else ArchOrigin.BUILD_NEWEST if built[1:] else ArchOrigin.BUILD
     return Choice(list(dict.fromkeys([*local, *usable])), origin, notes)
@@ -110,3 +115,53 @@ def _as_built(name: str, built: list[Target]) -> Target:
     arch = arch_name(name)
     same = (t for t in reversed(built) if t.arch == arch or (named_gpu(name) and base_arch(t.arch) == arch))
     return next(same, Target(arch))
+
+
+def _nearest(arch: str, toolchain: Toolchain) -> str:
+    return min(filter(is_known, toolchain.archs), key=lambda each: abs(arch_number(each) - arch_number(arch)))
+
+
+def with_drivers_compile(
+    choice: Choice, options: Options, built: list[Target], toolchain: Toolchain, local_arch: str | None
+) -> Choice:
+    """A GPU that the build has no machine code for runs the build's newest PTX, assembled by the driver."""
+    specs = [*values(options, "code"), *(_VIRTUAL.sub("", each) for each in values(options, "gencode"))]
+    embedded = [arch for each in specs for ptx in _PTX.findall(each) for arch in _named_in(ptx)]
+    if not values(options, "code"):  # -arch alone embeds its PTX too, and so does nvcc's default
+        embedded += (
+            _named_in(" ".join(values(options, "arch")[-1:]))
+            if values(options, *ARCH_OPTIONS)
+            else [built[0].arch]
+        )
+
+    def as_run(arch: str) -> Target | None:
+        number = arch_number(arch)
+        # Machine code runs on later GPUs of the same generation.
+        if any(number // 10 == (own := arch_number(each.arch)) // 10 and own <= number for each in built):
+            return None
+        older = [
+            base_arch(each) for each in embedded if arch_number(each) < number and toolchain.supports(each)
+        ]
+        return (
+            Target(arch, max(older, key=arch_number), built[0].arch_list)
+            if older and arch == base_arch(arch)
+            else None
+        )
+
+    targets, origin = choice.targets, choice.origin
+    if origin == ArchOrigin.CHOSEN:
+        targets = [as_run(each.arch) or each for each in targets]
+    elif (
+        local_arch
+        and is_known(local_arch)
+        and toolchain.supports(local_arch)
+        and (local := as_run(local_arch))
+    ):
+        targets, origin = [local, *targets], ArchOrigin.JUST_IN_TIME
+    notes = (
+        f"The build has no machine code for {each.arch}: this is its PTX for {each.virtual}, "
+        "assembled as the driver would."
+        for each in targets
+        if each not in choice.targets
+    )
+    return replace(choice, targets=targets, origin=origin, notes=(*choice.notes, *notes))

@@ -48,6 +48,7 @@ class Compiled:
     warnings: tuple[Message, ...] = ()  # those that bear on the figures
     set_aside: SetAside | None = None
     files: frozenset[str] = frozenset()  # the user's files that were read
+    library_files: frozenset[str] = frozenset()  # the others
     kernel_lines: frozenset[Location] = frozenset()  # where a __global__ survived the preprocessor
     relocatable: Assembled | None = None  # under -rdc: ptxas's output, to be linked
     spilling_cubin: bytes | None = (

@@ -115,6 +115,7 @@ class Compiler:
             warnings=warnings_in(translated.log),
             set_aside=set_aside,
             files=files,
+            library_files=source.files - files,
             kernel_lines=frozenset(
                 Location(path, line) for path, line, text in expanded if b"((global))" in text
             ),

@@ -48,6 +48,8 @@ def _missing_headers(subject: Subject, missing: list[Message], others: list[Mess
         if subject.fact(CompileErrors).flags_are_the_builds
         else "install it, or add its folder with -I to the flags in warpgauge.toml"
     )
+    if empty := subject.fact(CompileErrors).empty_submodules:
+        fix = f"run git submodule update --init, as the submodule {', '.join(empty)} is empty"
     first = _finding(missing[0], subject)
     related = [Related(error.location, error.text) for error in others[:5] if error.location and failed]
     message = f"{', '.join(names)} not found. {effect}. To fix: {fix}."

@@ -52,5 +52,5 @@ class Reading:
 class Reader:
     name: str  # of the build system
     scripts: tuple[str, ...]  # the file names that start a build, in the order that the tool prefers
-    # Given a top script and a source file, both canonical. It runs nothing, and raises nothing for a bad script.
+    # Given a top script and a source file, both canonical. It runs nothing and raises nothing.
     read: Callable[[str, str, Surroundings], Reading]

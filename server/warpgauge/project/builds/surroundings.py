@@ -1,4 +1,4 @@
-"""All that a reader may ask of the world. It is recorded, so that an evaluation lasts until one answer changes."""
+"""All that a reader may ask of the world. An evaluation lasts until one of the answers changes."""
 
 from __future__ import annotations
 

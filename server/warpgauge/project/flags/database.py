@@ -31,7 +31,7 @@ def from_database(project: Project, path: str) -> FileFlags | None:
     configurations = []
     for command in commands[nearest]:
         try:
-            configurations.append(_from_command(project, path, command))
+            configurations.append(from_command(project, path, command))
         except WarpgaugeError as error:
             project.report(BadFile(command.database, f"the command for {command.file} is ignored: {error}"))
     if not configurations:
@@ -50,7 +50,7 @@ def from_database(project: Project, path: str) -> FileFlags | None:
     return replace(flags, is_the_builds=False)
 
 
-def _from_command(project: Project, path: str, command: Command) -> FileFlags:
+def from_command(project: Project, path: str, command: Command) -> FileFlags:
     words = command.words
     flags = FileFlags(path, origins=(FlagOrigin.DATABASE,), is_the_builds=True, directory=command.directory)
     flags = flags.with_note(f"Database: {os.path.relpath(command.database, project.root)}.")

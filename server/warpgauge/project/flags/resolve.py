@@ -13,6 +13,7 @@ from warpgauge.project.flags.build_scripts import unread_script
 from warpgauge.project.flags.clangd import from_clangd_files
 from warpgauge.project.flags.compilers import with_host_compiler_marked
 from warpgauge.project.flags.database import from_database
+from warpgauge.project.flags.scripts import disagreement, from_scripts, lists_whole_build, obstacle
 from warpgauge.project.flags.source import FileFlags, FlagSource, overridden
 from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
@@ -21,7 +22,7 @@ from warpgauge.project.trust import allowed, may_change_device_code
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option, Options, parse, values
 
-SOURCES: tuple[FlagSource, ...] = (from_database, from_clangd_files)
+SOURCES: tuple[FlagSource, ...] = (from_database, from_scripts, from_clangd_files)
 
 
 def flags_for(project: Project, path: str) -> FileFlags:
@@ -40,17 +41,26 @@ def flags_for(project: Project, path: str) -> FileFlags:
         flags, options=environment.around(flags.options), origins=flags.origins + environment.origins
     )
     flags = replace(flags, are_listed=_are_listed(flags, setting + typed))
-    if (
-        not flags.are_listed
-        and FlagOrigin.DATABASE not in flags.origins
-        and (script := unread_script(project, path))
-    ):
-        flags = flags.with_caveat(CaveatKind.UNREAD_BUILD, script)
+    if not {FlagOrigin.DATABASE, FlagOrigin.SCRIPTS}.intersection(flags.origins):
+        flags = _without_a_command(project, flags)
     if any(map(may_change_device_code, flags.dropped)):
         flags = flags.with_caveat(CaveatKind.DROPPED_FLAGS)
     host_compilers = [o for o in environment.around(found + setting + typed) if o.name == "ccbin"]
     flags = with_host_compiler_marked(flags, host_compilers[-1] if host_compilers else None)
     return _without_link_time_optimisation(flags)
+
+
+def _without_a_command(project: Project, flags: FileFlags) -> FileFlags:
+    """Says what is known of a build that gave no command for the file."""
+    if lists_whole_build(project):
+        note = disagreement(project, flags.path, flags.options)
+        return flags.with_note(note) if note else flags
+    if flags.are_listed:
+        return flags
+    if project.settings.build_scripts and (caveat := obstacle(project, flags.path)):
+        return flags.with_caveats((caveat,))
+    script = unread_script(project, flags.path)
+    return flags.with_caveat(CaveatKind.UNREAD_BUILD, script) if script else flags
 
 
 def _are_listed(flags: FileFlags, given: Options) -> bool:

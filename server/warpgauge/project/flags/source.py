@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from warpgauge.model import Caveat, CaveatKind, FlagOrigin
+from warpgauge.model import Caveat, CaveatKind, FlagLine, FlagOrigin
+from warpgauge.project.builds.commands import Unknown
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.toolchain.options import Options, joined, values
@@ -23,8 +24,15 @@ class FileFlags:
     nvcc: str | None = None  # the build's own compiler
     directory: str = ""  # where the build runs it
     caveats: tuple[Caveat, ...] = ()  # why these flags may differ from the real build's
+    unknowns: tuple[Unknown, ...] = ()  # left open by a script; the compile shows which of them matter
+    lines: tuple[FlagLine, ...] = ()
     dropped: Options = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def may_be_guessed(self) -> bool:
+        """Whether a flag or an include folder that the file needs could be missing here."""
+        return not self.is_the_builds or any(each.macros is None for each in self.unknowns)
 
     def with_caveat(self, kind: CaveatKind, subject: str = "") -> FileFlags:
         return self.with_caveats((Caveat(kind, subject),))

@@ -7,11 +7,12 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
-from warpgauge.model import Occupancy
+from warpgauge.model import Location, Occupancy
 from warpgauge.views.editor.chart import svg_chart, text_chart
-from warpgauge.views.text import aligned, fenced, markdown, one_line
+from warpgauge.views.text import aligned, fenced, markdown, one_line, shortened
 
 Style = Literal["images", "markdown", "plain"]
 _TEXT_WIDTH = 76
@@ -39,7 +40,14 @@ class Chart:
     chosen: int
 
 
-Block = Title | LabelledRows | Table | Chart | str
+@dataclass(frozen=True)
+class Places:
+    """Each row is a line of a file, and what it says. An editor that draws Markdown gets links."""
+
+    rows: Sequence[tuple[Location, str]]
+
+
+Block = Title | Places | LabelledRows | Table | Chart | str
 
 
 def render(blocks: Sequence[Block], style: Style) -> str:
@@ -59,11 +67,17 @@ def _as_text(block: Block) -> str:
         case LabelledRows(rows):
             indent = max(len(name) for name, _ in rows) + 2
             return "\n".join(_wrapped(value, name.ljust(indent)) for name, value in rows)
+        case Places(places):
+            return _as_text(LabelledRows([(_place(place), text) for place, text in places]))
         case Table(rows):
             return aligned(rows)
         case Chart(options, chosen):
             return text_chart(options, chosen)
     return _wrapped(block, "")
+
+
+def _place(place: Location) -> str:
+    return one_line(shortened(f"{'/'.join(Path(place.path).parts[-2:])}:{place.line}", 40))
 
 
 def _wrapped(text: str, first: str) -> str:
@@ -79,6 +93,11 @@ def _as_markdown(block: Block) -> str:
             return f"**{markdown(name)}** · {markdown(detail)}"
         case LabelledRows(rows):
             return "  \n".join(f"**{markdown(name)}** {markdown(value)}" for name, value in rows)
+        case Places(places):
+            return "  \n".join(
+                f"[{markdown(_place(place))}]({Path(place.path).as_uri()}#L{place.line}) {markdown(text)}"
+                for place, text in places
+            )
         case Table(rows):
             lines = [f"| {' | '.join(map(markdown, row))} |" for row in rows]
             return "\n".join([lines[0], "|:--" + "|--:" * (len(rows[0]) - 1) + "|", *lines[1:]])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from warpgauge.model import Accuracy, Compilation, Gpu, Kernel, Launch, Report, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
-from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Table, Title
+from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Places, Table, Title
 from warpgauge.views.editor.hint import Freshness
 from warpgauge.views.operating_point import OperatingPoint, operating_point
 from warpgauge.views.provenance import provenance
@@ -47,7 +47,9 @@ def kernel_hover(
     if instances[1:]:
         blocks += _instances(instances, report)
     compilation = next(each for each in report.compilations if each.arch == kernel.arch)
-    return [*blocks, *_remarks(kernel, point, compilation), *provenance(compilation, kernel.path)]
+    blocks += [*_remarks(kernel, point, compilation), *provenance(compilation, kernel.path)]
+    lines = [(each.location, shortened(" ".join(each.flags), 200)) for each in compilation.flag_lines]
+    return [*blocks, Places(lines[:_MOST_ROWS])] if lines else blocks
 
 
 def template_hover(name: str, report: Report) -> list[Block]:

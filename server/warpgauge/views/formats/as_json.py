@@ -29,7 +29,11 @@ def _picked(value: object, names: Sequence[str]) -> Json:
 
 def _compilation(compilation: Compilation) -> Json:
     names = "path arch compiler flags flags_from arch_from command dropped_flags notes debug failed"
-    return _picked(compilation, names.split())
+    lines = [
+        {"path": each.location.path, "line": each.location.line, "flags": each.flags}
+        for each in compilation.flag_lines
+    ]
+    return {**_picked(compilation, names.split()), "flag_lines": lines}
 
 
 def kernel_json(kernel: Kernel) -> Json:

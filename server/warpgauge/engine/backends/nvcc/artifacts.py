@@ -6,6 +6,7 @@ from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import ArchOrigin, Compilation, Template, origins_in_words
 from warpgauge.model.facts import CompileErrors
+from warpgauge.project.submodules import empty_submodules
 from warpgauge.source.signatures import signatures
 from warpgauge.source.units import is_header
 from warpgauge.toolchain.options import is_debug, register_cap
@@ -19,7 +20,10 @@ def artifact_of(code: DeviceCode, arch_from: ArchOrigin) -> Artifact:
         code.missing,
         own_files=code.files.union(code.unit.texts),
         flags_are_the_builds=flags.is_the_builds,
-        flags_may_be_missing=not flags.is_the_builds and (bool(flags.caveats) or is_header(flags.path)),
+        empty_submodules=empty_submodules(
+            code.unit, [each.missing_header or "" for each in (*code.missing, *code.compiled.errors)]
+        ),
+        flags_may_be_missing=flags.may_be_guessed and (bool(flags.caveats) or is_header(flags.path)),
     )
     return Artifact(
         _compilation(code, arch_from), code.kernels, code, errors, _not_instantiated(code), code.files
@@ -42,6 +46,7 @@ def _compilation(code: DeviceCode, arch_from: ArchOrigin) -> Compilation:
         register_cap=register_cap(unit.options),
         failed=code.failed,
         flag_origins=flags.origins,
+        flag_lines=flags.lines,
     )
 
 

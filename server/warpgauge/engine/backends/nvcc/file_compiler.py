@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,14 +11,21 @@ from warpgauge.base.inputs import files_seen
 from warpgauge.engine.backends.backend import Mode, Request
 from warpgauge.engine.backends.nvcc.guessing import Guess, compile_with_guesses, with_guess
 from warpgauge.engine.backends.nvcc.linking import link_with_partners
+from warpgauge.engine.backends.nvcc.unknowns import with_unknowns_that_matter
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.gpu.devices import local_gpu
-from warpgauge.model import ArchOrigin
+from warpgauge.model import ArchOrigin, FlagOrigin
 from warpgauge.project.flags.guesses import RELOCATABLE
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.relatives import definers
-from warpgauge.project.targets import ARCH_OPTIONS, Choice, built_targets, choose_targets
+from warpgauge.project.targets import (
+    ARCH_OPTIONS,
+    Choice,
+    built_targets,
+    choose_targets,
+    with_drivers_compile,
+)
 from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
@@ -48,7 +56,10 @@ class FileCompiler:
         built = built_targets(flags.options, toolchain, local_arch)
         if flags.is_the_builds and not values(flags.options, *ARCH_OPTIONS):
             built = [Target("sm_52" if toolchain.release < (13, 0) else "sm_75")]  # nvcc's own default
-        return choose_targets(settings.arch, built, toolchain, local_arch)
+        choice = choose_targets(settings.arch, built, toolchain, local_arch)
+        if built and FlagOrigin.SCRIPTS in flags.origins:
+            return with_drivers_compile(choice, flags.options, built, toolchain, local_arch)
+        return choice
 
     def compile(
         self, flags: FileFlags, target: Target, mode: Mode, start: Guess | None = None
@@ -59,7 +70,7 @@ class FileCompiler:
         if code.compiled.relocatable and code.entries:
             code = link_with_partners(
                 code,
-                partial(self.request.project.search, definers, flags.path, flags.is_the_builds),
+                partial(self._definers, flags),
                 lambda path: self._unlinked(self._partner(flags, path), target, Mode(), Guess())[0].compiled,
                 self.request.job,
             )
@@ -70,6 +81,13 @@ class FileCompiler:
         return bool(
             self.compiler.cached(guess.applied_to(self._unit(flags, target)), self.request.job, editing=True)
         )
+
+    def _definers(self, flags: FileFlags, names: tuple[str, ...]) -> Iterator[str]:
+        """Where the build is known, a file that it does not compile defines nothing."""
+        project, is_scripted = self.request.project, FlagOrigin.SCRIPTS in flags.origins
+        for path in project.search(definers, flags.path, flags.is_the_builds and not is_scripted, names):
+            if not is_scripted or project.search(flags_for, path).is_the_builds:
+                yield path
 
     def _partner(self, flags: FileFlags, path: str) -> FileFlags:
         own = self.request.project.search(flags_for, path)
@@ -91,7 +109,9 @@ class FileCompiler:
         unit, compiled, guess = compile_with_guesses(
             self._unit(flags, target), flags, self.request.project, compile_unit, start
         )
-        flags = with_guess(flags, guess, compiled, unit)
+        flags = with_unknowns_that_matter(
+            with_guess(flags, guess, compiled, unit), guess, compiled, unit, self.request.project
+        )
         return DeviceCode(flags, unit, self.compiler.plan(unit, job), compiled, guess.missing), guess
 
     def _unit(self, flags: FileFlags, target: Target) -> Unit:

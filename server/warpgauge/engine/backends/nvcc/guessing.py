@@ -64,12 +64,12 @@ def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags
         return replace(guess, options=options, took_whole_compiles=True, is_optional=True)
     stopped_at = next((error for error in compiled.errors if error.missing_header and error.location), None)
     if stopped_at is None or stopped_at.location is None:
-        asked = () if flags.is_the_builds else guesses.asked_for(error.text for error in compiled.errors)
+        asked = () if not flags.may_be_guessed else guesses.asked_for(error.text for error in compiled.errors)
         new = tuple(option for option in asked if option not in unit.options)
         return replace(guess, options=guess.options + new, took_whole_compiles=True) if new else guess
     header = stopped_at.missing_header or ""
     # A build's own flags are complete, so a header that they do not find is not sought elsewhere.
-    found = () if flags.is_the_builds else project.search(_folders, header, stopped_at.location.path)
+    found = () if not flags.may_be_guessed else project.search(_folders, header, stopped_at.location.path)
     if new := tuple(option for option in found if option not in unit.options):
         return replace(guess, options=guess.options + new)
     if not can_be_left_out(header, guess.headers):

@@ -1,4 +1,4 @@
-"""Chooses the file to compile: a source file itself, or for a header a file that includes it."""
+"""Chooses the file to compile: the file itself if the build compiles it, else one that includes it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import CaveatKind
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
+from warpgauge.project.included_sources import source_includers
 from warpgauge.project.project import Project
 from warpgauge.project.relatives import includers
 from warpgauge.source.units import is_header
@@ -18,21 +19,23 @@ _MOST_TRIED = 3
 
 def candidates(project: Project, path: str) -> Iterator[FileFlags]:
     """The likeliest first."""
-    if not is_header(path) or project.search(is_in_database, path):
-        yield project.search(flags_for, path)
+    own = project.search(flags_for, path)
+    if own.is_the_builds or project.search(is_in_database, path):
+        yield own
         return
     found = project.search(_likeliest_includers, path)
     yield from (project.search(flags_for, includer) for includer in found)
-    alone = project.search(flags_for, path)
-    yield alone.with_caveat(CaveatKind.HEADER_ALONE) if found else alone
+    yield own.with_caveat(CaveatKind.HEADER_ALONE) if found else own
 
 
 def is_in_database(project: Project, path: str) -> bool:
     return path in project.commands(path)
 
 
-def _likeliest_includers(project: Project, header: str) -> list[str]:
-    return includers(header, project.sources(header), project.snapshot.texts)[:_MOST_TRIED]
+def _likeliest_includers(project: Project, path: str) -> list[str]:
+    if is_header(path):
+        return includers(path, project.sources(path), project.snapshot.texts)[:_MOST_TRIED]
+    return source_includers(project, path)[:_MOST_TRIED]
 
 
 def first_that_serves(

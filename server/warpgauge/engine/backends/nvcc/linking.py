@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from warpgauge.base.jobs import Job
@@ -21,7 +21,7 @@ _MOST_FILES_TRIED = 16
 
 def link_with_partners(
     code: DeviceCode,
-    definers: Callable[[tuple[str, ...]], list[str]],
+    definers: Callable[[tuple[str, ...]], Iterable[str]],
     compile_file: Callable[[str], Compiled],
     job: Job,
 ) -> DeviceCode:
