@@ -51,3 +51,7 @@ def test_other_files_do_not(tmp_path, record):
     inputs = record()
     write(tmp_path, {"first/k.o": "", "one/.p.h.swp": ""})
     assert still_hold(inputs) and still_hold(record())
+
+
+def test_a_file_that_only_a_line_marker_names_is_no_change(tmp_path, record):
+    assert still_hold(used_since(time.time_ns(), [f"{tmp_path}/never/here.h"], {}))

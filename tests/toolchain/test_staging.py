@@ -34,6 +34,7 @@ def assert_as_nvcc(path, *flags):
         "#include <cuda//std/cstdint>\n" + BIG,
         'constexpr char s[] = R"(\n#line 5\n#include "k.cu"  \n// x\n)";\n'
         "#define CELLS (sizeof s == 33 ? 64 : 8)\n",
+        "#if __INCLUDE_LEVEL__ == 0\n" + BIG + "#endif\n",
         "#line /* one\n two */ 100\n" + BIG,
     ],
 )
@@ -90,3 +91,30 @@ def test_with_the_cache_off_nothing_is_read_or_written(tmp_path, monkeypatch):
     assert {each: each.stat().st_mtime for each in (tmp_path / "cache").rglob("*")} == dict.fromkeys(
         entries, 0
     )
+
+
+def test_an_unclosed_quote_hides_no_later_edit(tmp_path):
+    prose = "#if 0\nDon't build src/*.cu\n#endif\n"
+    assert assert_as_nvcc(write(tmp_path, {"k.cu": prose + SMALL + SIZED})) < 72
+    assert assert_as_nvcc(write(tmp_path, {"k.cu": prose + BIG + SIZED})) == 72
+
+
+def test_a_file_that_includes_itself(tmp_path):
+    text = "#ifndef CELLS\n" + BIG + "#include __FILE__\n#else\n" + SIZED + "#endif\n"
+    assert assert_as_nvcc(write(tmp_path, {"k.cu": text})) == 72
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        '#include /* note */ "p.h"\n',
+        '#include \\\n "p.h"\n',
+        "#define S(x) #x\n#define H(x) S(x.h)\n#if __has_include(H(p))\n#include H(p)\n#endif\n",
+    ],
+)
+def test_a_new_header_is_seen_however_its_include_is_written(tmp_path, opening):
+    files = {"k.cu": opening + "#ifndef CELLS\n" + SMALL + "#endif\n" + SIZED}
+    path = write(tmp_path, files | {"inc/other.h" if "H(p)" in opening else "inc/p.h": SMALL})
+    assert assert_as_nvcc(path, f"-I{tmp_path}/inc") < 72
+    write(tmp_path, {"p.h": BIG})
+    assert assert_as_nvcc(path, f"-I{tmp_path}/inc") == 72

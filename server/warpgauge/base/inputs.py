@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from warpgauge.base.files import Stamp, stamp, stamp_of, status
@@ -95,10 +96,11 @@ def used_since(started_ns: int, read: Iterable[str], sought: Mapping[str, Iterab
         return parent != path and was_moved(parent)
 
     def file(path: str) -> FileSeen:
-        found = status(path)
-        return FileSeen(
-            path, _UNSETTLED if not found or is_new(found) or was_moved(path) else stamp_of(found)
-        )
+        if not (found := status(path)):
+            # Either it has just gone, or a line marker in generated code names a file that never was here.
+            holder = next(each for each in map(str, Path(path).parents) if os.path.exists(each))
+            return FileSeen(path, _UNSETTLED if is_new(status(holder)) else None)
+        return FileSeen(path, _UNSETTLED if is_new(found) or was_moved(path) else stamp_of(found))
 
     def lookups(folder: str, names: Iterable[str]) -> Iterator[Observation]:
         below: dict[str, list[str]] = {}

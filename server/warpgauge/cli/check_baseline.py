@@ -6,16 +6,14 @@ import argparse
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from warpgauge.base.files import text_or_nothing
-from warpgauge.base.jobs import Job
 from warpgauge.base.paths import canonical
 from warpgauge.checks.findings.regression import regression
 from warpgauge.checks.policy import shown
 from warpgauge.cli.many_files import Checked, check_files
 from warpgauge.features.baseline.compare import compared, is_version_1, usual_archs
-from warpgauge.features.baseline.edits import Edits
 from warpgauge.features.baseline.names import Names
 from warpgauge.features.baseline.version_1 import Attribution
 from warpgauge.model import ArchOrigin, Code, Finding, Kernel, Severity
@@ -33,7 +31,7 @@ class Gate:
             os.path.abspath(arguments.baseline),
             Names(arguments.baseline, arguments.paths),
         )
-        self._edits, self._named = Edits(self._path, Job()), set(map(canonical, arguments.paths))
+        self._named = set(map(canonical, arguments.paths))
 
     def check(self, files: Sequence[str]) -> tuple[list[Checked], Comparison]:
         checked = [self._on_known_archs(each) for each in check_files(files, self._arguments, self._archs)]
@@ -75,38 +73,24 @@ class Gate:
     def _by_version_1(self, checked: Checked, regressed: Regressions) -> tuple[Checked, Regressions]:
         """The file with only the failures that count, and the regressions that count."""
         report, sections = checked.report, self._baseline.get(self._names.of(checked.report.path), {})
-        problems = tuple(each for each in checked.fatal_problems if self._edits.any_in([each.location.path]))
         # That release found only .cu files in a folder, so nothing in another file could fail it.
         if not (sections or is_cuda_source(report.path) or report.path in self._named):
             report = replace(report, diagnostics=tuple(map(_excused, report.diagnostics)))
-            return replace(checked, report=report, fatal_problems=(), is_excused=True), ()
-        find_edits = partial(self._is_edited, checked)
-        attribution = Attribution(
-            report, sections, checked.settings.budgets, cache(text_or_nothing), find_edits
-        )
+            return replace(checked, report=report, is_excused=True), ()
+        attribution = Attribution(report, sections, checked.settings.trusted)
         findings = tuple(
             _excused(each)
             if each.severity == Severity.ERROR and not _counts(each, checked, attribution)
             else each
             for each in report.diagnostics
         )
-        checked = replace(checked, report=replace(report, diagnostics=findings), fatal_problems=problems)
+        checked = replace(checked, report=replace(report, diagnostics=findings))
         return checked, [(k, d) for k, d in regressed if attribution.counts_regression(k, d.before)]
-
-    def _is_edited(self, checked: Checked) -> bool | None:
-        report, sections = checked.report, self._baseline.get(self._names.of(checked.report.path), {})
-        if any(
-            each.arch in sections and sections[each.arch].compiler != each.compiler
-            for each in report.compilations
-        ):
-            return True
-        is_edited = self._edits.any_in({report.path, *report.dependencies})
-        # Version 1 does not record what was typed, so that may have changed.
-        return is_edited or (None if self._arguments.nvcc_flags or self._arguments.set else is_edited)
 
 
 def _counts(error: Finding, checked: Checked, attribution: Attribution) -> bool:
-    return (error.code == Code.COMPILE_ERROR and checked.has_no_figures) or attribution.counts_error(error)
+    is_fatal = error.code == Code.COMPILE_ERROR and checked.has_no_figures
+    return is_fatal or attribution.counts_error(error)
 
 
 def _excused(finding: Finding) -> Finding:

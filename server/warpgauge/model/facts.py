@@ -50,6 +50,7 @@ class HostCalls:
     launches: tuple[LaunchCall, ...] = ()
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
+    missing_headers: tuple[str, ...] = ()  # those that device code does not include
     incomplete: bool = False  # host code that did not compile was left out, and values may depend on it
     removed: tuple[Location, ...] = ()  # the lines of that code which had an error or a launch
 
@@ -78,7 +79,6 @@ class LocalObject:
 @dataclass(frozen=True)
 class CompileErrors:
     errors: tuple[Message, ...] = ()
-    warnings: tuple[Message, ...] = ()  # those that bear on the figures
     missing_includes: tuple[Message, ...] = ()  # the compile went on as if these headers were empty
     own_files: frozenset[str] = frozenset()  # the user's, as opposed to a library's
     flags_are_the_builds: bool = False
@@ -96,3 +96,9 @@ class PtxasRemarks:
 
     remarks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     using_setmaxnreg: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class DroppedCalls:
+    warnings: tuple[Message, ...] = ()  # at least one of these changed a kernel
+    own_files: frozenset[str] = frozenset()

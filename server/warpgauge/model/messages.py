@@ -26,10 +26,6 @@ class Message:
         )
 
     @property
-    def asks_for_relaxed_constexpr(self) -> bool:
-        return self.number in (20013, 20015)
-
-    @property
     def missing_header(self) -> str | None:
         match = _MISSING.fullmatch(self.text)
         return match[1] or match[2] if match else None

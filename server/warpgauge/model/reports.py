@@ -118,6 +118,7 @@ class Report:
     gpu: Gpu | None = None
     dependencies: frozenset[str] = frozenset()  # the project's files that the figures depend on
     failures: tuple[StageFailure, ...] = ()
+    missing_host_headers: tuple[str, ...] = ()  # only host code includes them; launches were found without
 
     @property
     def arch(self) -> str | None:

@@ -44,9 +44,8 @@ def _git(root: str, job: Job, *arguments: str, stdin: bytes = b"") -> Finished:
 class History:
     """Each repository's HEAD, read once. A submodule's files come from the submodule's own HEAD."""
 
-    def __init__(self, job: Job, instead: Iterable[Commit] = ()) -> None:
-        """Commits in `instead` take the place of their repository's HEAD."""
-        self._job, self._by_root = job, {commit.root: commit for commit in instead}
+    def __init__(self, job: Job) -> None:
+        self._job, self._by_root = job, dict[str, Commit]()
 
     @property
     def commits(self) -> frozenset[Commit]:
@@ -82,21 +81,6 @@ def _last_commit(root: str, job: Job) -> Commit:
     watched = [os.path.join(own, name) for name in ("HEAD", "logs/HEAD")]
     watched += [os.path.join(common, name) for name in (branch, "reftable/tables.list") if name]
     return Commit(root, lines[2] if len(lines) == 3 and not answer.status else None, frozenset(watched))
-
-
-def last_change(path: str, job: Job) -> tuple[Commit | None, bool]:
-    """The last commit that changed a file, and whether that is certain: a shallow clone may end too soon."""
-    real = os.path.realpath(path)
-    if not (root := repository_of(real)):
-        return None, False
-    found = _git(root, job, "--literal-pathspecs", "rev-list", "--max-count=1", "HEAD", "--", real)
-    if found.status or not (name := os.fsdecode(found.stdout).strip()):
-        return None, False
-    has_parent = not _git(root, job, "rev-parse", "--verify", "--quiet", f"{name}^").status
-    is_certain = (
-        has_parent or _git(root, job, "rev-parse", "--is-shallow-repository").stdout.strip() == b"false"
-    )
-    return Commit(root, name), is_certain
 
 
 def batch_texts(answer: bytes) -> list[str | None]:

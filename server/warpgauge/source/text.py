@@ -18,10 +18,16 @@ _LITERAL = (
     r"""\b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)"""
     rf"""|"(?>(?:[^"\n\\]+|{_SPLICE}|\\.)*)"|'(?>(?:[^'\n\\]+|{_SPLICE}|\\.)*)\'"""
 )
+_UNCLOSED = (
+    rf"""["'](?>(?:[^\n\\]+|{_SPLICE}|\\)*)"""  # as in prose under #if 0; it takes the rest of its line
+)
 _HEADER_NAME = r"""include(?:_next)?[ \t(]*(?:<[^>\n]*>|"[^"\n]*")"""  # it may hold //, /* or a backslash
-_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_NUMBER}|(?P<literal>{_LITERAL})|(?P<hash>\#)", re.DOTALL)
+_TOKEN = re.compile(
+    rf"(?P<comment>{_COMMENT})|{_NUMBER}|(?P<literal>{_LITERAL})|{_UNCLOSED}|(?P<hash>\#)", re.DOTALL
+)
 _TOKEN_IN_DIRECTIVE = re.compile(
-    rf"(?P<comment>{_COMMENT})|{_HEADER_NAME}|{_NUMBER}|{_LITERAL}|{_SPLICE}|(?P<end>\n|\Z)", re.DOTALL
+    rf"(?P<comment>{_COMMENT})|{_HEADER_NAME}|{_NUMBER}|{_LITERAL}|{_UNCLOSED}|{_SPLICE}|(?P<end>\n|\Z)",
+    re.DOTALL,
 )
 # For text that is already preprocessed or has no comments. `directives` reads any text.
 DIRECTIVE = re.compile(r"^[^\S\n]*+#(?>(?:[^\n\\]+|\\.)*)", re.MULTILINE | re.DOTALL)

@@ -13,8 +13,8 @@ _MOST_ERRORS = 500
 _EDG = re.compile(
     r"(?P<path>/.*?)\((?P<line>\d+)\): (?:catastrophic |internal )?[eE]rror(?: #[\w-]+)?: (?P<text>.*)"
 )
-# With these, cicc drops the call and all that depends on it, and still succeeds.
-_DROPS_CODE = re.compile(r"(?P<path>/.*?)\((?P<line>\d+)\): warning #(?P<number>2001[1345])-D: (?P<text>.*)")
+# A constexpr host function is called from device code: cicc drops the call, and still succeeds.
+_DROPS_CODE = re.compile(r"(?P<path>/.*?)\((?P<line>\d+)\): warning #(?P<number>2001[35])-D: (?P<text>.*)")
 _GCC = re.compile(r"(?P<path>/.*?):(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<text>.*)")
 _PTXAS = re.compile(r"ptxas (?:\S+, line (?P<ptx_line>\d+); )?(?:error|fatal) *: (?P<text>.*)")
 _UNPLACED = re.compile(

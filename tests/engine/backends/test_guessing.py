@@ -33,3 +33,11 @@ def test_a_header_that_only_host_code_misses_hides_no_launch(tmp_path):
     text = "#ifndef __CUDA_ARCH__\n#include <absent.h>\n#endif\n" + ring()
     report = analyze(write(tmp_path, {"k.cu": text + "void run(float* p) { ring<<<1, 2048>>>(p, 1); }\n"}))
     assert [(each.code, each.severity) for each in report.diagnostics] == [("launch-will-fail", "error")]
+
+
+def test_a_warning_about_code_that_no_kernel_calls_changes_nothing(tmp_path):
+    unused = HOST_CALL.partition("__global__")[0] + "float on_host() { return blended(1.f, 2.f); }\n"
+    guessed = analyze(path := write(tmp_path, {"k.cu": unused + ring()}))
+    assert guessed.kernels[0].accuracy == "exact" and not guessed.diagnostics
+    build_with(tmp_path, "")
+    assert not analyze(path).diagnostics

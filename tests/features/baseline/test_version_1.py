@@ -1,9 +1,7 @@
 """data/version_1 holds a project that passes under warpgauge 0.1.0, with the baseline which that wrote."""
 
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,16 +14,6 @@ CHECK = ("check", "src", "--baseline", "baseline.json")
 RING = "src/ring.cu"
 
 
-def git(folder, *words):
-    identity = "-c", "user.name=a", "-c", "user.email=a@example.invalid"
-    subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
-
-
-def commit(folder):
-    git(folder, "add", "-A")
-    git(folder, "commit", "-m", "change")
-
-
 def edit(path, old, new):
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -36,34 +24,7 @@ def project(tmp_path):
     return shutil.copytree(PROJECT, tmp_path / "project")
 
 
-def settle(project, history):
-    """Makes the files as they are those from which the baseline was written."""
-    for path in project.rglob("*"):
-        os.utime(path, (1e9, 1e9))
-    if history != "times":
-        git(project, "init")
-        commit(project)
-
-
-def checkout(project, history):
-    if history != "shallow":
-        return project
-    write(project, {"README": ""})
-    commit(project)
-    git(project.parent, "clone", "--depth=1", project.as_uri(), "clone")
-    return project.parent / "clone"
-
-
-def misread(project):
-    """Gives the baseline the record of a release that saw other launches or flags."""
-    edit(project / "baseline.json", '"block": 128, "occupancy": 0.5625', '"block": 576, "occupancy": 1.0')
-
-
-HISTORIES = pytest.mark.parametrize("history", ["times", "git", "shallow"])
-
-
-@HISTORIES
-def test_unchanged_code_passes_whatever_is_found_now(run_json, project, history):
+def test_unchanged_code_passes_whatever_is_found_now(run_json, project):
     commands = database(".", "nvcc -x cu -O3 -c src/k.cpp", file="src/k.cpp")
     write(
         project,
@@ -72,16 +33,13 @@ def test_unchanged_code_passes_whatever_is_found_now(run_json, project, history)
             "compile_commands.json": commands,
         },
     )
-    edit(project / "warpgauge.toml", "max_spill_bytes", "max_spills")
-    settle(project, history)
-    result = run_json(*CHECK, cwd=checkout(project, history))
+    result = run_json(*CHECK, cwd=project)
     assert sum("renew" in note for note in result["notes"]) == 1
     found = {(Path(each["path"]).name, each["code"], each["severity"]) for each in result["diagnostics"]}
-    assert {("k.cpp", "launch-will-fail", "warning"), ("warpgauge.toml", "bad-setting", "warning")} <= found
+    assert {(name, "launch-will-fail", "warning") for name in ("k.cpp", "host_header.cu")} <= found
     assert {each["change"] for each in result["baseline"]["differences"]} == {"added"}
 
 
-@HISTORIES
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -92,34 +50,27 @@ def test_unchanged_code_passes_whatever_is_found_now(run_json, project, history)
     ],
     ids=["occupancy", "spill", "block", "launch"],
 )
-def test_a_real_regression_fails(run, project, history, old, new):
-    settle(project, history)
+def test_a_real_regression_fails(run, project, old, new):
     edit(project / RING, old, new)
-    run("check", RING, *CHECK[2:], cwd=checkout(project, history), status=1)
-
-
-@pytest.mark.parametrize("history", ["times", "git"])
-def test_under_flags_that_were_not_read_only_an_edit_fails(run, project, history):
-    edit(project / "warpgauge.toml", '"-O3"', '"-DCELLS=100", "-Xcompiler=-mavx"')
-    settle(project, history)
-    assert "passed: 1 kernel" in run("check", RING, *CHECK[2:], cwd=project).stdout
-    edit(project / RING, "0.5f", "0.25f")
     run("check", RING, *CHECK[2:], cwd=project, status=1)
 
 
-def test_history_excuses_launches_but_not_typed_flags_or_an_old_excess(run, project):
-    misread(project)
-    settle(project, "git")
-    run("check", RING, *CHECK[2:], cwd=project)
-    run("check", RING, *CHECK[2:], "--", "-DCELLS=72", cwd=project, status=1)
-    edit(project / "warpgauge.toml", "96", "32")
-    edit(project / "baseline.json", "1.0", "1.00")
-    commit(project)
-    run("check", RING, *CHECK[2:], cwd=project, status=1)
+@pytest.mark.parametrize(
+    ("flag", "regression", "launch"),
+    [
+        ("-Xcompiler=-march=native", 1, 1),
+        ("-Xcompiler=-fno-gnu-unique", 1, 0),
+        ("-Xcompiler=-funsigned-bitfields", 0, 0),
+    ],
+)
+def test_only_flags_that_were_dropped_then_excuse_anything(run, project, flag, regression, launch):
+    edit(project / "warpgauge.toml", '"-O3"', f'"{flag}"')
+    run("check", RING, *CHECK[2:], "--", "-DCELLS=72", cwd=project, status=regression)
+    edit(project / RING, "128", "2048")
+    run("check", RING, *CHECK[2:], cwd=project, status=launch)
 
 
-def test_settings_that_are_broken_later_fail(run, project):
-    settle(project, "times")
+def test_settings_that_cannot_be_understood_fail(run, project):
     edit(project / "warpgauge.toml", "max_spill_bytes", "max_spills")
     run("check", RING, *CHECK[2:], cwd=project, status=2)
 

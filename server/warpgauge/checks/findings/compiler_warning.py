@@ -8,24 +8,22 @@ from dataclasses import replace
 from warpgauge.checks.check import Check, Subject
 from warpgauge.checks.places import code_location
 from warpgauge.model import Code, Finding, Related, Severity
-from warpgauge.model.facts import CompileErrors
+from warpgauge.model.facts import DroppedCalls
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    fact = subject.fact(CompileErrors)
-    for warning in fact.warnings if subject.kernels else ():
+    fact = subject.fact(DroppedCalls)
+    for warning in fact.warnings:
         places = [
             place for place in (warning.location, *warning.through) if place and place.path in fact.own_files
         ]
         if not places:
             continue
-        fix = "Mark the function __host__ __device__"
-        if warning.asks_for_relaxed_constexpr:
-            fix += ", or add --expt-relaxed-constexpr to the build"
         said = warning.text.partition(". The experimental flag")[0].rstrip(".")
         message = (
             f"nvcc warns ({warning.number}): {said}. It still succeeds, but where device code reaches "
-            f"this call, it drops the call and all that depends on it. {fix}."
+            f"this call, it drops the call and all that depends on it. Mark the function "
+            "__host__ __device__, or add --expt-relaxed-constexpr to the build."
         )
         first, *others = (code_location(place, subject.text_of(place.path)) for place in places)
         related = [Related(place, "through here") for place in others[-3:]]
@@ -37,5 +35,5 @@ CHECK = Check(
     Severity.WARNING,
     "The compiler warned, and left out code",
     run,
-    needs=(CompileErrors,),
+    needs=(DroppedCalls,),
 )

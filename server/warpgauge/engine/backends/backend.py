@@ -14,6 +14,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Compilation, WarpgaugeError
 from warpgauge.project.project import Project
 from warpgauge.source.units import Language, SourceUnit
+from warpgauge.toolchain.options import Options
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ class Backend(ABC):
         There are none for a file that holds nothing to compile.
         """
 
-    def recompiled(self, request: Request, code: DeviceCode, *, without_debug: bool = False) -> DeviceCode:
+    def recompiled(
+        self, request: Request, code: DeviceCode, *, adding: Options = (), removing: Options = ()
+    ) -> DeviceCode:
         """Compiles the file of `code` again for the same architecture, with the request's texts."""
         raise WarpgaugeError(f"{request.unit.path} cannot be compiled again")
 

@@ -12,13 +12,23 @@ from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt
 from warpgauge.engine.backends.backend import Backend, Mode, Request
+from warpgauge.engine.facts.dropped_calls import dropped_calls
 from warpgauge.engine.facts.gaps import gaps
 from warpgauge.engine.facts.launches import launch_verdicts
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import ptxas_remarks
 from warpgauge.model import Stage, StageFailure
-from warpgauge.model.facts import CompileErrors, HostCalls, LocalUse, PtxasRemarks, SettingProblems
+from warpgauge.model.facts import (
+    CompileErrors,
+    DroppedCalls,
+    HostCalls,
+    LocalUse,
+    PtxasRemarks,
+    SettingProblems,
+)
+from warpgauge.project.flags.guesses import RELAXED_CONSTEXPR
 from warpgauge.project.relatives import file_that_configures
+from warpgauge.toolchain.options import Option
 
 Fact = TypeVar("Fact")
 
@@ -27,11 +37,14 @@ class Facts:
     def __init__(self, artifact: Artifact, backend: Backend, request: Request, text_of: TextOf) -> None:
         self._path, self._code, self._text_of = request.unit.path, artifact.code, text_of
         configures = partial(request.project.search, file_that_configures)
-        without_debug = partial(backend.recompiled, replace(request, mode=Mode()), without_debug=True)
+        recompiled = partial(backend.recompiled, replace(request, mode=Mode()))
+        without_debug = partial(recompiled, removing=(Option("G"),))
+        relaxed = partial(recompiled, adding=(RELAXED_CONSTEXPR,))
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
             SettingProblems: (Stage.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
             PtxasRemarks: (Stage.CHECKS, lambda: ptxas_remarks(artifact.code)),
+            DroppedCalls: (Stage.CHECKS, lambda: dropped_calls(artifact.code, relaxed)),
             LocalUse: (Stage.LOCAL_MEMORY, lambda: local_use(artifact.code, backend.cache, request.job)),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
             LaunchVerdicts: (

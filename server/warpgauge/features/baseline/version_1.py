@@ -1,49 +1,58 @@
 """Which failures count against a baseline of version 1.
 
-Such a file does not record what the release that wrote it could see, and later releases see more. So a
-failure counts only if it can be put down to a change, or that release would have failed too. The constants
-describe that release, and never grow: whatever is learnt later falls outside them.
+Code that passed against such a file under the release that wrote it must still pass, and later releases see
+more. So a failure counts only if that release would have failed too. The constants describe that release, and
+never grow: whatever is learnt later falls outside them.
 """
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
-from warpgauge.checks.check import TextOf
-from warpgauge.checks.findings.over_budget import is_about
-from warpgauge.model import ArchOrigin, CaveatKind, Code, Compilation, Finding, FlagOrigin, Kernel, Report
+from warpgauge.model import ArchOrigin, CaveatKind, Code, Compilation, Finding, Kernel, Report
 from warpgauge.model.baselines import Record, Section
 from warpgauge.occupancy.architectures import base_arch
-from warpgauge.occupancy.working_size import working_size
+from warpgauge.project.targets import ARCH_OPTIONS
+from warpgauge.project.trust import may_change_device_code
+from warpgauge.toolchain.environment import environment_flags
+from warpgauge.toolchain.options import Option
 
-_ORIGINS = {
-    *(FlagOrigin.DATABASE, FlagOrigin.COMPILE_FLAGS, FlagOrigin.CLANGD, FlagOrigin.SETTINGS_FILE),
-    *(FlagOrigin.EDITOR, FlagOrigin.COMMAND_LINE, FlagOrigin.GUESSED, FlagOrigin.BINARY),
-}
-_FLAGS = re.compile(
-    r"-[DUIO].*|-(?:isystem|iquote|idirafter|include|std|rdc|maxrregcount|ftz|prec-div|prec-sqrt|fmad|ccbin"
-    r"|default-stream|dopt|diag-suppress|Xcudafe=--diag_\w+)=.*"
-    r"|-(?:G|use_fast_math|extended-lambda|expt-relaxed-constexpr|restrict|extra-device-vectorization)"
-    r"|-Xcompiler=-(?:O\w*|std=.*|pthread|fPI[CE]|fpi[ce]|fopenmp|fvisibility.*|f(?:no-)?(?:rtti|exceptions))"
-    r"|-Xptxas=--?(?:O\d|maxrregcount=\d+|dlcm=\w+|warn[\w-]+)",
-    re.DOTALL,
-)
 _CODES = {
     *(Code.ARGUMENT_COPY, Code.BAD_SETTING, Code.BOUNDS_IGNORED, Code.COMPILE_ERROR, Code.LAUNCH_WILL_FAIL),
     *(Code.LOCAL_ARRAY, Code.OVER_BUDGET, Code.REGISTER_SPILL, Code.REGRESSION),
 }
-_NOT_ALWAYS_GUESSED = "-expt-relaxed-constexpr"
 _WITH_OTHER_LIMITS = "sm_103"
-_RECORDED_LIMITS = {
-    "max_registers": "registers",
-    "max_spill_bytes": "spill_store_bytes",
-    "max_stack_bytes": "stack_bytes",
-    "max_shared_bytes": "static_shared_bytes",
+# What it passed on to the compilers from a project that was not trusted.
+_OWN_FLAGS = set(
+    """D U I isystem iquote idirafter include ccbin
+    O std arch code gencode rdc maxrregcount ftz prec-div prec-sqrt fmad default-stream dopt Ofc jtd
+    G dlto use_fast_math extended-lambda expt-relaxed-constexpr restrict extra-device-vectorization
+    ewp noeh nohdinitlist nohdmoveforward ftemplate-depth diag-suppress split-compile
+    split-compile-extended keep-device-functions allow-unsupported-compiler
+    static-global-template-stub device-stack-protector device-entity-has-hidden-visibility
+    no-align-double relocatable-ptx sanitize""".split()
+)
+_PASSED_ON = {
+    "Xcompiler": r"-O\w*|-std=[\w+]+|-pthread|-m[\w=.+-]+|-f(?:no-)?(?:PIC|pic|PIE|pie|openmp[\w=-]*"
+    r"|exceptions|rtti|visibility[\w=-]+|strict-[\w-]+|omit-frame-pointer|stack-[\w-]+|(?:un)?signed-char"
+    r"|permissive|fast-math"
+    r"|finite-math-only|math-errno|trapping-math|unroll-loops|(?:function|data)-sections|lto[\w=]*|wrapv|plt"
+    r"|fat-lto-objects|tree-vectorize|cf-protection[\w=]*|sanitize[\w=-]+|fp-contract=\w+|inline[\w-]*"
+    r"|asynchronous-unwind-tables|aligned-new|semantic-interposition|common|sized-deallocation|char8_t)",
+    "Xptxas": r"\w+|--?(?:O\d?|opt-level|maxrregcount|dlcm|dscm|flcm|fscm"
+    r"|(?:def|force)-(?:load|store)-cache|fmad"
+    r"|warn[\w-]+|allow-expensive-optimizations|register-usage-level|regUsageLevel|maxntid|minnctapersm|c|g"
+    r"|disable-optimizer-constants|suppress-[\w-]+|lineinfo|generate-line-info|override-directive-values"
+    r"|position-independent-code|compile-only|preserve-relocs|dont-merge-basicblocks|return-at-end)(?:=\w+)?",
+    "Xcudafe": r"\w+|--(?:diag_\w+|display_error_number|promote_warnings)(?:=\w+)?",
+    "Xcicc": r"-O\d",
 }
+# With these in the environment, it compiled for one thing and reported another.
+_MISREAD_IN_ENVIRONMENT = {*ARCH_OPTIONS, "rdc", "dlto"}
+_UNSEEN_CAVEATS = {CaveatKind.GUESSED_FLAG, CaveatKind.LINK_TIME_OPTIMISATION}
 
 
 @dataclass(frozen=True)
@@ -52,94 +61,57 @@ class Attribution:
 
     report: Report
     sections: Mapping[str, Section]
-    budgets: Sequence[Mapping[str, Any]]
-    text_of: TextOf
-    find_edits: Callable[[], bool | None]  # slow, so called only for a failure
-
-    @cached_property
-    def _is_edited(self) -> bool | None:
-        return self.find_edits()
+    is_trusted: bool
 
     def counts_regression(self, kernel: Kernel, before: Record | None) -> bool:
-        if self._compiled_alike(kernel.arch) and not (before and _has_figures_of(kernel, before)):
-            return True
-        return self._counts_launches(kernel.arch, kernel, before)
+        """A kernel with the recorded figures can be worse only through its launches or the GPU's limits."""
+        has_same_figures = before is not None and _has_figures_of(kernel, before)
+        return self._launched_alike(kernel.arch) if has_same_figures else self._compiled_alike(kernel.arch)
 
     def counts_error(self, finding: Finding) -> bool:
         arch = finding.arch or self.report.arch or ""
-        kernel = next(
-            (k for k in self.report.kernels if (k.mangled_name, k.arch) == (finding.kernel, arch)), None
-        )
-        before = (
-            self.sections[arch].kernels.get(kernel.signature) if kernel and arch in self.sections else None
-        )
-        if finding.code not in _CODES:
-            return bool(self._is_edited)
-        if finding.code == Code.OVER_BUDGET and kernel:
-            return bool(before and self._was_over_budget(kernel, before)) or self.counts_regression(
-                kernel, before
-            )
         if finding.code == Code.LAUNCH_WILL_FAIL:
-            return (
-                self.counts_regression(kernel, before) if kernel else self._counts_launches(arch, None, None)
-            )
-        return self._compiled_alike(arch) or bool(self._is_edited)
-
-    def _counts_launches(self, arch: str, kernel: Kernel | None, before: Record | None) -> bool:
-        """For what a kernel's figures cannot settle."""
-        if self._is_edited is not None:
-            return self._is_edited
-        if not self._compiled_alike(arch):
-            return False
-        if kernel and before and base_arch(arch) != _WITH_OTHER_LIMITS:
-            # Only a launch can have given the record this size, so the launches were seen, and have changed.
-            now, unlaunched = (
-                working_size(kernel, each).occupancy.block for each in (self.report.launches, ())
-            )
-            if before.block not in (now, unlaunched):
-                return True
-        return self._launched_alike(arch)
+            return self._launched_alike(arch)
+        if finding.code == Code.OVER_BUDGET:
+            return self._compiled_alike(arch) and self._has_known_sizes(arch)
+        return finding.code in _CODES and self._compiled_alike(arch)
 
     def _compilation(self, arch: str) -> Compilation | None:
         return next((each for each in self.report.compilations if each.arch == arch), None)
 
+    def _then_dropped(self, compilation: Compilation) -> list[Option]:
+        options = (Option(*flag[1:].split("=", 1)) for flag in compilation.flags if flag[1] not in "DUIO")
+        return [] if self.is_trusted else [each for each in options if not _was_passed_on(each)]
+
     def _compiled_alike(self, arch: str) -> bool:
-        """Whether that release would have given nvcc the same command."""
+        """Whether that release would have got the same code from nvcc."""
         if not (compilation := self._compilation(arch)):
             return True
-        origins, flags = compilation.flag_origins, compilation.flags
-        caveats = {caveat.kind for kernel in self.report.kernels for caveat in kernel.caveats}
-        return (
-            _ORIGINS.issuperset(origins)
-            and all(map(_FLAGS.fullmatch, flags))
-            and not (FlagOrigin.GUESSED in origins and _NOT_ALWAYS_GUESSED in flags)
-            and CaveatKind.LINK_TIME_OPTIMISATION not in caveats
+        environment = environment_flags(os.getcwd())
+        return not (
+            any(map(may_change_device_code, self._then_dropped(compilation)))
+            or any(each.name in _MISREAD_IN_ENVIRONMENT for each in environment.before + environment.after)
+            or any(each.kind in _UNSEEN_CAVEATS for kernel in self.report.kernels for each in kernel.caveats)
             # It did not always notice that the PTX is for an older architecture.
-            and not any(word.startswith("-gencode") for word in compilation.command)
-            and (arch in self.sections or not self.sections or compilation.arch_from == ArchOrigin.CHOSEN)
+            or any(word.startswith("-gencode") for word in compilation.command)
+            or (self.sections and arch not in self.sections and compilation.arch_from != ArchOrigin.CHOSEN)
         )
+
+    def _has_known_sizes(self, arch: str) -> bool:
+        """Whether it would have worked out occupancy at the same block sizes, and with the same limits."""
+        return base_arch(arch) != _WITH_OTHER_LIMITS and not self.report.missing_host_headers
 
     def _launched_alike(self, arch: str) -> bool:
-        """Whether it would have judged launches alike: it needed every flag, and sound host code."""
+        """It gave only a warning for a launch where any flag was dropped."""
         compilation = self._compilation(arch)
-        return not (
-            (compilation and compilation.dropped_flags)
-            or base_arch(arch) == _WITH_OTHER_LIMITS
-            or any(each.code == Code.COMPILE_ERROR for each in self.report.diagnostics)
-            or any(
-                "__CUDA_ARCH__" in self.text_of(path)
-                for path in {self.report.path, *self.report.dependencies}
-            )
-        )
+        lost_flags = compilation and (compilation.dropped_flags or self._then_dropped(compilation))
+        return self._compiled_alike(arch) and self._has_known_sizes(arch) and not lost_flags
 
-    def _was_over_budget(self, kernel: Kernel, before: Record) -> bool:
-        return any(
-            (getattr(before, name) or 0) > budget[key]
-            for budget in self.budgets
-            if is_about(budget, kernel) and budget.get("arch", kernel.arch) == kernel.arch
-            for key, name in _RECORDED_LIMITS.items()
-            if key in budget
-        )
+
+def _was_passed_on(option: Option) -> bool:
+    if option.name in _PASSED_ON:
+        return bool(re.fullmatch(_PASSED_ON[option.name], option.value or "", re.ASCII))
+    return option.name in _OWN_FLAGS
 
 
 def _has_figures_of(kernel: Kernel, record: Record) -> bool:

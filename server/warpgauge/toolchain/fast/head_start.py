@@ -7,7 +7,6 @@ A "head" is the preprocessed text up to the end of a file's includes; the "rest"
 from __future__ import annotations
 
 import logging
-import re
 import sys
 import threading
 from collections.abc import Callable
@@ -15,8 +14,8 @@ from dataclasses import replace
 
 from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
+from warpgauge.ptx.comparing import comparable
 from warpgauge.ptx.module import Module
-from warpgauge.ptx.positions import without_positions
 from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.fast.pruning import Pruned, Pruner
 from warpgauge.toolchain.fast.shared_start import Lanes, SharedFrontEnd
@@ -160,7 +159,7 @@ def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
     """
     for name, function in whole.functions.items():
         if name in trial.functions:
-            if _comparable(function.header + function.body) != _comparable(
+            if comparable(function.header + function.body) != comparable(
                 trial.functions[name].header + trial.functions[name].body
             ):
                 return False
@@ -169,9 +168,3 @@ def same_code(whole: Module, trial: Module, is_users: IsUsers) -> bool:
         ):
             return False
     return trial.functions.keys() <= whole.functions.keys() and whole.constant_bytes == trial.constant_bytes
-
-
-def _comparable(code: str) -> str:
-    """The PTX without `.loc` lines, the line numbers that asserts report, or function numbers in labels."""
-    varying = r"(?<=\$L__BB)\d+|(?<=__local_depot)\d+|(?:mov\.[ub]32|st\.param\.b32)\s.*, \d+;"
-    return re.sub(varying, "", without_positions(code))

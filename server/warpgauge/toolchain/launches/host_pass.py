@@ -94,8 +94,9 @@ def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
         unit = replace(unit, missing_headers=(*unit.missing_headers, header))
     if isinstance(outcome, WarpgaugeError):
         raise outcome
-    may_lack_macros = unit.missing_headers != missing_on_device and any(map(tested_macros, texts.values()))
-    return replace(outcome, incomplete=True) if may_lack_macros else outcome
+    missing = unit.missing_headers[len(missing_on_device) :]
+    may_lack_macros = bool(missing) and any(map(tested_macros, texts.values()))
+    return replace(outcome, missing_headers=missing, incomplete=outcome.incomplete or may_lack_macros)
 
 
 def _outcome(compiler: Compiler, job: Job, staged: Staged) -> _Outcome:

@@ -7,6 +7,7 @@ path, so each finds what the build finds. What this cannot follow goes through m
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from warpgauge.toolchain.staging.include_graph import IncludeGraph
 from warpgauge.toolchain.staging.mirror import Mirror
 from warpgauge.toolchain.staging.staged import HOOK, Staged, is_unsaved, write_files
 from warpgauge.toolchain.unit import Unit
+
+_SHOWS_COPYING = re.compile(r"__(?:INCLUDE_LEVEL|BASE_FILE)__")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ def stage(unit: Unit, cut: bool) -> Staged:
     }
     copied = [unit.path, *sorted(graph.leading_to(unsaved) - {unit.path})]
     texts = {path: unit.texts[path] if path in unit.texts else text_or_nothing(path) for path in copied}
-    if any(has_computed_include(text) or '"' in path for path, text in texts.items()):
+    if any(
+        has_computed_include(text) or _SHOWS_COPYING.search(text) or '"' in path
+        for path, text in texts.items()
+    ):
         return Mirror(
             unit, {path: unit.texts[path] for path in (unit.path, *sorted(unsaved))}, graph, started_ns
         )

@@ -24,10 +24,14 @@ from warpgauge.toolchain.plan import Plan
 from warpgauge.toolchain.staging.mirror import Mirror
 from warpgauge.toolchain.staging.staged import Staged
 
-_INCLUDE = re.compile(rb"""include(?:_next)?[ \t(]*(?:([<"])([^<">\n]+)|(\w))""")
-_WRAPPED_HAS_INCLUDE = re.compile(rb"""INCLUDE\([ \t]*([<"])([^<">\n]+)()""")
-_COMPUTED = re.compile(rb"(?:#[ \t]*|_)include(?:_next)?[ \t(]+[A-Za-z_]")
-_DEFINED_AS_HEADER = re.compile(rb"""define[ \t]+\w+[ \t]+[<"]([\w./+-]+)[">]""")
+_GAP = rb"(?:[ \t(]|\\\r?\n|/\*[^*]*\*+(?:[^/*][^*]*\*+)*/)*"
+_INCLUDE = re.compile(rb"""include(?:_next)?%s([<"])([^<">\n]+)""" % _GAP)
+_WRAPPED_HAS_INCLUDE = re.compile(rb"""INCLUDE\([ \t]*([<"])([^<">\n]+)""")
+_MAY_BE_COMPUTED = re.compile(rb"include(?:_next)?[ \t(]+[A-Za-z_]")  # much quicker to rule out
+_COMPUTED = re.compile(rb"(?:#[ \t]*|has_)include(?:_next)?[ \t(]+([A-Za-z_].*)")
+_DEFINED_AS_HEADER = re.compile(rb"""define[ \t]+\w+[ \t]+[<"]?([\w/+-]*\.[\w./+-]+|[\w/+-]+(?=[">]))""")
+# A macro may turn any word of a computed include into a name.
+_SUFFIXES = (b"", b".h", b".hpp", b".cuh")
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,13 @@ class _Names:
 
 def _names_in(content: bytes) -> _Names:
     found = _INCLUDE.findall(content) + _WRAPPED_HAS_INCLUDE.findall(content)
+    computed = _COMPUTED.findall(content) if _MAY_BE_COMPUTED.search(content) else []
+    words = [word + suffix for word in re.findall(rb"[\w./+-]+", b" ".join(computed)) for suffix in _SUFFIXES]
     return _Names(
-        frozenset(os.fsdecode(name) for _, name, _ in found if name),
-        frozenset(os.fsdecode(name) for opening, name, _ in found if opening == b'"'),
-        frozenset(map(os.fsdecode, _DEFINED_AS_HEADER.findall(content))),
-        any(word for *_, word in found) and bool(_COMPUTED.search(content)),
+        frozenset(os.fsdecode(name) for _, name in found),
+        frozenset(os.fsdecode(name) for opening, name in found if opening == b'"'),
+        frozenset(map(os.fsdecode, [*_DEFINED_AS_HEADER.findall(content), *words])),
+        bool(computed),
     )
 
 

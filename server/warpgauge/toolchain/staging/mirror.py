@@ -21,7 +21,6 @@ from warpgauge.toolchain.options import values
 from warpgauge.toolchain.staging.staged import Staged, TextBypassed, is_unsaved, write_files
 
 _ROOT = "warpgauge-mirror"
-_ROOT_AS_SPELLED = rf"(?:\./)?{_ROOT}/"  # a forced include gets the dot
 
 
 @dataclass(frozen=True)
@@ -42,19 +41,22 @@ class Mirror(Staged):
         # GCC would name a system header by its real path, and then look for its neighbours there.
         keep_paths = [] if "clang" in os.path.basename(program) else ["-fno-canonical-system-headers"]
         included = set(values(self.unit.options, "I", "isystem", "iquote", "idirafter", "include", "imacros"))
-        arguments = [_ROOT + each if each in included and os.path.isabs(each) else each for each in arguments]
-        return [program, *arguments, *keep_paths, *self._stubs(folder), _ROOT + self.unit.path]
+        arguments = [root + each if each in included and os.path.isabs(each) else each for each in arguments]
+        return [program, *arguments, *keep_paths, *self._stubs(folder), root + self.unit.path]
 
     def with_real_paths(self, finished: Finished, folder: Path) -> Finished:
         unsaved = {
             stamp(path): path for path in self.texts if os.path.exists(path) and is_unsaved(self.unit, path)
         }
         for spelled in opened_files(finished.stdout):
-            if path := unsaved.get(stamp(os.path.join(folder, spelled))):
-                on_the_way = Path(re.sub(_ROOT_AS_SPELLED, "/", spelled, count=1)).parents
+            if path := unsaved.get(stamp(spelled)):
+                on_the_way = Path(spelled.rpartition(_ROOT)[2]).parents
                 raise TextBypassed([path], map(os.path.realpath, on_the_way))
-        stdout = re.sub(f'"{_ROOT_AS_SPELLED}'.encode(), b'"/', finished.stdout)
-        return Finished(finished.status, stdout, re.sub(_ROOT_AS_SPELLED, "/", finished.stderr))
+        stdout = finished.stdout
+        # In line markers and in __FILE__, the folder's name is escaped in the compiler's own way.
+        if spelling := re.search(rb'"([^"\n]*/%s)/' % _ROOT.encode(), stdout):
+            stdout = stdout.replace(spelling[1], b"")
+        return Finished(finished.status, stdout, finished.stderr.replace(str(folder / _ROOT), ""))
 
 
 def _link_entries(folder: str, root: str, own: Collection[str]) -> None:

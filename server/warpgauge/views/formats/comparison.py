@@ -43,7 +43,11 @@ def regression_message(name: str, difference: Difference) -> str:
 
 
 def renewal_note(path: str, excused: int) -> str:
-    worse = f" Worse for no known change, and so passed: {counted(excused, 'kernel')}." if excused else ""
+    worse = (
+        f" Worse, perhaps only as this release sees it, and so passed: {counted(excused, 'kernel')}."
+        if excused
+        else ""
+    )
     return (
         "The baseline has records of version 1: local memory is not compared, and what only this release "
         f"finds does not fail.{worse} To renew it, run warpgauge baseline on the same paths "

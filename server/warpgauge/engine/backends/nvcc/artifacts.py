@@ -15,7 +15,6 @@ def artifact_of(code: DeviceCode, arch_from: ArchOrigin) -> Artifact:
     flags = code.flags
     errors = CompileErrors(
         code.compiled.errors,
-        code.compiled.warnings,
         code.missing,
         own_files=code.files.union(code.unit.texts),
         flags_are_the_builds=flags.is_the_builds,

@@ -26,7 +26,7 @@ from warpgauge.source.signatures import may_hold_kernels, signatures
 from warpgauge.source.units import Language, is_cuda_source, is_header
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.launches.host_pass import HostPass
-from warpgauge.toolchain.options import Option
+from warpgauge.toolchain.options import Options
 
 _MANY_FILES = 6
 
@@ -102,10 +102,11 @@ class NvccBackend(Backend):
             Artifact(artifact_of(code, arch_from).compilation, kernels, provisional=True) if kernels else None
         )
 
-    def recompiled(self, request: Request, code: DeviceCode, *, without_debug: bool = False) -> DeviceCode:
+    def recompiled(
+        self, request: Request, code: DeviceCode, *, adding: Options = (), removing: Options = ()
+    ) -> DeviceCode:
         flags = request.project.search(flags_for, code.unit.path).with_caveats(code.flags.caveats)
-        if without_debug:
-            flags = replace(flags, options=tuple(each for each in flags.options if each != Option("G")))
+        flags = replace(flags, options=(*(each for each in flags.options if each not in removing), *adding))
         return FileCompiler(self._compiler, request).compile(flags, code.unit.target, request.mode)[0]
 
     def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:

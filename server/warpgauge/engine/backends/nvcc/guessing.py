@@ -10,6 +10,8 @@ from warpgauge.model import CaveatKind, FlagOrigin, Message
 from warpgauge.project.flags import guesses
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.project import Project
+from warpgauge.ptx.comparing import same_functions
+from warpgauge.ptx.module import Module
 from warpgauge.source.directives import tested_macros
 from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.options import Options
@@ -46,22 +48,19 @@ def compile_with_guesses(
         if better == guess:
             break
         guess = better
+    # Code that compiles is no reason to add a flag to those that the build or the user has listed.
+    if compiled.warnings and not flags.is_the_builds and not flags.are_listed:
+        options = (*guess.options, guesses.RELAXED_CONSTEXPR)
+        relaxed = replace(guess, options=options, took_whole_compiles=True, is_optional=True)
+        other = compile_unit(relaxed.applied_to(bare))
+        if other.ptx and not same_functions(Module(other.ptx), Module(compiled.ptx or "")):
+            return relaxed.applied_to(bare), other, relaxed
     return unit, compiled, guess
 
 
 def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags, project: Project) -> Guess:
     if compiled.ptx is not None:
-        is_asked_for = any(warning.asks_for_relaxed_constexpr for warning in compiled.warnings)
-        # Code that compiles is no reason to add a flag to those that the build or the user has listed.
-        if (
-            not is_asked_for
-            or flags.is_the_builds
-            or flags.are_listed
-            or guesses.RELAXED_CONSTEXPR in unit.options
-        ):
-            return guess
-        options = (*guess.options, guesses.RELAXED_CONSTEXPR)
-        return replace(guess, options=options, took_whole_compiles=True, is_optional=True)
+        return guess
     stopped_at = next((error for error in compiled.errors if error.missing_header and error.location), None)
     if stopped_at is None or stopped_at.location is None:
         asked = () if flags.is_the_builds else guesses.asked_for(error.text for error in compiled.errors)
