@@ -88,7 +88,7 @@ class World:
         name = self.rng.choice(HEADERS)
         if name not in self.unsaved:
             self.editor.open(write(self.root, {name: self.header()}))
-        self.unsaved[name] = self.header()
+        self.unsaved[name] = self.header() + "// never equal to the disk, which would count as saved\n"
         self.editor.change((self.root / name).as_uri(), self.unsaved[name])
 
     def close_headers(self):

@@ -26,7 +26,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.registry import Facts
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Gpu, Report, Snapshot, Stage, WarpgaugeError
-from warpgauge.model.facts import LocalUse
+from warpgauge.model.facts import HostCalls, LocalUse
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
 from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings
@@ -171,7 +171,15 @@ def _explained(analysis: Analysis, facts: Facts) -> Analysis:
         else each
         for each in analysis.report.kernels
     )
-    return analysis.with_report(replace(analysis.report, kernels=kernels, launches=launches, explained=True))
+    return analysis.with_report(
+        replace(
+            analysis.report,
+            kernels=kernels,
+            launches=launches,
+            explained=True,
+            missing_host_headers=facts.get(HostCalls).missing_headers,
+        )
+    )
 
 
 def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) -> Analysis:

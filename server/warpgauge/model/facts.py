@@ -50,9 +50,9 @@ class HostCalls:
     launches: tuple[LaunchCall, ...] = ()
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
-    missing_headers: tuple[str, ...] = ()  # those that device code does not include
     incomplete: bool = False  # host code that did not compile was left out, and values may depend on it
     removed: tuple[Location, ...] = ()  # the lines of that code which had an error or a launch
+    missing_headers: tuple[str, ...] = ()  # those that device code does not include
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,9 @@ def test_instances_share_one_spill_that_names_the_worst(tmp_path):
     assert "1 more of its instances" in finding.message
 
 
-def test_without_nvdisasm_a_spill_lacks_only_its_lines(tmp_path, monkeypatch, caplog):
+def test_without_nvdisasm_a_spill_lacks_only_its_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(disassembly, "wheel_program", lambda name: None)
-    (finding,) = warpgauge.analyze(
-        write(tmp_path, {"k.cu": ring(attribute="__maxnreg__(24)")}), "sm_90"
-    ).diagnostics
+    report = warpgauge.analyze(write(tmp_path, {"k.cu": ring(attribute="__maxnreg__(24)")}), "sm_90")
+    unchecked, finding = sorted(report.diagnostics, key=lambda each: each.code)
     assert (finding.code, finding.related) == ("register-spill", ())
-    assert "nvdisasm was not found" in caplog.text
+    assert unchecked.code == "not-checked" and "nvdisasm was not found" in unchecked.message
