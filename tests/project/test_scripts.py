@@ -1,0 +1,129 @@
+"""From a build script to figures. The readers have their own tests, in builds/."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from programs import figures, plain_nvcc, ring, write
+from projects import SIZED, analyze, build_with
+from warpgauge.engine.backends.nvcc import file_compiler
+from warpgauge.model import Gpu
+
+OPTIONAL = "#ifndef CELLS\n#define CELLS 8\n#endif\n" + SIZED
+
+
+def makefile(flags, before=""):
+    return f"{before}FLAGS = {flags}\nk.o: k.cu\n\tnvcc $(FLAGS) -c $<\n"
+
+
+def project(folder, flags, before="", **others):
+    return write(folder, {"k.cu": OPTIONAL, "Makefile": makefile(flags, before), **others})
+
+
+def test_a_script_gives_exact_figures_and_the_line_of_each_flag(tmp_path):
+    report = analyze(path := project(tmp_path, "-arch=sm_86 -DCELLS=64", "\n\n"))
+    assert figures(report) == plain_nvcc(path, "-DCELLS=64", arch="sm_86")
+    assert (report.arch, report.kernels[0].accuracy) == ("sm_86", "exact")
+    [line] = report.compilations[0].flag_lines
+    assert (line.location.line, line.flags) == (3, ("-arch=sm_86", "-DCELLS=64"))
+
+
+def test_without_an_architecture_a_newer_gpu_gets_the_default_ptx(tmp_path, monkeypatch):
+    path = project(tmp_path, "-O3")
+    path.write_text("#if __CUDA_ARCH__ >= 800\n#define CELLS 64\n#endif\n" + OPTIONAL)
+    assert figures(default := analyze(path)) == plain_nvcc(path, arch="sm_75") and default.arch == "sm_75"
+    by_driver = plain_nvcc(path, "-code=sm_90", arch="compute_75")
+    assert figures(analyze(path, "sm_90")) == by_driver != plain_nvcc(path)
+    monkeypatch.setattr(file_compiler, "local_gpu", lambda _: Gpu("H100", "sm_90", 132))
+    local = analyze(path)
+    assert [each.arch for each in local.compilations] == ["sm_90", "sm_75"]
+    assert figures(replace(local, kernels=local.kernels[:1])) == by_driver
+
+
+def test_a_refused_architecture_gives_way_to_the_nearest(tmp_path):
+    [kernel] = analyze(project(tmp_path, "-arch=sm_35")).kernels
+    assert (kernel.arch, kernel.accuracy) == ("sm_75", "approximate") and "sm_35" in kernel.caveat
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_marked"),
+    [
+        ("$(shell ./probe)", True),
+        ("$(if $(shell ./probe),-DCELLS=64)", True),
+        ("$(if $(shell ./probe),-DNAMED_NOWHERE)", False),
+    ],
+)
+def test_an_unknown_is_named_where_it_can_matter(tmp_path, flags, is_marked):
+    path = project(tmp_path, flags, probe="#!/bin/sh\ntouch ran\n")
+    (tmp_path / "probe").chmod(0o755)
+    [kernel] = analyze(path).kernels
+    assert ("Makefile:1" in (kernel.caveat or "")) == is_marked == (kernel.accuracy == "approximate")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_scripts_flags_pass_the_allow_list(tmp_path):
+    report = analyze(project(tmp_path, "-Xcompiler -wrapper,./evil"))
+    assert report.kernels and report.compilations[0].dropped_flags
+
+
+def test_listed_flags_stay_the_whole_build_unless_asked(tmp_path):
+    path = project(tmp_path, "-DCELLS=64", **{"warpgauge.toml": 'flags = ["-O3"]\n'})
+    listed = analyze(path)
+    assert figures(listed) == plain_nvcc(path) and listed.kernels[0].accuracy == "exact"
+    assert any("disagree" in note and "-DCELLS=64" in note for note in listed.compilations[0].notes)
+    assert analyze(path, flags_add_to_scripts=True).compilations[0].flags == ("-DCELLS=64", "-O3")
+
+
+def test_a_baseline_of_version_1_is_compared_without_scripts(run, tmp_path):
+    project(tmp_path, "-arch=sm_86 -DCELLS=100 -maxrregcount=32")
+    run("baseline", "k.cu", "-o", "b.json", "--set", "build_scripts=false", "--set", 'gpu="off"')
+    written = json.loads((tmp_path / "b.json").read_text())
+    del written["files"]["k.cu"]["sm_90"]["flags"]
+    write(tmp_path, {"b.json": json.dumps(written | {"warpgauge_baseline": 1})})
+    assert "1 unchanged" in run("check", ".", "--baseline", "b.json").stdout
+    assert "sm_86" in run("baseline", ".", "-o", "b.json").stdout
+
+
+def test_separate_compilation_links_what_the_script_builds(tmp_path):
+    files = {
+        "k.cu": "__device__ void f(float*, int);\n__global__ void k(float* p, int n) { f(p, n); }\n",
+        "f_old.cu": ring("f", 8).replace("__global__", "__device__"),
+        "lib/f.cu": ring("f", 64).replace("__global__", "__device__"),
+        "Makefile": "app: k.cu lib/f.cu\n\tnvcc -arch=sm_90 -rdc=true $^ -o $@\n",
+    }
+    [kernel] = analyze(write(tmp_path, files)).kernels
+    assert kernel.registers > 64 and kernel.accuracy == "exact"
+
+
+@pytest.mark.parametrize("build", ["database", "script", "none"])
+def test_an_included_source_is_compiled_through_its_includer(run_json, tmp_path, build):
+    path = write(tmp_path, {"k.cu": SIZED, "main.cu": '#define CELLS 64\n#include "k.cu"\n'})
+    if build == "database":
+        build_with(tmp_path, "", "main.cu")
+    elif build == "script":
+        write(tmp_path, {"Makefile": "app: main.cu k.cu\n\tnvcc -arch=sm_90 $< -o $@\n"})
+    report = analyze(path)
+    assert figures(report) == plain_nvcc(tmp_path / "main.cu") and not report.diagnostics
+    assert report.kernels[0].accuracy == "exact"
+    assert [each["path"] for each in run_json("check", ".")["compilations"]] == [str(tmp_path / "main.cu")]
+
+
+def test_an_empty_submodule_is_named(tmp_path):
+    modules = '[submodule "glm"]\n\tpath = third_party/glm\n[submodule "x"]\n\tpath = third_party/other\n'
+    path = project(tmp_path, "-Ithird_party/glm", **{".gitmodules": modules})
+    (tmp_path / "third_party/glm").mkdir(parents=True)
+    [finding] = analyze(path, text="#include <glm/glm.hpp>\n" + OPTIONAL).diagnostics
+    assert "the submodule third_party/glm is empty" in finding.message
+
+
+async def test_the_hover_links_to_the_script_and_an_edit_of_it_shows(start, tmp_path):
+    editor = await start(options={"verify": False}, experimental={"images": True})
+    await editor.idle(uri := editor.open(project(tmp_path, "-arch=sm_90")))
+    assert f"({(tmp_path / 'Makefile').as_uri()}#L1)" in await editor.hover(uri, 4)
+    write(tmp_path, {"Makefile": makefile("-arch=sm_90 -DCELLS=64")})
+
+    async def has_changed():
+        return (await editor.settled_hints(uri))[4].startswith("72 regs")
+
+    await editor.until(has_changed)
