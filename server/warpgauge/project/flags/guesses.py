@@ -5,9 +5,9 @@ from __future__ import annotations
 import glob
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
 
+from warpgauge.project.pythons import PACKAGE_FOLDERS, TORCH_NVCC_MACROS, python_prefixes
 from warpgauge.project.tree import distance
 from warpgauge.toolchain.options import Option, Options
 
@@ -21,11 +21,7 @@ _ASKED_FOR = {
 }
 # What torch.utils.cpp_extension adds to every nvcc command.
 _TORCH_OPTIONS = (
-    *(
-        Option("D", f"__CUDA_NO_{name}__")
-        for name in ("HALF_OPERATORS", "HALF_CONVERSIONS", "HALF2_OPERATORS")
-    ),
-    Option("D", "__CUDA_NO_BFLOAT16_CONVERSIONS__"),
+    *(Option("D", name) for name in TORCH_NVCC_MACROS),
     Option("D", "TORCH_API_INCLUDE_EXTENSION_H"),
     Option("D", "TORCH_EXTENSION_NAME=extension"),
     Option("expt-relaxed-constexpr"),
@@ -80,12 +76,9 @@ def folder_in_python(header: str, root: str) -> Options:
 
 
 def _installed_folders(root: str) -> Iterator[str]:
-    active = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
-    on_path = [os.path.dirname(each) for each in os.get_exec_path() if os.path.exists(f"{each}/python3")]
-    own = [os.path.join(root, name) for name in (".venv", "venv", "env")]
-    for prefix in dict.fromkeys(filter(None, [*active, *own, *on_path, sys.prefix, sys.base_prefix])):
+    for prefix in python_prefixes(root):
         for pattern in (
-            *(f"lib/python3*/*-packages/{each}" for each in _INSTALLED_FOLDERS),
+            *(f"{PACKAGE_FOLDERS}/{each}" for each in _INSTALLED_FOLDERS),
             "include/python3*",
         ):
             yield from sorted(glob.glob(os.path.join(glob.escape(prefix), pattern)), reverse=True)

@@ -1,0 +1,1 @@
+"""Python itself: its values, expressions and statements."""
