@@ -14,7 +14,8 @@ HELPERS = {
 }
 SCRIPTS = {
     "bare": "",
-    "macros": "macros += [('A', None), ('B', '2'), ('C', 3), ('D', '\"a b\"')]; folders.append(Path('src').resolve())",
+    "macros": "macros += [('A', None), ('B', '2'), ('C', 3), ('D', '\"a b\"')]",
+    "folders": "folders.append(Path('src').resolve())",
     "any flag with arch": "flags += ['-Xcompiler', '-march=native', '-std=c++17']",
     "long standard": "flags += ['--std=c++17', ' -O2 ']",
     "named architectures": "os.environ['TORCH_CUDA_ARCH_LIST'] = 'Ampere 9.0a;12.0+PTX'",
@@ -35,7 +36,8 @@ SCRIPTS = {
         from packaging.version import Version, parse
         said = subprocess.check_output([CUDA_HOME + '/bin/nvcc', '-V'], universal_newlines=True).split()
         found = parse(said[said.index('release') + 1].split(',')[0])
-        done = subprocess.run(os.path.join(CUDA_HOME, 'bin', 'nvcc') + ' --version', shell=True, capture_output=True)
+        nvcc = os.path.join(CUDA_HOME, 'bin', 'nvcc')
+        done = subprocess.run(nvcc + ' --version', shell=True, capture_output=True)
         full = re.search(r'V(\\d+)\\.(\\d+)\\.(\\S+)', done.stdout.decode()).group(3)
         flags += [f'-DV={found.major},{found >= Version("11.8")},{found < Version("12.0rc1")},{full}']
         """,
@@ -70,6 +72,24 @@ SCRIPTS = {
                     if self.compiler.compiler_type == 'unix':
                         each.extra_compile_args['nvcc'] += self.extra
                 BuildExtension.build_extensions(self)
+        """,
+    "wrapped compiler": """
+        class Builder(BuildExtension):
+            def build_extension(self, ext):
+                original = self.compiler.compile
+                def wrapped(*args, **kwargs):
+                    kwargs['macros'] = [*kwargs['macros'], ('WRAPPED', '1')]
+                    return original(*args, **{**kwargs, 'output_dir': kwargs['output_dir'] + '/x'})
+                self.compiler.compile = wrapped
+                super().build_extension(ext)
+        """,
+    "modules by path": """
+        import importlib.util, runpy
+        spec = importlib.util.spec_from_file_location('about', 'about.py')
+        about = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(about)
+        flags += ['-DA=' + about.__version__, '-O%d' % runpy.run_path('tools/base.py')['LEVEL']]
+        flags += ['-DOMP'] * ('backend: OpenMP' in torch.__config__.parallel_info())
         """,
     "language": """
         from itertools import chain, product
@@ -110,8 +130,11 @@ def _flag(chance):
             f"'-DP%d' % {n}",
             f"'-maxrregcount={{}}'.format(32 << {n})",
             "'-arch=sm_80'",
+            "'--use_fast_math'",
+            "'-std=c++17'",
+            "'-D' + '_'.join(sorted(table)).upper()",
+            "twice('-DT')",
         )
-        + ("'--use_fast_math'", "'-std=c++17'", "'-D' + '_'.join(sorted(table)).upper()", "twice('-DT')")
     )
 
 
@@ -127,17 +150,20 @@ def _statements(chance, conditions, depth=0):
                 yield from ("    " + line for line in _statements(chance, conditions, depth + 1))
             continue
         yield chance.choice(
-            (f"flags.append({flag})", f"alias += [{flag}]", f"flags = [{flag}] + flags[-3:]", "alias = flags")
-            + (
+            (
+                f"flags.append({flag})",
+                f"alias += [{flag}]",
+                f"flags = [{flag}] + flags[-3:]",
+                "alias = flags",
                 f"flags.extend([{flag}] if {condition} else [])",
                 "count += 1",
                 f"table['k%d' % count] = {flag}",
-            )
-            + (
                 "flags = [each for each in flags if 'O' not in each]",
                 "macros.append((f'M{count}', len(flags)))",
+                "flags += table.values()",
+                "del flags[:1]",
+                f"alias = [*flags, {flag}]",
             )
-            + ("flags += table.values()", "del flags[:1]", f"alias = [*flags, {flag}]")
         )
 
 

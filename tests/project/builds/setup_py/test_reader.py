@@ -6,6 +6,9 @@ import pytest
 from project.builds.setup_py.scripts import FIRST_LINE, IMPORTS, SETUP, read, texts, write_project
 
 pytestmark = pytest.mark.quick
+MANY_IMPORTS = "".join(
+    f"try:\n  import m{n}; has_{n} = 1\nexcept ImportError:\n  has_{n} = 0\n" for n in range(20)
+)
 
 
 def install_torch(prefix, version, source):
@@ -34,6 +37,11 @@ def command_of(folder, body, files=None):
     "body",
     [
         "flags += other.flags()",
+        "if not other.a: sources, more = [], [other.extension()]",
+        MANY_IMPORTS + "try:\n  import last\nexcept ImportError:\n  flags.append('-G')",
+        MANY_IMPORTS + "if has_3 + has_9 == 0: flags.append('-G')",
+        "class Builder(BuildExtension):\n  def build_extension(self, ext):\n"
+        "    self.compiler.compile = other.compile; super().build_extension(ext)",
         "flags.append(f'-maxrregcount={other.count}')",
         "other.change(flags)",
         "other.change({'a': [flags]})",
@@ -82,6 +90,7 @@ def test_what_may_reach_device_code_is_an_unknown(tmp_path, body):
         "if other.a: flags += ['-Xptxas', '-v', '--threads', '4']",
         "if other.a: sources.append('src/sub/b.cu')",
         "sources += other.sources()",
+        MANY_IMPORTS,
         "more.append(CUDAExtension('b', ['src/sub/b.cu'], extra_compile_args=other.flags))",
         "if not other.is_fine(): raise SystemExit('no')",
         "class Builder(BuildExtension):\n  def run(self): super().run(); other.copy(self)",
@@ -138,7 +147,8 @@ def test_without_pytorch_only_its_headers_are_unknown(tmp_path, monkeypatch):
 
 
 def test_nvidia_smi_names_the_gpu(tmp_path):
-    body = "flags.append('-DG=' + os.popen('nvidia-smi --query-gpu=compute_cap --format=csv,noheader').read().strip())"
+    query = "nvidia-smi --query-gpu=compute_cap --format=csv,noheader"
+    body = f"flags.append('-DG=' + os.popen('{query}').read().strip())"
     assert "-DG=9.0" in texts(command_of(tmp_path, body))
 
 
@@ -213,3 +223,15 @@ def test_a_new_file_is_seen(tmp_path):
     assert not read(tmp_path, "src/new.cu").commands
     (tmp_path / "src/new.cu").touch()
     assert read(tmp_path, "src/new.cu").commands
+
+
+@pytest.mark.parametrize(
+    ("script", "is_obstacle"),
+    [
+        ("from skbuild import setup; setup(cmake_args=['-DCUDA=ON'])", True),
+        ("import os, setuptools; os.system('nvcc -G -c src/k.cu'); setuptools.setup()", True),
+        ("from skbuild import setup; setup(name='plain')", False),
+    ],
+)
+def test_another_way_to_build_cuda_is_an_obstacle(tmp_path, script, is_obstacle):
+    assert bool(read(write_project(tmp_path, "", {"setup.py": script})).obstacle) == is_obstacle

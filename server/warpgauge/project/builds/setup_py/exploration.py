@@ -34,12 +34,14 @@ def run_once(world: World, options: tuple[str, ...], turns: frozenset[int] = fro
 
 
 def explore(world: World, options: tuple[str, ...] = ()) -> Build:
-    build = Build()
+    build, world.skips_optional_imports = Build(), False
     everywhere: list[Unknown] = []
+    unclear: list[tuple[Unknown, set[str]]] = []  # paths that may compile more than these files, in any way
     # Paths with fewer unlikely turns come first, so a file's first command is its likeliest.
     waiting: deque[tuple[frozenset[int], Place | None]] = deque([(frozenset(), None)])
     while waiting:
         turns, fork = waiting.popleft()
+        steps_before = world.steps_left
         outcome = run_once(world, options, turns)
         if isinstance(outcome, Place):
             where = fork or outcome
@@ -49,19 +51,27 @@ def explore(world: World, options: tuple[str, ...] = ()) -> Build:
             everywhere.append(Unknown(where.location, what))
             break
         build.options = outcome.options | build.options
-        if not turns or (outcome.obstacle and not outcome.obstacle.what.startswith("stops")):
+        if not turns or (outcome.obstacle and not outcome.has_failed):
             build.obstacle = build.obstacle or outcome.obstacle
         build.obstacle = build.obstacle or next(iter(outcome.doubts), None)
+        if outcome.obstacle and not outcome.has_failed:
+            unclear.append((outcome.obstacle, set(outcome.commands)))
         for source, commands in outcome.commands.items():
             known = build.commands.setdefault(source, commands)
             if fork and known is not commands:
                 for index, (likely, other) in enumerate(zip(known, commands, strict=False)):
                     world.steps_left -= len(other.words) // _WORDS_PER_STEP
                     known[index] = _with(likely, [*other.unknowns, *difference(likely, other, fork)])
+        steps_for_all = (steps_before - world.steps_left) << len(outcome.forks)
+        if outcome.forks and not fork and steps_for_all > world.steps_left:
+            world.skips_optional_imports = True
+            waiting.append((turns, outcome.forks[0]))
+            continue
         first = max(turns, default=-1) + 1
         waiting += ((turns | {index}, outcome.forks[index]) for index in range(first, len(outcome.forks)))
-    for commands in build.commands.values():
-        commands[:] = [replace(_with(each, everywhere), needed_options=options) for each in commands]
+    for source, commands in build.commands.items():
+        unknowns = [*everywhere, *(obstacle for obstacle, listed in unclear if source not in listed)]
+        commands[:] = [replace(_with(each, unknowns), needed_options=options) for each in commands]
     build.obstacle = build.obstacle or next(iter(everywhere), None)
     return build
 

@@ -8,7 +8,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import combinations
 
-from warpgauge.project.builds.commands import BuildCommand
+from warpgauge.model import Location
+from warpgauge.project.builds.commands import BuildCommand, Unknown
 from warpgauge.project.builds.setup_py.exploration import Build, explore, run_once
 from warpgauge.project.builds.setup_py.language.values import Place
 from warpgauge.project.builds.setup_py.world import World
@@ -19,22 +20,25 @@ _NOT_A_SWITCH = re.compile(
 )
 
 
-def optional_commands(world: World, default: Build) -> dict[str, list[BuildCommand]]:
+def optional_commands(world: World, default: Build) -> Build:
     """Tries each option alone, then with those that it brings up, then in pairs, while the steps last."""
     found: dict[str, list[BuildCommand]] = {}
     singles = list(_settings(world, default.options))
     pairs = (pair for pair in combinations(singles, 2) if len({each.partition("=")[0] for each in pair}) == 2)
     waiting: deque[tuple[str, ...]] = deque((each,) for each in singles)
     while options := (waiting.popleft() if waiting else next(pairs, None)):
+        world.skips_optional_imports = False
         outcome = run_once(world, options)
         if isinstance(outcome, Place):
+            if waiting:
+                return Build(found, Unknown(Location(world.script, 1), "has too many options to try"))
             break
         if outcome.commands.keys() - found.keys() - default.commands.keys():
             found = explore(world, options).commands | found
         if len(options) < _MOST_OPTIONS:
             new = {name: place for name, place in outcome.options.items() if name not in default.options}
             waiting += ((*options, each) for each in _settings(world, new))
-    return found
+    return Build(found)
 
 
 def _settings(world: World, asked: dict[str, Place]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from warpgauge.model import Location
-from warpgauge.project.builds.commands import BuildCommand, Reader, Reading, Unknown
+from warpgauge.project.builds.commands import Reader, Reading, Unknown
 from warpgauge.project.builds.setup_py.exploration import Build, explore
 from warpgauge.project.builds.setup_py.options import optional_commands
 from warpgauge.project.builds.setup_py.world import World
@@ -24,23 +24,23 @@ def _default_build(script: str, surroundings: Surroundings) -> Build:
     return build if world.mentions_cuda else Build()
 
 
-def _optional_commands(script: str, surroundings: Surroundings) -> dict[str, list[BuildCommand]]:
-    default = surroundings.remembered((__name__, script), lambda own: _default_build(script, own))
-    try:
-        return optional_commands(World(script, surroundings, _STEPS), default)
-    except Exception:  # as above
-        return {}
+def _optional_build(script: str, default: Build, surroundings: Surroundings) -> Build:
+    with suppress(Exception):  # as above
+        return optional_commands(World(script, surroundings, 2 * _STEPS), default)
+    return Build(obstacle=Unknown(Location(script, 1), "cannot be followed"))
 
 
 def _read(script: str, file: str, surroundings: Surroundings) -> Reading:
-    default = surroundings.remembered((__name__, script), lambda own: _default_build(script, own))
-    commands = default.commands.get(file)
-    if not commands and default.options:
-        optional = surroundings.remembered(
-            (__name__, script, "options"), lambda own: _optional_commands(script, own)
-        )
-        commands = optional.get(file)
-    return Reading(tuple(commands)) if commands else Reading(obstacle=default.obstacle)
+    def default_in(own: Surroundings) -> Build:
+        return own.remembered((__name__, script), lambda inner: _default_build(script, inner))
+
+    build = default = default_in(surroundings)
+    if file not in default.commands and default.options:
+        key = __name__, script, "options"
+        build = surroundings.remembered(key, lambda own: _optional_build(script, default_in(own), own))
+    if file in build.commands:
+        return Reading(tuple(build.commands[file]))
+    return Reading(obstacle=default.obstacle or build.obstacle)
 
 
 READER = Reader("setuptools", ("setup.py",), _read)

@@ -25,6 +25,7 @@ class World:
     def __init__(self, script: str, surroundings: Surroundings, steps: int) -> None:
         self.script, self.surroundings, self.machine = script, surroundings, surroundings.machine
         self.steps_left = steps
+        self.skips_optional_imports = False  # set when there are too many paths to follow each
         self.mentions_cuda = False  # any Python text so far
         self.text = cache(surroundings.text)
         self.names_in = cache(surroundings.names_in)

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from warpgauge.project.builds.commands import Unknown
-from warpgauge.project.builds.setup_py.language.run import Outcome
-from warpgauge.project.builds.setup_py.language.statements import Statements
+from warpgauge.project.builds.setup_py.language.run import SETTING_CALLS, Outcome
+from warpgauge.project.builds.setup_py.language.statements import Jump, Statements
 from warpgauge.project.builds.setup_py.language.values import External, Instance, Opaque, Raised, Scope
 from warpgauge.project.builds.setup_py.library import table
 
@@ -19,6 +19,16 @@ _ALWAYS_THERE = frozenset({*sys.stdlib_module_names, "torch", "setuptools", "pac
 # These do not go with a CUDA build of PyTorch.
 _OTHER_ACCELERATORS = ("torch_mlu", "torch_npu", "torch_musa", "parrots", "intel_extension_for_pytorch")
 
+_NOT_SKIPPED = (ast.Return, ast.Break, ast.Continue, ast.Yield, ast.YieldFrom, ast.FunctionDef, ast.ClassDef)
+_WIDE_REACH = {*SETTING_CALLS, *"argv path COMMON_NVCC_FLAGS exec eval globals locals setattr open".split()}
+
+
+def _imported(node: ast.Import | ast.ImportFrom) -> list[str]:
+    """The top modules. The empty name stands for a relative import, or one of all names."""
+    if isinstance(node, ast.Import):
+        return [alias.name.partition(".")[0] for alias in node.names]
+    return ["" if node.level or node.names[0].name == "*" else (node.module or "").partition(".")[0]]
+
 
 class Interpreter(Statements):
     def run_script(self) -> Outcome:
@@ -26,6 +36,7 @@ class Interpreter(Statements):
         try:
             self._load(self.world.script, "__main__")
         except Raised as raised:
+            self.outcome.has_failed = True
             if not self.outcome.commands:
                 self.outcome.obstacle = Unknown(raised.place.location, f"stops at {raised.place.quoted}")
         if not self.outcome.is_set_up and not self.outcome.obstacle:
@@ -93,6 +104,40 @@ class Interpreter(Statements):
             found = self._in_folder(folder, name) if file == "__init__.py" else None
             module.names[name] = found or self.unknown_call()
         return module.names[name]
+
+    def _Try(self, node: ast.Try, scope: Scope) -> Jump:
+        """With too many paths, what `try: import other` touches becomes unknown. That needs no fork."""
+        if not self.world.skips_optional_imports or not self._is_optional_import(node):
+            return super()._Try(node, scope)
+        parts = list(ast.walk(node))
+        self.spend(len(parts))
+        read = [each.id for each in parts if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)]
+        self.unknown_call(*(holder.names[name] for name in read if (holder := scope.holder(name))))
+        for each in parts:
+            if isinstance(each, ast.alias):
+                scope.assign(each.asname or each.name.partition(".")[0], Opaque(self.place))
+            elif isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load):
+                self.spoil(scope.names.get(each.id))
+                scope.assign(each.id, Opaque(self.place))
+        return None
+
+    def _is_optional_import(self, node: ast.Try) -> bool:
+        for each in ast.walk(node):
+            name = getattr(each, "attr", None) or getattr(each, "id", None)
+            if isinstance(each, _NOT_SKIPPED) or name in _WIDE_REACH:
+                return False
+            if isinstance(each, ast.Attribute) and not isinstance(each.ctx, ast.Load):
+                return False
+            if isinstance(each, ast.Import | ast.ImportFrom) and not all(
+                map(self._is_foreign, _imported(each))
+            ):
+                return False
+        return isinstance(node.body[0], ast.Import | ast.ImportFrom)
+
+    def _is_foreign(self, module: str) -> bool:
+        folders = [each for each in self.search_path if isinstance(each, str | PurePosixPath)]
+        paths = (os.path.join(self.folder, folder, module + end) for folder in folders for end in ("", ".py"))
+        return module not in _ALWAYS_THERE and not any(map(self.world.exists, paths))
 
     def _Import(self, node: ast.Import, scope: Scope) -> None:
         for alias in node.names:

@@ -113,7 +113,11 @@ class Objects(Run):
                 self.arguments = value  # type: ignore[assignment]
             elif dotted == "sys.path" and isinstance(value, list):
                 self.search_path = value
-            is_modelled = name == "COMMON_NVCC_FLAGS" or _CHECKS.fullmatch(dotted)
+            is_modelled = (
+                name == "COMMON_NVCC_FLAGS" or dotted == "<compiler>.compile" or _CHECKS.fullmatch(dotted)
+            )
+            if target.name == "<compiler>" and name.startswith("_") and isinstance(value, bool):
+                return  # the script's own note
             if dotted.startswith((*BUILD_MACHINERY, "torch.cuda", "os.environ")) and not is_modelled:
                 self.doubt("replaces {}")
         elif isinstance(target, Class):

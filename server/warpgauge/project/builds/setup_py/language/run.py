@@ -52,6 +52,7 @@ class Outcome:
     commands: dict[str, list[BuildCommand]] = field(default_factory=dict)  # by canonical source
     doubts: list[Unknown] = field(default_factory=list)  # these reach every later command
     obstacle: Unknown | None = None  # why it may compile other files too
+    has_failed: bool = False
     is_set_up: bool = False  # it called `setup`
     forks: list[Place] = field(default_factory=list)  # each unknown condition that was met, in order
     options: dict[str, Place] = field(default_factory=dict)  # the variables and arguments asked for
@@ -70,6 +71,7 @@ class Run:
         self.externals: dict[str, Any] = {}  # by dotted name, as this run has got or set them
         self.written: set[str] = set()
         self.fetches_submodules = False
+        self.building: tuple[dict[Any, Any], dict[Any, Any]] | None = None  # an extension, and its command
         self.path = world.script
         self.node: ast.AST = ast.Pass()
         self.open_tries = 0

@@ -25,6 +25,12 @@ from warpgauge.project.builds.setup_py.library.pytorch import CPP_EXTENSION, inc
 
 _LISTS = """include_dirs define_macros undef_macros library_dirs libraries runtime_library_dirs extra_objects
     extra_compile_args extra_link_args export_symbols swig_opts depends""".split()
+_COMPILE = "<compiler>.compile"
+_COMPILE_ARGUMENTS = {
+    "macros": "define_macros",
+    "include_dirs": "include_dirs",
+    "extra_postargs": "extra_compile_args",
+}
 _SETS_FLAGS = re.compile(r"extra_compile_args|define_macros|undef_macros|TORCH_CUDA_ARCH_LIST|NVCC_\w*FLAGS")
 _CONFIGURED = re.compile(
     r"^\[(?:tool\.distutils\.)?build[_-]ext\][^[]*?^(define|undef|include.dirs)\b", re.MULTILINE
@@ -85,6 +91,8 @@ def _may_build_more(run: Run, place: Place) -> None:
 
 def _build_all_with_torch(run: Run, own: Instance) -> None:
     own.names["<torch>"] = True
+    if own.names["use_ninja"] is not False:
+        run.externals.pop(_COMPILE, None)  # PyTorch puts its own in that place
     _build_all(run, own)
 
 
@@ -94,7 +102,26 @@ def _build_one(run: Run, own: Instance, ext: Any) -> None:
         return
     if spread_in(own.names) or own.names["define"] or own.names["undef"]:
         run.doubt("changes the build's options in {}", own.of.place if own.of else None)
-    record_commands(run, ext.names, own.names)
+    run.building = ext.names, own.names
+    given = {name: ext.names[field] for name, field in _COMPILE_ARGUMENTS.items()}
+    compile_sources = run.attribute(own.names["compiler"], "compile")
+    if not isinstance(compile_sources, Function | Builtin):
+        run.doubt("replaces the compiler in {}", own.of.place if own.of else None)
+        compile_sources = TABLE[_COMPILE]
+    run.call(
+        compile_sources, ext.names["sources"], output_dir=Opaque(run.place), debug=None, depends=[], **given
+    )
+
+
+def _compile(run: Run, sources: Any, output_dir: Any = None, **named: Any) -> Opaque:
+    """The compiler's own method, which a script may wrap."""
+    if not run.building or named.get("extra_preargs"):
+        run.doubt("calls the compiler itself, in {}")
+    if run.building:
+        extension, builder = run.building
+        given = {field: named.get(name) or [] for name, field in _COMPILE_ARGUMENTS.items()}
+        record_commands(run, extension | given | {"sources": sources}, builder)
+    return Opaque(run.place)
 
 
 def _with_options(run: Run, base: Class, /, **options: Any) -> Class:
@@ -188,5 +215,6 @@ TABLE: dict[str, Any] = {
     f"{CPP_EXTENSION}.CUDAExtension": _torch_extension("cuda"),
     f"{CPP_EXTENSION}.CppExtension": _torch_extension("cpu"),
     f"{CPP_EXTENSION}._get_cuda_arch_flags": Builtin(arch_flags),
+    _COMPILE: lenient(_compile),
     "<compiler>.compiler_type": "unix",
 }

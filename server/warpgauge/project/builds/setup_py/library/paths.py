@@ -26,7 +26,8 @@ _SOURCE = re.compile(r".*\.(?:cu|cuh|h|hpp|inl|inc)")
 
 
 def absolute(run: Run, path: Any = "") -> str:
-    return str(os.path.normpath(os.path.join(run.folder, path)))
+    joined: str = os.path.join(run.folder, path)
+    return os.path.normpath(joined)
 
 
 def _real(run: Run, path: Any, strict: bool = False) -> str:

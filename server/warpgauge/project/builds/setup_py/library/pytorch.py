@@ -53,6 +53,14 @@ def _properties(run: Run, *_: Any, **__: Any) -> Instance:
     return Instance(dict(zip(("major", "minor"), _capability(run), strict=True)), is_partial=True)
 
 
+def _parallel_info(run: Run) -> Any:
+    folder = run.world.installed.torch_folder
+    configs = (run.world.text(f"{top}/include/ATen/Config.h") for top in (folder, run.world.installed.prefix))
+    if folder and not any("AT_PARALLEL_OPENMP 1" in (each or "") for each in configs):
+        return run.answers.setdefault("parallel_info", Opaque(run.place))
+    return "ATen/Parallel:\nATen parallel backend: OpenMP\n"
+
+
 def common_flags(run: Run) -> Any:
     own = [*(f"-D{name}" for name in TORCH_NVCC_MACROS), "--expt-relaxed-constexpr"]
     return run.externals.setdefault(COMMON_FLAGS, own)
@@ -68,6 +76,7 @@ TABLE: dict[str, Any] = {
     **{f"torch.{name}": constant(False) for name in _FALSE.split()},
     **{f"torch.{name}": None for name in _NONE.split()},
     **{f"{CPP_EXTENSION}.IS_{name}": False for name in ("HIP_EXTENSION", "WINDOWS", "MACOS")},
+    "torch.__config__.parallel_info": Builtin(_parallel_info),
     "torch.cuda.device_count": constant(1),
     "torch.cuda.current_device": constant(0),
     "torch.cuda.get_device_capability": Builtin(_capability, takes_unknowns=True),

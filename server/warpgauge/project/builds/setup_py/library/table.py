@@ -25,6 +25,10 @@ _TABLE = {
 }
 _PER_RUN = system.PER_RUN | pytorch.PER_RUN
 _MODULES = {name.rsplit(".", depth)[0] for name in (*_TABLE, *_PER_RUN) for depth in (1, 2, 3)}
+# A private attribute that the script itself may put there.
+_NOT_THE_COMPILERS = re.compile(
+    r"<compiler>\._(?!_|compile$|(?:setup|prep|get|fix|need|check|make|out|cpp|c)_)\w+"
+)
 # Their results are unknown, but they change none of their arguments.
 _HARMLESS = re.compile(
     r"(?:logging|warnings|pprint|json|shutil|subprocess|os\.path|platform|sysconfig|textwrap|hashlib|math)\..*"
@@ -34,7 +38,7 @@ _HARMLESS = re.compile(
 
 
 def stand_in(run: Run, name: str) -> Any:
-    if name in pytorch.ABSENT:
+    if name in pytorch.ABSENT or _NOT_THE_COMPILERS.fullmatch(name):
         raise run.error(AttributeError)
     return _PER_RUN[name](run) if name in _PER_RUN else _TABLE.get(name, MISSING)
 
