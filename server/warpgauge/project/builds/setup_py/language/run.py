@@ -63,7 +63,7 @@ class Run:
         """`turns` numbers the forks at which to take the less likely way."""
         self.world, self._turns = world, turns
         self.outcome = Outcome()
-        self.folder = os.path.dirname(world.script)
+        self.folder: str = os.path.dirname(world.script)
         self.environment = Environment(os.environ)
         self.environment.update(each.partition("=")[::2] for each in options if not each.startswith("-"))
         self.arguments = Arguments(["setup.py", "build_ext", *(e for e in options if e.startswith("-"))])

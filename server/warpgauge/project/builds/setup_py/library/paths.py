@@ -25,13 +25,12 @@ from warpgauge.project.builds.setup_py.language.values import (
 _SOURCE = re.compile(r".*\.(?:cu|cuh|h|hpp|inl|inc)")
 
 
-def absolute(run: Run, path: Any = "") -> str:
-    joined: str = os.path.join(run.folder, path)
-    return os.path.normpath(joined)
+def absolute(run: Run, path: str | PurePosixPath = "") -> str:
+    return os.path.normpath(os.path.join(run.folder, path))
 
 
-def _real(run: Run, path: Any, strict: bool = False) -> str:
-    return run.world.canonical(os.path.join(run.folder, path))
+def _real(run: Run, path: str | PurePosixPath, strict: bool = False) -> str:
+    return str(run.world.canonical(os.path.join(run.folder, path)))
 
 
 def _test(name: str) -> Builtin:
