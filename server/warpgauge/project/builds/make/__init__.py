@@ -1,0 +1,1 @@
+"""Reads Makefiles as GNU make would, without running anything."""
