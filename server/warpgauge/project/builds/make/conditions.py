@@ -28,7 +28,7 @@ def decide(expander: Expander, keyword: str, rest: Text, options: Options) -> tu
     if len(sides) != 2:
         expander.fail("has a condition that make refuses")
         return False, SURE
-    _note_options(sides, options)
+    _note_options(expander, sides, options)
     left, right = (expander.expand(side) for side in sides)
     if not (doubts := left.doubts | right.doubts):
         return (left.chars == right.chars) == (keyword == "ifeq"), SURE
@@ -54,11 +54,14 @@ def _sides(rest: Text) -> list[Text]:
     return [left[: len(left.chars.rstrip(BLANKS))], *(each.lstrip() for each in right)]
 
 
-def _note_options(sides: list[Text], options: Options) -> None:
+def _note_options(expander: Expander, sides: list[Text], options: Options) -> None:
     both = " ".join(side.chars for side in sides)
     values = _LITERAL.findall(re.sub(r"\$\([a-z-]+ ", " ", _REFERENCE.sub(" ", both)))
-    for name in _REFERENCE.findall(both)[:2]:
-        for value in values[:4] or ["1"]:
+    names = _REFERENCE.findall(both)[:2]
+    for name in names:
+        lists = [expander.find(other) for other in names if other != name]
+        listed = [word for each in lists if each for word in each.text.chars.split()]
+        for value in [*values, *filter(_LITERAL.fullmatch, listed)][:4] or ["1"]:
             options[name, value] = None
             if value in ("0", "1"):
                 options[name, "1" if value == "0" else "0"] = None

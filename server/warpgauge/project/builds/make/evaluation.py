@@ -29,6 +29,7 @@ class Evaluation:
     other_goals: tuple[tuple[str, tuple[Event, ...]], ...] = ()
     failure: Unknown | None = None
     options: tuple[tuple[str, str], ...] = ()  # that its conditions test
+    literals: tuple[tuple[str, str], ...] = ()  # the variables that it sets to one plain word
     patterns: tuple[tuple[str, str], ...] = ()  # the target and the first prerequisite of each pattern rule
     open_needs: Doubts = SURE
     has_target_variables: bool = False
@@ -102,6 +103,7 @@ def _finish(makefile: Makefile, invocation: Invocation) -> None:
         expander.open |= makefile.world.doubt(
             "sets variables in MAKEFLAGS", expander.value("MAKEFLAGS").origin
         )
+    expander.note_shell()
     rules.finish(not lacks_rules and not lacks_variables)
     rules.search_paths += [("%", each) for each in expander.value("VPATH").guess.replace(":", " ").split()]
     for name, is_needed, doubts in makefile.missing:
@@ -141,6 +143,11 @@ def _walked(makefile: Makefile, invocation: Invocation) -> Evaluation:
         tuple(others),
         failure,
         tuple(each for each in makefile.options if each[0] not in settable | computed),
+        tuple(
+            (name, each.text.chars.strip())
+            for name, each in expander.globals.items()
+            if name not in settable and name.isidentifier() and re.fullmatch(r"[\w.-]+ *", each.text.chars)
+        ),
         tuple((rule.target, need) for rule in rules.patterns for need in rule.needs.guess.split()[:1]),
         walk.open_needs,
         has_target_variables,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -255,7 +256,15 @@ class Expander:
         self.scopes.pop()
         return result
 
+    def note_shell(self) -> None:
+        shell = self.value("SHELL")
+        program = (shell.guess.split() or ["sh"])[-1]
+        self.world.is_bash = "bash" in shell.guess or os.path.realpath(program).endswith("/bash")
+        if not re.search(r"\b(?:ba|da|z|k)?sh\b", shell.guess):
+            self.open |= self.world.doubt("uses a shell that is not known", shell.origin)
+
     def shell(self, command: Text) -> Text:
+        self.note_shell()
         doubts = self.world.doubt(f"takes flags from `$(shell {brief(command.guess)})`")
         output = Shell(self.world, self.folder, self.environment.get, doubts).output_of(command)
         self.globals[".SHELLSTATUS"] = Variable(unknown(doubts), origin="override")

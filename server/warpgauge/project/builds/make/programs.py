@@ -1,4 +1,4 @@
-"""What the programs that a recipe starts mean to us: a compile, another make, or something that may be either."""
+"""What a program that a recipe starts means to us: a compile, another make, or an obstacle."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import getopt
 import os
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from warpgauge.project.builds.commands import BuildCommand, Unknown, Word
 from warpgauge.project.builds.make.reach import resolved, takes_value
@@ -112,9 +113,13 @@ def invocation_of(
     words: list[Text], shell: Shell, parent: Invocation, environment: dict[str, Text], doubts: Doubts
 ) -> Invocation | Obstacle:
     arguments, settings = [], list(parent.settings)
-    for before, word in zip(words, words[1:], strict=False):
+    doubts |= words[0].doubts
+    for before, word in pairwise(words):
         if re.match(r"[^-=][^=]*=", word.guess):
             settings.append(word)
+            doubts |= SURE.union(
+                *(why for other, why in word.alternatives() if other.startswith(f"{word.guess} "))
+            )
         elif not word.guess.startswith(("-j", "--jobs")) and not (
             before.guess == "-j" and word.guess.isdigit()
         ):

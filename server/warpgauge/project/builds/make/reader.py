@@ -1,4 +1,4 @@
-"""Finds a file's commands: in the default goal, else in another, else with an option, else by a pattern rule."""
+"""Finds a file's commands: in the default goal, else in another, else with options, else by a pattern."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ from warpgauge.project.builds.make.world import MAKEFILES
 from warpgauge.project.builds.surroundings import Surroundings
 
 _MOST_EVALUATIONS = 48  # fewer than are remembered
-_MOST_STEPS = 200_000
-_MOST_STEPS_FOR_OPTIONS = 30_000
+_MOST_STEPS = 60_000
+_MOST_STEPS_FOR_OPTIONS = 20_000
+_STEPS_TO_START = 500
 _MOST_OPTIONS = 3
 _ABOUT_CUDA = re.compile(r"cuda|gpu|nvcc|nvidia|cublas|cudnn|nccl|\bsm|arch", re.IGNORECASE)
+_PROGRAM = re.compile(r'\bmain\s*\(|#\s*include\s*"[^"]*\.cu"|PYBIND11_MODULE')
 _ABOUT_THE_SYSTEM = re.compile(r"(?:HOST_|TARGET_)?OS\w*|UNAME\w*|MAKE\w*|CI|V|VERBOSE|DEBUG|dbg|\d+")
 
 
@@ -49,7 +51,7 @@ class _Search:
                 return Evaluation()
             found = self.disk.remembered(("make", invocation), lambda disk: evaluate(invocation, disk))
             self.evaluated[invocation] = found
-            self.steps += found.steps
+            self.steps += found.steps + _STEPS_TO_START
         return self.evaluated[invocation]
 
     def commands_in(self, events: tuple[Event, ...]) -> list[BuildCommand]:
@@ -96,6 +98,7 @@ class _Search:
                 for option in before.options
                 if option[0] not in dict(chosen) and not _ABOUT_THE_SYSTEM.fullmatch(option[0])
                 if before.failure or option not in known
+                if before.failure or not self.has_nearer_makefile or _ABOUT_CUDA.search(" ".join(option))
             ]
             said = before.failure.what if before.failure else ""
             options.sort(key=lambda each: (each[0] not in said, not _ABOUT_CUDA.search(" ".join(each))))
@@ -110,6 +113,19 @@ class _Search:
                     has_moved or set(after.options) - set(before.options)
                 ):
                     waiting.append((*chosen, option))
+        return []
+
+    def by_name(self) -> list[BuildCommand]:
+        """Where a variable chooses the source, as in `SRC = step_$(STEP).cu`."""
+        top, name = self.evaluation(self.top), os.path.basename(self.file)
+        sources = [each for event in top.events if isinstance(event, Compile) for each in event.sources]
+        if len(sources) != 1 or os.path.dirname(sources[0]) != os.path.dirname(self.file):
+            return []
+        for variable, value in top.literals:
+            before, found, after = os.path.basename(sources[0]).partition(value)
+            span = stem_span(f"{before}%{after}", name)
+            if found and span and (commands := self._works(((variable, name[span]),))):
+                return commands
         return []
 
     def _with(self, options: tuple[tuple[str, str], ...]) -> Invocation:
@@ -164,16 +180,16 @@ def _doubted(commands: list[BuildCommand], *unknowns: Unknown) -> list[BuildComm
 def read(script: str, file: str, surroundings: Surroundings) -> Reading:
     search = _Search(script, file, surroundings)
     top = search.evaluation(search.top)
-    # What only an option or a pattern would build is left to a Makefile nearer to the file.
-    may_guess = not search.has_nearer_makefile
     commands = [] if top.failure else search.by_any_goal(search.top)
     obstacles = [*([top.failure] if top.failure else []), *search.obstacles, *ordered(top.open_needs)]
-    if not commands and (may_guess or top.failure):
-        commands = search.by_options()
-    if not commands and may_guess:
+    commands = commands or search.by_options()
+    # What only a pattern would build is left to a Makefile nearer to the file.
+    if not commands and not search.has_nearer_makefile:
         commands = (
             search.by_any_goal(search.top) or search.by_other_goal(search.top, True) or search.by_pattern()
         )
+        if not commands and _PROGRAM.search(surroundings.text(file) or ""):
+            commands = search.by_name()
     if commands:
         return Reading(tuple(dict.fromkeys(commands)))
     return Reading(obstacle=next(iter(obstacles), None))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
+from functools import cache
 
 from warpgauge.project.builds.make import lines
 from warpgauge.project.builds.make.assignments import assign
@@ -21,7 +22,18 @@ from warpgauge.project.builds.make.programs import (
 from warpgauge.project.builds.make.rules import Rule, plain_name
 from warpgauge.project.builds.make.shell.interpreter import Shell
 from warpgauge.project.builds.make.shell.syntax import NotUnderstood, parse
-from warpgauge.project.builds.make.text import ANY, EMPTY, SPACE, SURE, Doubts, Text, either, joined
+from warpgauge.project.builds.make.text import (
+    ANY,
+    EMPTY,
+    SPACE,
+    SURE,
+    Doubts,
+    Tag,
+    Text,
+    either,
+    joined,
+    unknown,
+)
 from warpgauge.project.builds.make.variables import Scope, Variable
 from warpgauge.project.builds.make.world import brief, is_glob
 
@@ -129,6 +141,13 @@ class Walk:
         commands = [(at, line[len(line) - len(line.chars.lstrip("@+- \t")) :]) for at, line in commands]
         if ".ONESHELL" in self.rules.explicit and commands:
             commands = [(commands[0][0], joined((line for _, line in commands), Text("\n")))]
+        commands += [
+            (at, Text(other.lstrip("@+- \t"), Tag(at, why)).substituted(ANY, unknown(why)))
+            for at, line in commands
+            if not line.guess.strip()
+            for other, why in line.alternatives()
+        ]
+        environment = cache(self._environment)
         doubts = doubts.union(expander.open, self.invocation.doubts, *expander.failures[:1])
 
         def started(words: list[Text], shell: Shell) -> None:
@@ -137,7 +156,7 @@ class Walk:
             unsure = doubts | shell.guard.doubts | shell.unsure
             event: Event | None
             if os.path.basename(words[0].guess) in ("make", "gmake"):
-                event = invocation_of(words, shell, self._passed_on(), self._environment(), unsure)
+                event = invocation_of(words, shell, self._passed_on(), dict(environment()), unsure)
             else:
                 event = compile_of(words, shell, unsure)
             self._events += [event] if event else []
@@ -163,6 +182,7 @@ class Walk:
         return replace(self.invocation, settings=(*settings, *added))
 
     def _environment(self) -> dict[str, Text]:
+        self.world.step(40 * len(self.expander.globals))
         names = dict.fromkeys(
             name for scope in (self.expander.globals, *self.expander.scopes) for name in scope
         )

@@ -70,6 +70,8 @@ class Rules:
         self.world.step(10 * len(suffixes) ** 2)
         for source in suffixes:
             for made in ("", *suffixes):
+                if source + made not in self.explicit and source + made not in BUILT_IN_RECIPES:
+                    continue
                 own = [rule for rule in self.explicit.get(source + made, ()) if rule.recipe]
                 if own:
                     del self.explicit[source + made]

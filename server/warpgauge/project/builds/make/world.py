@@ -36,6 +36,7 @@ class World:
         self.disk, self.machine = disk, disk.machine
         self.here = start  # the line being evaluated
         self.steps = 0
+        self.is_bash = False
         self.unseen_effects: list[tuple[str, Doubts]] = []  # commands that may have written files
         self._exists: dict[str, bool] = {}
 

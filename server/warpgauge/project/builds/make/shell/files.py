@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 
 from warpgauge.project.builds.make.shell.filters import Answer, as_lines, options_of
 from warpgauge.project.builds.make.shell.syntax import NotUnderstood
-from warpgauge.project.builds.make.world import World, path_of, shown, spelled
+from warpgauge.project.builds.make.world import World, is_glob, path_of, shown, spelled
 
 _COMPARISONS = {f"-{name}": getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 
@@ -37,7 +37,7 @@ class Place:
 def _test(arguments: list[str], place: Place) -> bool:
     """Raises ValueError where `test` complains."""
     disk = place.world.disk
-    for joiner, combine in (("-o", any), ("||", any), ("-a", all), ("&&", all)):
+    for joiner, combine in (("-o", any), ("-a", all)):
         if joiner in arguments[1:-1]:
             at = arguments.index(joiner, 1)
             return combine([_test(arguments[:at], place), _test(arguments[at + 1 :], place)])
@@ -46,6 +46,10 @@ def _test(arguments: list[str], place: Place) -> bool:
             return any(arguments)
         case [left, "=" | "!=" as sign, right]:
             return (left == right) == (sign == "=")
+        case [left, "==", right] if place.world.is_bash:
+            return left == right
+        case [_, "==", _]:
+            raise ValueError("==")
         case [left, sign, right] if sign in _COMPARISONS:
             return bool(_COMPARISONS[sign](int(left), int(right)))
         case ["!", *rest]:
@@ -57,7 +61,7 @@ def _test(arguments: list[str], place: Place) -> bool:
             return bool(name) and ask(place.path(name))
         case [sign, _] if sign in _COMPARISONS:
             raise ValueError(sign)
-    raise NotUnderstood  # with ==, whose meaning depends on the shell
+    raise NotUnderstood
 
 
 def _test_status(arguments: list[str], place: Place) -> Answer:
@@ -65,6 +69,15 @@ def _test_status(arguments: list[str], place: Place) -> Answer:
         return "", int(not _test(arguments, place))
     except ValueError:
         return "", 2
+
+
+def _bash_test(arguments: list[str], place: Place) -> Answer:
+    if not place.world.is_bash:
+        return "", 127
+    if arguments[-1] != "]]" or any(is_glob(each) for each in arguments):
+        raise NotUnderstood
+    output, status = _test_status(arguments[:-1], place)
+    return _refuse() if status == 2 else (output, status)
 
 
 def _which(arguments: list[str], place: Place) -> Answer:
@@ -167,6 +180,7 @@ def _refuse() -> Answer:
 FILE_PROGRAMS: dict[str, Callable[[list[str], Place], Answer]] = {
     "test": _test_status,
     "[": lambda arguments, place: _test_status(arguments[:-1], place) if arguments[-1:] == ["]"] else ("", 2),
+    "[[": _bash_test,
     "which": _which,
     "command": lambda arguments, place: _which(arguments[1:], place) if arguments[0] == "-v" else _refuse(),
     "hash": lambda arguments, place: ("", _which(arguments, place)[1]),

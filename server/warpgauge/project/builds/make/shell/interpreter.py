@@ -1,4 +1,4 @@
-"""Follows a shell command: for its output in `$(shell …)`, and for the programs that it starts in a recipe."""
+"""Follows a shell command: for its output in `$(shell …)`, or for the programs that a recipe starts."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ from warpgauge.project.builds.make.text import (
 from warpgauge.project.builds.make.world import World, path_of, spelled
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
+_BRACES = re.compile(r"""[^'"`$]*\{[^}]*(?:,|\.\.)""")
 _SILENT = ("true", ":", "set", "mkdir", "rm", "touch", "cp", "mv", "ln", "chmod", "sleep", "trap", "wait")
 _LAUNCHERS = ("env", "time", "nice", "exec", "ccache", "sccache", "nohup")
 
@@ -50,7 +51,7 @@ class Shell:
         blame: Doubts,
         started: Callable[[list[Text], Shell], None] | None = None,
     ) -> None:
-        """`blame` is the doubt for all that is not understood. `started` hears of the programs of a recipe."""
+        """`blame` is the doubt for what is not understood. `started` hears of a recipe's programs."""
         self.world, self.folder, self.inherited, self.blame = world, folder, inherited, blame
         self.started = started
         self.variables: dict[str, Text] = {}
@@ -94,6 +95,8 @@ class Shell:
         self.world.step()
         keeps_output, merges_errors = True, False
         for operator, word in node.redirects:
+            if operator[0] == "&" and not self.world.is_bash:
+                return Outcome(self._node(node, given).output)  # to sh, & starts it in the background
             name = self._words.whole(word)
             if operator.startswith("<"):
                 text = self.world.disk.text(path_of(self.folder, name.guess)) if operator == "<" else None
@@ -188,6 +191,8 @@ class Shell:
         if written[count:] and written[count].chars == "export":
             self.exported.update(self._set(word, self._words.whole) for word in written[count + 1 :])
             return Outcome()
+        if self.world.is_bash and any(_BRACES.match(word.chars) for word in written):
+            self.unsure |= self.blame
         words = [each for word in written[count:] for each in self._words.fields(word)]
         shell = self.fork() if count and words else self
         names = [shell._set(word, shell._words.whole) for word in written[:count]]
@@ -220,7 +225,7 @@ class Shell:
             is_bare = arguments[:1] == ["-n"]
             return Outcome(joined(words[1 + is_bare :], SPACE) + Text("" if is_bare else "\n"))
         if name in ("sh", "bash") and arguments[:1] == ["-c"] and len(words) == 3:
-            return self.fork().run(parse(words[2]), given)
+            return self._in_shell(words[2], given, name == "bash")
         if self.started and name not in ("test", "[", "which", "command", "hash", "grep", "[["):
             self.started(words, self)
             return Outcome(unknown(self.blame))
@@ -234,6 +239,13 @@ class Shell:
         text = Text(output, Tag(self.world.here))
         is_silent = name in ("test", "[") or (name == "grep" and "-q" in arguments)
         return Outcome(text if is_silent else either(text, [ANY], doubts), status, doubts)
+
+    def _in_shell(self, command: Text, given: Text, is_bash: bool) -> Outcome:
+        outer, self.world.is_bash = self.world.is_bash, is_bash
+        try:
+            return self.fork().run(parse(command), given)
+        finally:
+            self.world.is_bash = outer
 
     def _enter(self, name: Text) -> Outcome:
         folder = path_of(self.folder, name.guess)

@@ -71,6 +71,8 @@ class _Parser:
             at = found.end() if (found := _ORDINARY.match(chars, at)) else piece_end(chars, at)
         self.at = operator.end() if operator else at
         self.token, self.is_word = self.text[start : self.at], not operator and at > start
+        if self.token.chars.endswith("\\\n"):
+            self.token = self.token[:-2]
         return taken
 
     def accept(self, *wanted: str) -> str:
