@@ -15,7 +15,7 @@ VARIABLES = [
     "F != echo -DA; echo -DB\nF += -DC\\#d \\\n   -DE",
     'X =\nifneq ($(X), "")\nF = -DA\nelse ifdef X\nF = -DB\nelse\nF = -DC\nendif',
     "ifeq 'a' \"a\"\n  ifndef Q\n\tF = -DA\n  endif\nelse\ndefine Z\nendif\nendef\nendif",
-    "define add\nF += -gencode arch=compute_$(1),code=sm_$1\nendef\n$(foreach s,75 90,$(eval $(call add,$s)))",
+    "define a\nF += -gencode arch=compute_$(1),code=sm_$1\nendef\n$(foreach s,75 90,$(eval $(call a,$s)))",
     "rev = $(if $1,$(call rev,$(wordlist 2,9,$1)) $(firstword $1))\nF = $(addprefix -D,$(call rev,a b c))",
     "F = -DA\nundefine F\nF ?= -D$(origin F)$(flavor CC)$(origin PATH)$(words $(MAKEFILE_LIST))",
     "F = -I$(abspath a/../b) -I$(CURDIR) -I$(realpath .) -D$(wildcard *.cu) -I$(dir $(MAKEFILE_LIST))",

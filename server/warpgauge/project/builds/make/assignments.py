@@ -35,12 +35,12 @@ def assign(expander: Expander, scope: Scope, assignment: Assignment) -> None:
     name, operator, text, guard = assignment.name, assignment.operator, assignment.text, assignment.guard
     old, outer = scope.get(name), expander.globals.get(name)
     is_global = scope is expander.globals
-    if old and old.outranks(assignment.origin) and not (old.origin == "override" and old.text.doubts):
+    if old and old.outranks(assignment.origin) and not old.yields:
         return
     if not is_global and outer and outer.origin != "override" and outer.outranks(assignment.origin):
         return
-    if old and old.outranks(assignment.origin):
-        guard = guard.within(old.text.doubts, not old.is_likely)
+    if old and old.yields and old.outranks(assignment.origin):
+        guard = guard.within(old.yields.doubts, old.yields.is_likely)
     if operator == "?=" and (seen := old or outer):
         if not seen.doubts:
             return
@@ -65,7 +65,18 @@ def assign(expander: Expander, scope: Scope, assignment: Assignment) -> None:
         new = replace(new, doubts=doubts, is_likely=guard.is_likely or bool(old and old.is_likely))
     elif new.doubts:
         new = replace(new, doubts=SURE, is_likely=True)
-    scope[name] = new
+    scope[name] = _ranked(new, old, assignment.origin, guard)
+
+
+def _ranked(new: Variable, old: Variable | None, origin: str, guard: Guard) -> Variable:
+    if old and old.outranks(origin):
+        return replace(new, origin=old.origin, yields=old.yields)
+    if origin != "override":
+        return new
+    if not guard.doubts or (old and old.origin in ("override", "command line") and not old.yields):
+        return replace(new, yields=None)
+    before = old.yields if old and old.yields else Guard()
+    return replace(new, yields=before.within(guard.doubts, not guard.is_likely))
 
 
 def _merged(old: Variable, new: Variable, guard: Guard) -> Variable:

@@ -21,7 +21,7 @@ from warpgauge.project.builds.surroundings import Surroundings
 _MOST_EVALUATIONS = 48  # fewer than are remembered
 _MOST_STEPS = 60_000
 _MOST_STEPS_FOR_OPTIONS = 20_000
-_STEPS_TO_START = 500
+_STEPS_TO_START = 700
 _MOST_OPTIONS = 3
 _ABOUT_CUDA = re.compile(r"cuda|gpu|nvcc|nvidia|cublas|cudnn|nccl|\bsm|arch", re.IGNORECASE)
 _PROGRAM = re.compile(r'\bmain\s*\(|#\s*include\s*"[^"]*\.cu"|PYBIND11_MODULE')
@@ -34,6 +34,7 @@ class _Search:
         self.top = Invocation(os.path.dirname(script), (os.path.basename(script),))
         self.obstacles: list[Unknown] = []
         self.evaluated: dict[Invocation, Evaluation] = {}
+        self.found: dict[Invocation, list[BuildCommand]] = {}
         self.steps = 0
         self.has_nearer_makefile = False
         folder = os.path.dirname(file)
@@ -63,15 +64,18 @@ class _Search:
             elif isinstance(event, Obstacle) and (event.sources is None or self.file in event.sources):
                 self.obstacles.append(event.unknown)
             elif isinstance(event, Invocation) and is_inside(self.file, event.folder):
-                commands += self.commands_in(self.evaluation(event).events)
+                commands += self.by_default(event)
         # A make in another folder may reach over for the file.
         for event in nested:
             if not commands and not self.has_nearer_makefile and not is_inside(self.file, event.folder):
-                commands += self.commands_in(self.evaluation(event).events)
+                commands += self.by_default(event)
         return commands
 
     def by_default(self, invocation: Invocation) -> list[BuildCommand]:
-        return self.commands_in(self.evaluation(invocation).events)
+        if invocation not in self.found:
+            commands = self.commands_in(self.evaluation(invocation).events)
+            self.found[invocation] = list(dict.fromkeys(commands))
+        return self.found[invocation]
 
     def by_other_goal(self, invocation: Invocation, of_objects: bool) -> list[BuildCommand]:
         evaluation = self.evaluation(invocation)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import platform
 from dataclasses import dataclass
 
-from warpgauge.project.builds.make.text import SURE, Doubts, Text
+from warpgauge.project.builds.make.text import SURE, Doubts, Guard, Text
 
 # An assignment loses to one of a later origin.
 ORIGINS = ("default", "environment", "file", "environment override", "command line", "override", "automatic")
@@ -22,6 +22,7 @@ class Variable:
     is_private: bool = False
     is_likely: bool = True  # whether it is defined, where `doubts` leave that open
     doubts: Doubts = SURE
+    yields: Guard | None = None  # under which its `override` did not happen
 
     def outranks(self, origin: str) -> bool:
         return ORIGINS.index(self.origin) > ORIGINS.index(origin)

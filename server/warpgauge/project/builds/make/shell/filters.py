@@ -125,7 +125,7 @@ def _cut(arguments: list[str], read: Read) -> Answer:
     return as_lines(lines)
 
 
-_AWK_ITEM = r'\$\d+|\$NF|\$\(NF ?- ?\d+\)|"[^"\\]*"|substr\(\$\d+, ?\d+(?:, ?\d+)?\)|,'
+_AWK_ITEM = r'\$\d+|\$NF|\$\(NF ?- ?\d+\)|"[^"\\]*"|substr\(\$(?:\d+|NF), ?\d+(?:, ?\d+)?\)|,'
 
 
 def _awk(arguments: list[str], read: Read) -> Answer:
@@ -151,7 +151,9 @@ def _awk_item(item: str, fields: list[str]) -> str:
     if item[0] in ',"':
         return " " if item == "," else item[1:-1]
     numbers = [int(each) for each in re.findall(r"\d+", item)]
-    if "NF" in item:
+    if item.startswith("substr($NF"):
+        numbers.insert(0, len(fields) - 1)
+    elif "NF" in item:
         return fields[-1 - sum(numbers)]
     field = fields[numbers[0]] if numbers[0] < len(fields) else ""
     return field[numbers[1] - 1 :][: numbers[2] if numbers[2:] else None] if numbers[1:] else field

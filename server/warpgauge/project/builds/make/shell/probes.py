@@ -14,8 +14,8 @@ from warpgauge.project.builds.make.text import ANY
 from warpgauge.project.builds.make.world import spelled
 
 # The shell's own commands, and the GPU's, since the build is read for a machine that has one.
-_ALWAYS_THERE = """nvidia-smi __nvcc_device_query type source . eval unset cd pushd popd read let local declare
-    ulimit umask break continue return shift exec alias builtin""".split()
+_ALWAYS_THERE = """nvidia-smi __nvcc_device_query type source . eval unset cd pushd popd read let local
+    declare ulimit umask break continue return shift exec alias builtin""".split()
 _PYTHON = re.compile(r"python[\d.]*(?:-config)?")
 _ASKS_FOR_INCLUDES = re.compile(
     r"--includes|include_paths|get_include|get_python_inc|INCLUDEPY|['\"]include['\"]"
