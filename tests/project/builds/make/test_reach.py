@@ -21,6 +21,7 @@ IF = "ifeq ($(shell ./probe),yes)\n"
         ("F = $(patsubst %,-I%,$(shell ./probe))", ["includes"]),
         ("F = -O3\n" + IF + "F += -DA -lm -Xcompiler -Wall\nendif", [{"A"}]),
         ("F := -G\n" + IF + "F := $(F) -DA\nelse\nF += -DB\nendif", [{"A", "B"}]),
+        (IF + "override F = -g\nendif\nF = -w\nF = -G", ["all"]),
         ("F = -g\n" + IF + "F = -G\nendif", ["all"]),
         (IF + "X = 1\nendif\nifdef X\nF = -G\nendif", ["all"]),
         (IF + "F = -g\nendif\nF ?= -G", ["all"]),
@@ -72,6 +73,12 @@ def test_the_likeliest_command_comes_first_and_is_marked(tmp_path, script):
 
 def test_sources_that_a_program_lists_still_get_the_pattern_rule(tmp_path):
     [command] = reading(project(tmp_path, "all: $(shell ./probe)\n%.o: %.cu\n\tnvcc -G $<")).commands
+    assert (arguments(command), command.unknowns) == (["-G", "k.cu"], ())
+
+
+def test_a_command_that_may_only_be_echoed_keeps_its_flags(tmp_path):
+    script = IF + 'else\nEXEC ?= @echo "[@]"\nendif\nall:\n\t$(EXEC) nvcc -G k.cu'
+    [command] = reading(project(tmp_path, script)).commands
     assert (arguments(command), command.unknowns) == (["-G", "k.cu"], ())
 
 

@@ -9,6 +9,7 @@ from makefiles import COMPILE, arguments, project, reading, real_commands
 pytestmark = pytest.mark.quick
 
 VARIABLES = [
+    "F := -DA\noverride F += $(none)\nF = -DB",
     "A = 1\nB := $(A)\nC = $(A)\nA = 2\nF = -DB=$(B) -DC=$C -DD=${A}",
     "F ?= -DA # note\nifeq ($(F),-DA)\nF += -DB\nendif\nCC ?= clang\nF += -D$(CC)",
     "override F = -DA\nF = -DB\nF += -DC\noverride F += -DD",

@@ -48,7 +48,11 @@ def assign(expander: Expander, scope: Scope, assignment: Assignment) -> None:
     new = Variable(text, operator != ":", assignment.origin, is_private=assignment.is_private)
     if operator == "+=" and old:
         text = text if old.is_recursive else expander.expand(text)
-        added = SPACE + text if old.text and text else text
+        if not text:
+            return
+        if assignment.origin == "override" and old.origin != "override":
+            guard = guard.within(text.emptiness_doubts(), True)  # adding nothing overrides nothing
+        added = SPACE + text if old.text else text
         text = old.text + guard.addition(added, old.is_recursive)
         new = replace(old, text=text, origin=assignment.origin)
     elif operator == "+=":

@@ -51,7 +51,9 @@ def evaluate(invocation: Invocation, disk: Surroundings) -> Evaluation:
         return _walked(makefile, invocation)
     except (TooMuch, RecursionError):
         obstacle = Obstacle(Unknown(world.here, "takes too much work to evaluate"))
-        return Evaluation((obstacle,), steps=world.steps)
+    except (OSError, ValueError):  # a name that the system refuses
+        obstacle = Obstacle(Unknown(world.here, "cannot be evaluated"))
+    return Evaluation((obstacle,), steps=world.steps)
 
 
 def _started(invocation: Invocation, world: World) -> Makefile:
@@ -124,7 +126,7 @@ def _walked(makefile: Makefile, invocation: Invocation) -> Evaluation:
     events = walk.events_of(list(invocation.goals) or default.guess.split(), doubts)
     events += tuple(Obstacle(each) for each in ordered(expander.open)[:1])
     others = []
-    if not invocation.goals and not invocation.level:
+    if invocation.tries_other_goals:
         needed = {
             name
             for target, found in rules.explicit.items()

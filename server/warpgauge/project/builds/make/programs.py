@@ -37,6 +37,7 @@ class Invocation:
     include_folders: tuple[str, ...] = ()
     doubts: Doubts = SURE
     level: int = 0
+    tries_other_goals: bool = False  # after the default; most files do not need that
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from warpgauge.project.builds.make.world import MAKEFILES
 from warpgauge.project.builds.surroundings import Surroundings
 
 _MOST_EVALUATIONS = 48  # fewer than are remembered
-_MOST_STEPS = 60_000
-_MOST_STEPS_FOR_OPTIONS = 20_000
-_STEPS_TO_START = 700
+_MOST_STEPS = 100_000
+_MOST_STEPS_FOR_OPTIONS = 30_000
+_STEPS_TO_START = 800
 _MOST_OPTIONS = 3
 _ABOUT_CUDA = re.compile(r"cuda|gpu|nvcc|nvidia|cublas|cudnn|nccl|\bsm|arch", re.IGNORECASE)
 _PROGRAM = re.compile(r'\bmain\s*\(|#\s*include\s*"[^"]*\.cu"|PYBIND11_MODULE')
@@ -78,7 +78,7 @@ class _Search:
         return self.found[invocation]
 
     def by_other_goal(self, invocation: Invocation, of_objects: bool) -> list[BuildCommand]:
-        evaluation = self.evaluation(invocation)
+        evaluation = self.evaluation(replace(invocation, tries_other_goals=True))
         for goal, events in evaluation.other_goals:
             if goal.endswith(".o") == of_objects and (commands := self.commands_in(events)):
                 if evaluation.reads_goals:
@@ -153,7 +153,7 @@ class _Search:
 
     def by_pattern(self) -> list[BuildCommand]:
         """For a file that no goal is known to need, but that make can be asked to build."""
-        top = self.evaluation(self.top)
+        top = self.evaluation(replace(self.top, tries_other_goals=True))
         name = os.path.relpath(self.file, self.top.folder)
         events = [*top.events, *(event for _, found in top.other_goals for event in found)]
         lists_sources = any(isinstance(event, Compile) for event in events) and not top.open_needs

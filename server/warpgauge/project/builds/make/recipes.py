@@ -138,6 +138,7 @@ class Walk:
         for written in recipe:
             origin = self.world.here = written.origin or self.world.here
             commands += [(origin, line) for line in lines.logical_lines(expander.expand(written))]
+        commands = [(at, _without_waiver(line)) for at, line in commands]
         commands = [(at, line[len(line) - len(line.chars.lstrip("@+- \t")) :]) for at, line in commands]
         if ".ONESHELL" in self.rules.explicit and commands:
             commands = [(commands[0][0], joined((line for _, line in commands), Text("\n")))]
@@ -208,6 +209,16 @@ class Walk:
         value = variable.text if variable.origin == "environment" else expander.value(name)
         is_likely = wanted if not choice or choice[1].is_likely else is_given
         return either(value if is_likely else EMPTY, [ANY], doubts | variable.doubts)
+
+
+def _without_waiver(line: Text) -> Text:
+    """NVIDIA's samples put `echo` before a command that is not to run. That changes no flag."""
+    if not line.doubts:
+        return line
+    sure = (at for at, tag in enumerate(line.tags) if not tag.doubts and not line.chars[at].isspace())
+    start = next(sure, 0)
+    is_waiver = all(re.fullmatch(r"\s*(?:@?echo [^;&|]*)?", each) for each in line[:start].variants())
+    return line[start:] if is_waiver else line
 
 
 def _automatic(rule: Rule, needs: list[Text], order_only: list[Text]) -> Scope:

@@ -10,6 +10,7 @@ from warpgauge.project.builds.make.shell.arithmetic import calculate
 from warpgauge.project.builds.make.shell.patterns import CLASSES, compiled
 from warpgauge.project.builds.make.shell.syntax import NotUnderstood
 
+_LONGEST = 100_000
 Read = Callable[[list[str]], str]  # the text of the files that are named, else of the input
 Answer = tuple[str, int]  # the output and the status
 
@@ -101,7 +102,11 @@ def _substituted(command: re.Match[str], flavor: str, line: str) -> tuple[str, i
 
         return re.sub(r"&|\\.", part, command["new"])
 
-    if re.search(r"\\[A-Za-mo-su-z]", command["new"]) or not command["old"] or len(line) > 5000:
+    if (
+        re.search(r"\\[A-Za-mo-su-z]", command["new"])
+        or not command["old"]
+        or len(line) * len(command["new"]) > _LONGEST
+    ):
         raise NotUnderstood
     regex = compiled(command["old"], flavor, line, "I" in command["flags"])
     if "g" in command["flags"] and regex.fullmatch(""):
@@ -225,6 +230,8 @@ def _bc(arguments: list[str], read: Read) -> Answer:
 def _printf(arguments: list[str], _: Read) -> Answer:
     form, *values = arguments
     form = unescaped(form)
+    if len(form) * len(values) > _LONGEST:
+        raise NotUnderstood
     if re.search(r"%(?![sd])", form) or ("%d" in form and not all(each.isdigit() for each in values)):
         raise NotUnderstood
     parts = [re.sub("%[sd]", lambda _: values.pop(0) if values else "", form)]
