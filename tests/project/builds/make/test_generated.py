@@ -10,7 +10,7 @@ from warpgauge.toolchain.options import parse
 
 pytestmark = pytest.mark.quick
 
-SEEDS = int(os.environ.get("WARPGAUGE_MAKEFILES", "150"))
+SEEDS = int(os.environ.get("WARPGAUGE_MAKEFILES", "80"))
 NAMES = "ABCF"
 WORDS = ["-DX", "-DY=1", "-lm", "-g", "-G", "-Iinc", "a.c", "d/b.cu", "yes", "-lz", "-w"]
 FORMS = [

@@ -22,6 +22,7 @@ _MOST_EVALUATIONS = 48  # fewer than are remembered
 _MOST_STEPS = 100_000
 _MOST_STEPS_FOR_OPTIONS = 30_000
 _STEPS_TO_START = 800
+_DEEPEST = 8
 _MOST_OPTIONS = 3
 _ABOUT_CUDA = re.compile(r"cuda|gpu|nvcc|nvidia|cublas|cudnn|nccl|\bsm|arch", re.IGNORECASE)
 _PROGRAM = re.compile(r'\bmain\s*\(|#\s*include\s*"[^"]*\.cu"|PYBIND11_MODULE')
@@ -44,7 +45,8 @@ class _Search:
 
     def evaluation(self, invocation: Invocation) -> Evaluation:
         if invocation not in self.evaluated:
-            if len(self.evaluated) >= _MOST_EVALUATIONS or self.steps > _MOST_STEPS:
+            is_spent = len(self.evaluated) >= _MOST_EVALUATIONS or self.steps > _MOST_STEPS
+            if is_spent or invocation.level > _DEEPEST:
                 if invocation.level:
                     self.obstacles.append(
                         Unknown(Location(self.script, 1), "starts make too often to follow")
