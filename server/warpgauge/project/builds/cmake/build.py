@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from warpgauge.model import Location
-from warpgauge.project.builds.cmake import languages, scripts
+from warpgauge.project.builds.cmake import languages, loops, scripts
 from warpgauge.project.builds.cmake.branching import BAD_ARGUMENTS
 from warpgauge.project.builds.cmake.compile_line import Flags, compile_line
 from warpgauge.project.builds.cmake.expressions import Usage
@@ -50,7 +50,7 @@ def _depends(cause: Cause) -> Unknown:
 class Build:
     def __init__(self, script: str, options: Mapping[str, str], surroundings: Surroundings) -> None:
         self.state = state = State(script, surroundings, options)
-        interpreter = Interpreter(state, scripts.COMMANDS)
+        interpreter = Interpreter(state, {**scripts.COMMANDS, **loops.COMMANDS})
         self.switches = interpreter.switches
         self.stopped: Unknown | None = None
         self._passes_sources = False

@@ -173,10 +173,14 @@ def _standard(usage: Usage) -> Flags:
     standard, value = level("cuda")
     if not standard:
         standard, value = level("cxx")
-    if not standard:
+    if not standard and "CXX" in (usage.memory.read(usage.state.globals, "ENABLED_LANGUAGES") or ""):
+        standard = default
+    extensions = usage.own("CUDA_EXTENSIONS") or usage.own("CXX_EXTENSIONS")
+    has_extensions = not extensions or is_on(extensions)
+    if not standard and (has_extensions or usage.own("policy CMP0128") != "True"):
         return []
-    has_extensions = not usage.own("CUDA_EXTENSIONS") or is_on(usage.own("CUDA_EXTENSIONS"))
-    is_required = is_on(usage.own("CUDA_STANDARD_REQUIRED"))
+    standard = standard or default
+    is_required = is_on(usage.own("CUDA_STANDARD_REQUIRED") or usage.own("CXX_STANDARD_REQUIRED"))
     if standard == default and usage.own("policy CMP0128") == "True" and has_extensions and not is_required:
         return []
     return [(f"-std=c++{standard if is_required else min(standard, '20')}", value)]
@@ -186,7 +190,7 @@ def _architectures(usage: Usage) -> Flags:
     text, value = usage.own("CUDA_ARCHITECTURES"), usage.target.values.get("CUDA_ARCHITECTURES")
     if is_off(text):
         return []
-    if text == "native":
+    if text in ("native", "all", "all-major"):
         return [(f"-arch={text}", value)]
     optimises = usage.own(f"INTERPROCEDURAL_OPTIMIZATION_{usage.configuration.upper()}") or usage.own(
         "INTERPROCEDURAL_OPTIMIZATION"
@@ -196,8 +200,6 @@ def _architectures(usage: Usage) -> Flags:
         and usage.own("policy CMP0069") == "True"
         and _is_set(usage, "CUDA_SEPARABLE_COMPILATION")
     )
-    if text in ("all", "all-major"):
-        return [(f"-arch={text}", value)]
     flags: Flags = []
     for entry in items(text):
         number, _, kind = entry.partition("-")

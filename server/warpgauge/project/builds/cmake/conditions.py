@@ -5,11 +5,12 @@ from __future__ import annotations
 import operator
 import os
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from warpgauge.project.builds.cmake.state import State
 from warpgauge.project.builds.cmake.strings import record_match
+from warpgauge.project.builds.cmake.syntax import Command
 from warpgauge.project.builds.cmake.text import (
     ANYTHING,
     Unreadable,
@@ -38,6 +39,15 @@ _UNARY = set(
 )
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _ANSWERS: dict[bool | None, Term] = {True: ("1", True), False: ("0", True), None: (ANYTHING, True)}
+
+
+def spelled_out_switches(command: Command) -> Iterator[tuple[str, str]]:
+    """Those tested as `${NAME}`, whose name is gone by the time that the condition is worked out."""
+    raws = [argument.raw for argument in command.arguments]
+    for at, raw in enumerate(raws):
+        if raw.startswith("${") and raw.endswith("}"):
+            compares = raws[at + 1 : at + 2] in (["STREQUAL"], ["MATCHES"]) and raws[at + 2 :]
+            yield raw[2:-1], raws[at + 2] if compares else "ON"
 
 
 class Condition:

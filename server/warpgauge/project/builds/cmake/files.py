@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from warpgauge.project.builds.cmake.state import Handler, State
@@ -144,7 +144,7 @@ def _cmake_path(state: State, words: list[str]) -> None:
     if action in ("IS_ABSOLUTE", "IS_RELATIVE"):
         state.set(values[0], "ON" if path.startswith("/") == (action == "IS_ABSOLUTE") else "OFF")
         return
-    text = {
+    results: dict[str, Callable[[], str]] = {
         "SET": lambda: values[0],
         "APPEND": lambda: os.path.join(path, *values),
         "APPEND_STRING": lambda: path + "".join(values),
@@ -155,7 +155,8 @@ def _cmake_path(state: State, words: list[str]) -> None:
         "REPLACE_FILENAME": lambda: path.removesuffix(file) + values[0],
         "REMOVE_EXTENSION": lambda: path.removesuffix(extension),
         "REPLACE_EXTENSION": lambda: f"{path.removesuffix(extension)}.{values[0].removeprefix('.')}",
-    }[action]()
+    }
+    text = results[action]()
     if text and ("NORMALIZE" in given or action == "NORMAL_PATH"):
         text = os.path.normpath(text) + ("/" if text.endswith(("/", "/.", "/..")) else "")
     state.set(output, text)

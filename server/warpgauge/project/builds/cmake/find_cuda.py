@@ -8,7 +8,7 @@ from functools import partial
 from warpgauge.project.builds.cmake.properties import source_prefix
 from warpgauge.project.builds.cmake.state import Handler, State
 from warpgauge.project.builds.cmake.targets import add_target, include_directories
-from warpgauge.project.builds.cmake.text import Unreadable, is_off, items, sections, version
+from warpgauge.project.builds.cmake.text import SOME_PATH, Unreadable, is_off, items, sections, version
 
 _CMAKE_OPTIONS = ("WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL", "STATIC", "SHARED", "MODULE")
 _CONFIGURATIONS = ("DEBUG", "RELEASE", "MINSIZEREL", "RELWITHDEBINFO")
@@ -166,6 +166,8 @@ COMMANDS: dict[str, Handler] = {
     "cuda_add_executable": partial(_add, is_library=False),
     "cuda_add_library": partial(_add, is_library=True),
     "cuda_wrap_srcs": _wrap_sources,
+    "cuda_find_library_local_first": lambda state, words: state.set_default(words[0], SOME_PATH),
+    "find_cuda_helper_libs": lambda state, words: state.set_default(f"CUDA_{words[0]}_LIBRARY", SOME_PATH),
     "cuda_include_directories": lambda state, words: state.append(
         "CUDA_NVCC_INCLUDE_DIRS_USER", ";".join(words)
     ),

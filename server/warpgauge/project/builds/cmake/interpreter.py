@@ -1,4 +1,4 @@
-"""Runs scripts: conditions, loops, calls, included files and subdirectories."""
+"""Runs scripts: conditions, calls and blocks."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from functools import partial
 from warpgauge.project.builds.cmake import modules
 from warpgauge.project.builds.cmake.arguments import quoted_words_of, words_of
 from warpgauge.project.builds.cmake.branching import BAD_ARGUMENTS, Branching, Exit
-from warpgauge.project.builds.cmake.conditions import Condition
+from warpgauge.project.builds.cmake.conditions import Condition, spelled_out_switches
 from warpgauge.project.builds.cmake.handlers import HANDLERS, INERT, SET_ONLY_VARIABLES, computes
-from warpgauge.project.builds.cmake.lists import loop_rows
 from warpgauge.project.builds.cmake.memory import UNDEFINED, Cause, Store, TooMuch
 from warpgauge.project.builds.cmake.state import State
 from warpgauge.project.builds.cmake.syntax import Command
-from warpgauge.project.builds.cmake.text import ANYTHING, sections
+from warpgauge.project.builds.cmake.text import sections
 
 _DEEPEST = 100
 
@@ -36,8 +35,6 @@ class Interpreter:
         self._returned: list[str] = []
         self._flow: dict[str, Callable[[Command], Exit]] = {
             "if": self._if,
-            "foreach": self._foreach,
-            "while": self._while,
             "function": self._define,
             "macro": self._define,
             "block": self._block,
@@ -134,7 +131,7 @@ class Interpreter:
             way = partial(self.branching.fork, cause.anew(), way, partial(way_with, words))
         return way()
 
-    def _test(self, command: Command) -> tuple[bool, Cause | None]:
+    def test(self, command: Command) -> tuple[bool, Cause | None]:
         state, start = self.state, len(self.memory.log)
         state.command = self.memory.command = command
         condition = Condition(state, self._built_in)
@@ -148,7 +145,7 @@ class Interpreter:
         outcomes = self.memory.explore(lambda: (holds(), self.memory.undo(start)), True)
         likeliest, matches = outcomes[0][1]
         self.memory.redo(matches)
-        for switch in condition.switches:
+        for switch in (*condition.switches, *spelled_out_switches(command)):
             self.switches.setdefault(switch, []).append(command)
         differing = [
             choice for choice, (answer, _) in outcomes if choice and (answer is None or answer != likeliest)
@@ -164,68 +161,13 @@ class Interpreter:
 
     def _if(self, command: Command) -> Exit:
         while True:
-            holds, cause = self._test(command)
+            holds, cause = self.test(command)
             taken, other = (command.body, command.otherwise) if holds else (command.otherwise, command.body)
             if cause:
                 return self.branching.fork(cause, partial(self.run, taken), partial(self.run, other))
             if holds or len(taken) != 1 or taken[0].name != "if":
                 return self.run(taken)
             command = taken[0]
-
-    def _round(self, command: Command, values: Mapping[str, str]) -> Exit:
-        known = len(self.branching.early)
-        self.memory.spend()
-        for name, text in values.items():
-            self.state.set(name, text)
-        outcome = self.run(command.body)
-        self.branching.rejoin("continue", known)
-        return None if outcome == "continue" else outcome
-
-    def _foreach(self, command: Command) -> Exit:
-        state, known = self.state, len(self.branching.early)
-        outcomes = self.memory.explore(lambda: loop_rows(state, words_of(state, command)), False)
-        (names, rows), reads = outcomes[0][1], self.memory.reads
-        before = {name: state.scopes[-1].values.get(name, UNDEFINED) for name in names}
-        likeliest = set(rows)
-        doubtful: dict[tuple[str, ...], Cause] = {}
-        for choice, (_, others) in outcomes[1:]:
-            doubtful |= dict.fromkeys(sorted(likeliest.symmetric_difference(others)), next(iter(choice)))
-        outcome: Exit = None
-        for row in [*rows, *(row for row in doubtful if row not in likeliest)]:
-            self.memory.command, self.memory.reads = command, reads[:32]
-            way: Callable[[], Exit] = partial(self._round, command, dict(zip(names, row, strict=True)))
-            if row in doubtful:
-                ways = (way, lambda: None) if row in likeliest else (lambda: None, way)
-                way = partial(self.branching.fork, doubtful[row].anew(), *ways)
-            if outcome := way():
-                break
-        self.branching.rejoin("break", known)
-        for name, value in before.items():
-            self.memory.put(state.scopes[-1], name, value)
-            if value.text is None and not value.others and not state.is_new("CMP0124"):
-                state.set(name, state.get(name) or "")
-        return None if outcome == "break" else outcome
-
-    def _while(self, command: Command) -> Exit:
-        known = len(self.branching.early)
-        outcome: Exit = None
-        while not outcome:
-            holds, cause = self._test(command)
-            if cause:
-                outcome = self.branching.fork(cause, lambda: None, partial(self._any_rounds, command))
-            if cause or not holds:
-                break
-            outcome = self._round(command, {})
-        self.branching.rejoin("break", known)
-        return None if outcome == "break" else outcome
-
-    def _any_rounds(self, command: Command) -> Exit:
-        """One round shows what the loop writes. It may run any number of times, so that may be anything."""
-        start = len(self.memory.log)
-        self._round(command, {})
-        for store, key in {(store, key) for store, key, _ in self.memory.log[start:]}:
-            self.memory.write(store, key, ANYTHING)
-        return None
 
     def _define(self, command: Command) -> Exit:
         name, *parameters = words_of(self.state, command)

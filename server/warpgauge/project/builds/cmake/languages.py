@@ -122,8 +122,9 @@ def _describe_system(state: State) -> None:
     state.set_all({"CMAKE_SHARED_LIBRARY_SUFFIX": ".so", "CMAKE_STATIC_LIBRARY_SUFFIX": ".a"})
     state.set_all({"CMAKE_SHARED_LIBRARY_PREFIX": "lib", "CMAKE_STATIC_LIBRARY_PREFIX": "lib"})
     state.set_default("CMAKE_INSTALL_PREFIX", "/usr/local")
-    if state.get("CMAKE_TOOLCHAIN_FILE") or os.environ.get("CMAKE_TOOLCHAIN_FILE"):
-        state.leave_open(state.directory.properties, state.cause("a toolchain file"))
+    for name in ("TOOLCHAIN_FILE", "USER_MAKE_RULES_OVERRIDE", "PROJECT_INCLUDE", "SYSROOT"):
+        if state.get(f"CMAKE_{name}") or os.environ.get(f"CMAKE_{name}"):
+            state.leave_open(state.directory.properties, state.cause(f"`CMAKE_{name}`"))
 
 
 def _cached(state: State, name: str, text: str) -> None:

@@ -12,8 +12,8 @@ from warpgauge.project.trust import may_change_device_code
 from warpgauge.toolchain.options import Option, parse
 
 _FOLDERS = ("I", "isystem", "iquote", "idirafter")
-_CPU_MACROS = """SSE3 SSSE3 SSE4_1 SSE4_2 AVX AVX2 FMA F16C BMI BMI2 POPCNT AES AVX512F AVX512BW AVX512VL AVX512DQ
-    AVX512VNNI AVX512BF16 AVXVNNI""".split()
+_CPU_MACROS = """SSE3 SSSE3 SSE4_1 SSE4_2 AVX AVX2 FMA F16C BMI BMI2 POPCNT AES AVX512F AVX512BW AVX512VL
+    AVX512DQ AVX512VNNI AVX512BF16 AVXVNNI""".split()
 # Host flags that device code sees only through these macros.
 _HOST_MACROS = {
     r"-O\w*": "__OPTIMIZE__ __OPTIMIZE_SIZE__ __NO_INLINE__ __FAST_MATH__",

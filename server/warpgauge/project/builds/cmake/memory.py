@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 
 from warpgauge.model import Location
@@ -42,7 +43,7 @@ Choice = Mapping[Cause, int]  # which of its other texts each cause gives
 
 class Value(NamedTuple):
     text: str | None  # None: not defined
-    others: Others = {}
+    others: Others = MappingProxyType({})
     writer: Command | None = None
     made_from: tuple[Value, ...] = ()
 
@@ -118,7 +119,9 @@ class Memory:
             old = store.values.get(key, UNDEFINED)
             self.reads.append(old)
             if self.choice:
-                self.write(store, key, joined(self.chosen(old)))
+                several = {c: texts for c, texts in old.others.items() if c in self.choice and texts[1:]}
+                others = {cause: tuple(map(joined, texts)) for cause, texts in several.items()}
+                self.write(store, key, joined(self.chosen(old)), others)
             else:
                 others = {cause: tuple(map(joined, texts)) for cause, texts in old.others.items()}
                 self.write(store, key, joined(old.text), others)
@@ -139,7 +142,7 @@ class Memory:
             self.put(store, key, value)
 
     def explore(self, work: Callable[[], Result], combine: bool) -> list[tuple[Choice, Result]]:
-        """Runs `work` as is likeliest, then under each doubt that it meets, and perhaps their combinations."""
+        """Runs `work` as is likeliest, then under each doubt that it meets, and perhaps several at once."""
         outcomes: list[tuple[Choice, Result]] = []
         waiting: list[Choice] = [{}]
         first: dict[Cause, int] = {}
@@ -179,6 +182,7 @@ class Memory:
                 other = changes.get(place)
                 texts = _texts(other) if other else old.others.get(cause, (old.text,))
                 found[cause] = (*found.get(cause, ()), *texts)
+            found = {c: tuple(dict.fromkeys(texts)) if texts[4:] else texts for c, texts in found.items()}
             self._put_merged(place, value, {**value.others, **found}, ())
 
     def merge_branches(self, likely: Changes, other: Changes, cause: Cause) -> None:

@@ -30,7 +30,7 @@ class Origins:
             for argument in command.arguments:
                 for piece in re.split(r"\$\{[^}]*\}|[\s;:>]", argument.raw):
                     piece = piece.removeprefix("-D").removesuffix("-real").removesuffix("-virtual")
-                    is_part = len(piece) > 2 and (core.startswith(piece) or core.endswith(piece.rstrip("/")))
+                    is_part = len(piece) > 1 and (core.startswith(piece) or core.endswith(piece.rstrip("/")))
                     score = 1000 if piece in (core, flag) else len(piece) if is_part else 0
                     if score > best:
                         best, place = score, Location(command.path, argument.line)

@@ -92,6 +92,8 @@ def _openmp(state: State, _: list[str]) -> None:
 
 def _torch(state: State, words: list[str]) -> None:
     """What `Caffe2/public/cuda.cmake` does to the directory that finds it."""
+    if "REQUIRED" not in words:
+        state.leave_open(state.directory.properties, state.cause("whether PyTorch is installed"))
     find_cuda.find(state, words)
     enable_languages(state, ["CUDA"])
     _toolkit(state, words)
@@ -125,8 +127,8 @@ def _pkg_check_modules(state: State, words: list[str]) -> None:
 
 
 def _standard_arguments(state: State, words: list[str]) -> None:
-    keywords = """REQUIRED_VARS VERSION_VAR FOUND_VAR FAIL_MESSAGE HANDLE_COMPONENTS CONFIG_MODE NAME_MISMATCHED
-        REASON_FAILURE_MESSAGE HANDLE_VERSION_RANGE"""
+    keywords = """REQUIRED_VARS VERSION_VAR FOUND_VAR FAIL_MESSAGE HANDLE_COMPONENTS CONFIG_MODE
+        NAME_MISMATCHED REASON_FAILURE_MESSAGE HANDLE_VERSION_RANGE"""
     name, given = words[0], sections(words[1:], keywords)
     texts = [state.get(each) for each in given.get("REQUIRED_VARS", given[""][1:])]
     is_required = is_on(state.get(f"{name}_FIND_REQUIRED"))

@@ -6,13 +6,15 @@ import os
 import platform
 import re
 from functools import partial
+from itertools import pairwise
 
 from warpgauge.project.builds.cmake.state import Handler, State
 from warpgauge.project.builds.cmake.text import ANYTHING, SOME_PATH, is_off, is_open, items, sections
 
-_PROCESS = """COMMAND WORKING_DIRECTORY TIMEOUT RESULT_VARIABLE RESULTS_VARIABLE OUTPUT_VARIABLE ERROR_VARIABLE
-    INPUT_FILE OUTPUT_FILE ERROR_FILE OUTPUT_QUIET ERROR_QUIET COMMAND_ECHO OUTPUT_STRIP_TRAILING_WHITESPACE
-    ERROR_STRIP_TRAILING_WHITESPACE ENCODING ECHO_OUTPUT_VARIABLE ECHO_ERROR_VARIABLE COMMAND_ERROR_IS_FATAL"""
+_PROCESS = """COMMAND WORKING_DIRECTORY TIMEOUT RESULT_VARIABLE RESULTS_VARIABLE OUTPUT_VARIABLE
+    ERROR_VARIABLE INPUT_FILE OUTPUT_FILE ERROR_FILE OUTPUT_QUIET ERROR_QUIET COMMAND_ECHO
+    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_STRIP_TRAILING_WHITESPACE ENCODING ECHO_OUTPUT_VARIABLE
+    ECHO_ERROR_VARIABLE COMMAND_ERROR_IS_FATAL"""
 _FIND = """NAMES HINTS PATHS PATH_SUFFIXES DOC REQUIRED NO_CACHE NAMES_PER_DIR NO_DEFAULT_PATH NO_CMAKE_PATH
     NO_CMAKE_FIND_ROOT_PATH NO_SYSTEM_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH NO_CMAKE_ENVIRONMENT_PATH"""
 _PRINT = re.compile(r'printf\s*\(\s*"((?:[^"\\]|\\.)*)"\s*,([^;]*major[^;]*)\)\s*;')
@@ -53,7 +55,8 @@ def _answer(state: State, words: list[str]) -> str | None:
     if program == "nvcc":
         release = machine.cuda_version.rpartition(".")[0]
         if line in ("--version", "-V"):
-            return f"nvcc: NVIDIA (R) Cuda compiler driver\nCuda compilation tools, release {release}, V{machine.cuda_version}\n"
+            tools = f"Cuda compilation tools, release {release}, V{machine.cuda_version}"
+            return f"nvcc: NVIDIA (R) Cuda compiler driver\n{tools}\n"
         if line in ("--list-gpu-code", "-code-ls", "--list-gpu-arch", "-arch-ls"):
             listed = "".join(f"{arch}\n" for arch in machine.archs if arch[-1].isdigit())
             return listed.replace("sm_", "compute_") if "arch" in line else listed
@@ -91,7 +94,7 @@ def _try(state: State, words: list[str], runs: bool) -> None:
     sources = [word for word in words if word.endswith((".cu", ".cpp", ".c", ".cc"))]
     answer = _printed_by_gpu_query(state, sources[0]) if runs and sources else None
     outputs = {words[0]: "0", words[1]: "TRUE"} if runs else {words[0]: "TRUE"}
-    for key, name in zip(words, words[1:], strict=False):
+    for key, name in pairwise(words):
         if key.endswith("OUTPUT_VARIABLE"):
             outputs[name] = answer or "" if key.startswith("RUN_") else ""
     for name, text in outputs.items():
@@ -109,7 +112,7 @@ def _check(state: State, words: list[str], at: int) -> None:
 
 
 def _check_ipo(state: State, words: list[str]) -> None:
-    for key, name in zip(words, words[1:], strict=False):
+    for key, name in pairwise(words):
         if key in ("RESULT", "OUTPUT"):
             state.guess(name, "YES" if key == "RESULT" else "", state.cause("whether IPO is supported"), "NO")
 
@@ -164,7 +167,8 @@ def _machine_fact(state: State, words: list[str]) -> None:
 
 _CHECKS = {
     1: """c_compiler_flag cxx_compiler_flag cuda_compiler_flag include_file include_files include_file_cxx
-        function_exists variable_exists c_source_compiles cxx_source_compiles c_source_runs cxx_source_runs""",
+        function_exists variable_exists c_source_compiles cxx_source_compiles c_source_runs
+        cxx_source_runs""",
     2: "compiler_flag linker_flag symbol_exists cxx_symbol_exists source_compiles source_runs",
     3: "library_exists struct_has_member",
 }

@@ -30,6 +30,13 @@ _POLICIES = {
 _PLACE = re.compile(
     r"_(?:INCLUDES?|DIRS?|PATHS?|ROOT|LIBS?|LIBRAR(?:Y|IES)|EXECUTABLE|LDFLAGS|LINK_FLAGS)(?:_|$)"
 )
+# What CMake sets by itself and the reader does not. Taking these as empty would be a silent guess.
+_DETECTED = re.compile(
+    r"CMAKE_(?:(?:C|CXX|CUDA)\d*_(?:COMPILE_(?:FEATURES|OPTIONS_\w+)|IMPLICIT_\w+|\w+_COMPILE_OPTION"
+    r"|\w+_DEFAULT|HOST_COMPILER_(?:ID|VERSION)|COMPILER_(?:FRONTEND_VARIANT|ARCHITECTURE_ID|WORKS|LIBRARY_ROOT)"
+    r"|PLATFORM_ID|BYTE_ORDER)|ROOT|MAKE_PROGRAM|LIBRARY_ARCHITECTURE|PARENT_LIST_FILE"
+    r"|SHARED_LIBRARY_\w+_FLAGS)"
+)
 
 
 @dataclass(eq=False)
@@ -63,6 +70,7 @@ class State:
         self.packages: dict[str, Cause] = {}  # those that we cannot look into, by upper-case name
         self.subprojects: list[Cause] = []  # those whose scripts are not there
         self.gaps: list[Cause] = []  # where a target may be made unseen
+        self._detected: dict[str, Cause] = {}
         self.failure: Location | None = None
         self.command = Command("", [], script, 1)
 
@@ -73,6 +81,10 @@ class State:
         text = self.memory.read(self.scopes[-1], name)
         if text is None:
             text = self.memory.read(self.cache, name)
+        if text is None and _DETECTED.fullmatch(name) and name not in self.scopes[-1].values:
+            other = SOME_PATH if _PLACE.search(name) or name.endswith("DIRECTORIES") else ANYTHING
+            cause = self._detected.setdefault(name, self.cause(f"`{name}`, which CMake detects"))
+            return self.memory.seen(Value(None, {cause: (other,)}))
         if text is None and self.packages and name not in self.scopes[-1].values:
             return self._of_package(name.upper())
         return text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import shlex
+from collections.abc import Callable
 
 from warpgauge.project.builds.cmake.state import State
 from warpgauge.project.builds.cmake.text import ANYTHING, Unreadable, identifier, is_open, items, regex
@@ -96,7 +97,7 @@ def string_command(state: State, words: list[str]) -> None:
     elif action in ("TIMESTAMP", "UUID", "RANDOM"):
         state.guess(words[-1] if action == "RANDOM" else first, "0", state.cause(f"`string({action})`"))
     else:
-        results = {
+        results: dict[str, Callable[[], str]] = {
             "TOUPPER": first.upper,
             "TOLOWER": first.lower,
             "STRIP": first.strip,

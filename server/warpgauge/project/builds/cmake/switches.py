@@ -11,7 +11,7 @@ from warpgauge.project.builds.cmake.syntax import Command
 
 Options = tuple[tuple[str, str], ...]
 _MOST_TRIES = 10
-_MOST_STEPS = 40_000
+_MOST_STEPS = 20_000
 _PLATFORM = re.compile(r"CMAKE_.*|_.*|ARG.*|WIN32|APPLE|UNIX|LINUX|MSVC.*|MINGW|CYGWIN|ANDROID|IOS|.*_FOUND")
 _GPU = re.compile(r"cuda|gpu|nvcc|nvidia", re.IGNORECASE)
 

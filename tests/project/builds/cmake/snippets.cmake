@@ -1,0 +1,158 @@
+# Each paragraph leaves its result in `r`, which the test turns into a macro.
+set(r b a c a)
+list(REMOVE_DUPLICATES r)
+list(SORT r ORDER DESCENDING)
+list(INSERT r 1 x y)
+
+set(r 100 75 9)
+list(SORT r COMPARE NATURAL)
+list(POP_FRONT r f)
+list(APPEND r ${f})
+list(REVERSE r)
+
+set(l a b c d)
+list(GET l -1 0 r)
+list(SUBLIST l 1 2 s)
+list(FIND l c i)
+list(PREPEND r ${s} ${i})
+
+set(r a1 b2 a3)
+list(FILTER r EXCLUDE REGEX "^b")
+list(TRANSFORM r PREPEND sm_ AT 0)
+list(REMOVE_AT r -1)
+
+set(r a.b c.d)
+list(TRANSFORM r REPLACE "(.)\\.(.)" "\\2\\1")
+list(TRANSFORM r TOUPPER)
+list(JOIN r - r)
+
+set(l "a;;b")
+list(LENGTH l r)
+foreach(x IN LISTS l ITEMS z)
+string(APPEND r "_${x}")
+endforeach()
+
+string(REGEX MATCH "([0-9]+)\\.([0-9]+)" m "v12.8.1")
+set(r ${m} ${CMAKE_MATCH_2} ${CMAKE_MATCH_COUNT})
+
+string(REGEX MATCHALL "[0-9]+" r "8.0 8.6")
+string(REGEX REPLACE "^0+" "" s "007")
+list(APPEND r ${s})
+
+string(SUBSTRING abcdef 2 -1 a)
+string(FIND abab b b REVERSE)
+string(LENGTH abc c)
+set(r ${a}${b}${c})
+
+string(MAKE_C_IDENTIFIER 1a-b a)
+string(REPEAT x 3 b)
+string(STRIP " s " c)
+string(JOIN + r ${a} ${b} ${c})
+
+math(EXPR a "-7 / 2 + (1 << 4) % 5")
+math(EXPR b "0xff & ~15" OUTPUT_FORMAT HEXADECIMAL)
+set(r ${a} ${b})
+
+foreach(i RANGE 1 9 2)
+if(i EQUAL 3)
+continue()
+elseif(i GREATER 6)
+break()
+endif()
+list(APPEND r ${i})
+endforeach()
+
+set(a 1 2)
+set(b x)
+foreach(p q IN ZIP_LISTS a b)
+list(APPEND r ${p}${q})
+endforeach()
+
+set(r x)
+while(NOT r MATCHES "xxx")
+string(APPEND r x)
+endwhile()
+
+function(f a)
+set(r ${a} ${ARGC} ${ARGN} PARENT_SCOPE)
+return()
+set(r no PARENT_SCOPE)
+endfunction()
+f(1 "2;3" 4)
+
+macro(m a)
+if(a)
+set(r variable)
+else()
+set(r ${${a}} ${ARGV1})
+endif()
+endmacro()
+set(v 5)
+m(v w)
+
+cmake_parse_arguments(P "A;B" "ONE" "MANY" x A ONE 1 2 MANY 3 4)
+set(r ${P_A} ${P_B} ${P_ONE} ${P_MANY} ${P_UNPARSED_ARGUMENTS})
+
+function(g)
+cmake_parse_arguments(PARSE_ARGV 1 P "" "K" "L")
+set(r ${P_K} ${P_L} PARENT_SCOPE)
+endfunction()
+g(0 K "a;b" L c)
+
+set(c1 local)
+set(c1 cached CACHE STRING "")
+set(c1 again CACHE STRING "")
+set(r ${c1} $CACHE{c1})
+
+set(o1 ON)
+option(o1 "" OFF)
+option(o2 "")
+include(CMakeDependentOption)
+cmake_dependent_option(o3 "" ON "o1;NOT o2" OFF)
+set(r ${o1} ${o2} ${o3})
+
+set(a b)
+set(b 0)
+if(a AND NOT ${a} AND NOT "a" AND (0 OR 1.5) AND a STREQUAL "b")
+set(r yes)
+endif()
+
+if(1 OR 0 AND 0)
+set(r first)
+else()
+set(r second)
+endif()
+
+set(l x y)
+if(y IN_LIST l AND 1.10 VERSION_GREATER 1.9 AND NOT DEFINED nope AND EXISTS ${CMAKE_CURRENT_LIST_FILE})
+set(r yes)
+endif()
+
+get_filename_component(a x/y.tar.gz NAME_WE)
+get_filename_component(b x/y.tar.gz LAST_EXT)
+get_filename_component(c ../q ABSOLUTE)
+set(r ${a} ${b} ${c})
+
+set(p a/b/../c.cu)
+cmake_path(NORMAL_PATH p)
+cmake_path(GET p STEM s)
+cmake_path(APPEND p d OUTPUT_VARIABLE o)
+set(r ${s} ${o})
+
+file(GLOB_RECURSE r RELATIVE ${CMAKE_SOURCE_DIR} ${CMAKE_SOURCE_DIR}/s1/*.cu)
+file(STRINGS ../version.txt v REGEX "^V")
+list(APPEND r ${v})
+
+separate_arguments(r UNIX_COMMAND "a 'b' c")
+block(PROPAGATE r)
+list(APPEND r [=[d]=])
+set(z 1)
+endblock()
+list(APPEND r ${z})
+
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE o)
+string(REGEX MATCH "V[0-9.]+" r "${o}")
+
+set(r ${CMAKE_CUDA_ARCHITECTURES} ${CMAKE_CUDA_COMPILER_VERSION} ${CMAKE_CXX_COMPILER_ID} ${PROJECT_VERSION_MINOR} ${CMAKE_SYSTEM_NAME})
+
+set(r "$<IF:$<AND:$<BOOL:x>,$<NOT:$<CONFIG:Debug>>>,$<UPPER_CASE:a>,b>$<$<COMPILE_LANGUAGE:CXX>:c>$<TARGET_PROPERTY:NAME>")
