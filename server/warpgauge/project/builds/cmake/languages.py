@@ -142,14 +142,12 @@ def enable_languages(state: State, words: list[str]) -> None:
         prefix = f"CMAKE_{language}"
         state.memory.append(state.globals, "ENABLED_LANGUAGES", language)
         state.set(f"{prefix}_COMPILER_LOADED", "1")
-        _cached(state, "CMAKE_BUILD_TYPE", os.environ.get("CMAKE_BUILD_TYPE", ""))
+        state.set_default("CMAKE_BUILD_TYPE", os.environ.get("CMAKE_BUILD_TYPE", ""))
         given = state.memory.read(state.environment, f"{language}FLAGS") or ""
-        _cached(state, f"{prefix}_FLAGS", f"{given} {state.get(f'{prefix}_FLAGS_INIT') or ''}".strip())
+        state.set_default(f"{prefix}_FLAGS", f"{given} {state.get(f'{prefix}_FLAGS_INIT') or ''}".strip())
         for kind, flags in _BUILD_TYPES.items():
             flags = flags.replace("-Os", "-O1") if language == "CUDA" else flags
-            _cached(
-                state,
-                f"{prefix}_FLAGS_{kind}",
+            state.set_default(f"{prefix}_FLAGS_{kind}",
                 f"{state.get(f'{prefix}_FLAGS_{kind}_INIT') or ''} {flags}".strip(),
             )
         if language == "CUDA":
