@@ -80,6 +80,8 @@ def marks(reading):
             "N",
         ),
         ("strange()\n" + APP, "anything"),
+        ("cmake_minimum_required(VERSION 9.0)\n" + APP, ""),
+        (ASK + "find_package(CUDA)\nadd_definitions(${x})\ncuda_add_executable(app k.cu)", "anything"),
         ("include(absent.cmake)\n" + APP, "anything"),
         ("string(JSON f GET {} a)\nadd_compile_options(${f})\n" + APP, "anything"),
         ("string(JSON f GET {} a)\n" + APP, ""),

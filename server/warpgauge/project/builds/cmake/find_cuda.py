@@ -42,9 +42,7 @@ def find(state: State, _: list[str]) -> None:
         is_option = text in ("ON", "OFF")
         if state.memory.read(state.cache, name) is None:
             state.memory.write(state.cache, name, text)
-            if name != "CUDA_NVCC_FLAGS" and not state.is_new(
-                "CMP0077" if is_option else "CMP0126"
-            ):
+            if name != "CUDA_NVCC_FLAGS" and not state.is_new("CMP0077" if is_option else "CMP0126"):
                 state.set(name, None)
 
 

@@ -65,6 +65,7 @@ class Interpreter:
 
     def execute(self, command: Command) -> Exit:
         self.memory.spend()
+        self.state.causes.clear()
         self.state.command = self.memory.command = command
         if defined := self.state.globals.values.get(f"command {command.name}"):
             others = [(cause, text) for cause, texts in defined.others.items() for text in texts if text]

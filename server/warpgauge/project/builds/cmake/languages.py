@@ -147,7 +147,8 @@ def enable_languages(state: State, words: list[str]) -> None:
         state.set_default(f"{prefix}_FLAGS", f"{given} {state.get(f'{prefix}_FLAGS_INIT') or ''}".strip())
         for kind, flags in _BUILD_TYPES.items():
             flags = flags.replace("-Os", "-O1") if language == "CUDA" else flags
-            state.set_default(f"{prefix}_FLAGS_{kind}",
+            state.set_default(
+                f"{prefix}_FLAGS_{kind}",
                 f"{state.get(f'{prefix}_FLAGS_{kind}_INIT') or ''} {flags}".strip(),
             )
         if language == "CUDA":

@@ -71,11 +71,13 @@ class State:
         self.subprojects: list[Cause] = []  # those whose scripts are not there
         self.gaps: list[Cause] = []  # where a target may be made unseen
         self._detected: dict[str, Cause] = {}
+        self.causes: dict[tuple[Command, str], Cause] = {}
         self.failure: Location | None = None
         self.command = Command("", [], script, 1)
 
     def cause(self, what: str) -> Cause:
-        return Cause(self.command.location, what)
+        """The same for each run of one command, which may read what it has put in doubt."""
+        return self.causes.setdefault((self.command, what), Cause(self.command.location, what))
 
     def get(self, name: str) -> str | None:
         text = self.memory.read(self.scopes[-1], name)

@@ -7,7 +7,15 @@ from functools import partial
 
 from warpgauge.project.builds.cmake.memory import Store
 from warpgauge.project.builds.cmake.state import Handler, State
-from warpgauge.project.builds.cmake.text import Unreadable, absolute, is_off, is_open, items, sections
+from warpgauge.project.builds.cmake.text import (
+    ANYTHING,
+    Unreadable,
+    absolute,
+    is_off,
+    is_open,
+    items,
+    sections,
+)
 
 # Each starts from the variable of the same name after CMAKE_.
 _FROM_VARIABLES = """CUDA_ARCHITECTURES CUDA_STANDARD CUDA_STANDARD_REQUIRED CUDA_EXTENSIONS CXX_STANDARD
@@ -143,6 +151,8 @@ def _add_definitions(state: State, words: list[str]) -> None:
     for word in words:
         if re.fullmatch(r"[-/]D[A-Za-z_]\w*(=.*)?", word, re.ASCII):
             state.memory.append(state.directory.properties, "COMPILE_DEFINITIONS", word[2:])
+        elif word.removeprefix("-D").startswith(ANYTHING):
+            state.memory.append(state.directory.properties, "COMPILE_DEFINITIONS", ANYTHING)
         else:
             state.memory.append(state.directory.properties, "DEFINITIONS", word, " ")
 
