@@ -9,8 +9,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from warpgauge.model import Caveat, CaveatKind, FlagLine, FlagOrigin, Location, WarpgaugeError
+from warpgauge.project.builds.cmake.reader import READER as CMAKE
 from warpgauge.project.builds.commands import BuildCommand, Reader, Reading, Unknown, Word
 from warpgauge.project.builds.machine import machine_for
+from warpgauge.project.builds.make.reader import READER as MAKE
+from warpgauge.project.builds.setup_py.reader import READER as SETUP_PY
 from warpgauge.project.builds.surroundings import Surroundings
 from warpgauge.project.compile_commands import Command
 from warpgauge.project.flags.database import from_command
@@ -22,7 +25,7 @@ from warpgauge.toolchain.options import Options, parse
 
 log = logging.getLogger(__name__)
 # Where one folder has several builds, the first of these that compiles the file is taken.
-READERS: tuple[Reader, ...] = ()
+READERS: tuple[Reader, ...] = (SETUP_PY, CMAKE, MAKE)
 _UNVERSIONED_NVCC = re.compile(r"/(?:usr(?:/local)?|opt)(?:/cuda)?/bin/nvcc")
 
 
