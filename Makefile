@@ -21,7 +21,7 @@ BIN := .venv/bin
 	@$(BIN)/python tools/conda_env.py $(@D) $(PACKAGES_$*)
 
 # What tests and benchmarks call by name. First on PATH, since the machine's cmake may be too old.
-PACKAGES_programs := git cmake=4
+PACKAGES_programs := git cmake=4 ninja
 PROGRAMS := .tools/programs/.installed
 WITH_PROGRAMS := PATH="$(abspath .tools/programs/bin):$$PATH"
 

@@ -63,6 +63,11 @@ class Settings:
     flags: tuple[str, ...] = _key((), _STRINGS, "nvcc flags, added after the build's own.")
     nvcc: str = _key("", _STRING, "The nvcc to use. Default: CUDA_HOME, PATH, then the usual folders.")
     compile_commands: str = _key("", _STRING, "A compile_commands.json, or its folder. Default: search.")
+    build_scripts: bool = _key(
+        True,
+        _BOOLEAN,
+        "Read flags from build scripts, from what a build left behind and from warpgauge configure.",
+    )
     trusted: bool = _key(False, _BOOLEAN, "Pass on all of a project's flags, even those that run programs.")
     severity: Mapping[str, str] = _key({}, _SEVERITIES, "A severity, or off, for each code of finding.")
     budgets: tuple[Mapping[str, Any], ...] = _key(

@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "show each kernel's registers, spills and occupancy, and what is wrong",
     "occupancy": "work out occupancy from a count of registers, with the arithmetic",
     "baseline": "record each kernel's figures, for check --baseline",
+    "configure": "ask the project's own build system for its commands, once",
     "tune": "compile each register cap, and show its spills and occupancy",
     "sass": "show a kernel's machine code or PTX under its source lines",
     "verify": "on a GPU: check the figures with quick launches that run none of your code",

@@ -12,7 +12,13 @@ from typing import NoReturn
 
 from lsprotocol import types
 
-from warpgauge.lsp.commands import build_commands, gpu_commands, kernel_commands, kernel_list
+from warpgauge.lsp.commands import (
+    build_commands,
+    configure_commands,
+    gpu_commands,
+    kernel_commands,
+    kernel_list,
+)
 from warpgauge.lsp.handlers import (
     code_actions,
     code_lenses,
@@ -23,6 +29,7 @@ from warpgauge.lsp.handlers import (
     synchronization,
 )
 from warpgauge.lsp.handlers.bench_action import add_bench_comment
+from warpgauge.lsp.handlers.flag_actions import ask_or_draft
 from warpgauge.lsp.session.runs import Runs
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.session.watching import watch
@@ -33,10 +40,11 @@ def _register_features(server: Server, runs: Runs) -> None:
     inlay_hints.register(server)
     hover.register(server)
     code_lenses.register(server)
-    code_actions.register(server, providers=(fix_actions.fixes_and_caps, add_bench_comment))
+    code_actions.register(server, providers=(fix_actions.fixes_and_caps, ask_or_draft, add_bench_comment))
     fix_actions.register(server)
     kernel_commands.register(server)
     build_commands.register(server, runs)
+    configure_commands.register(server)
     kernel_list.register(server)
     gpu_commands.register(server, runs)
 

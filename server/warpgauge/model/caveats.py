@@ -21,6 +21,10 @@ class CaveatKind(Enum):
         "the flags in {} are not known; export compile_commands.json, or list them in warpgauge.toml"
     )
     BORROWED_FLAGS = "the flags are another folder's"
+    CHANGED_SCRIPT = "{} has changed since warpgauge configure ran; run it again"
+    HINDERED_BUILD = (
+        "the build was refused a file while warpgauge configure ran, and may have chosen other flags"
+    )
     DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
     MISSING_COMPILER = "the build uses {}, which was not found, and another compiler made these figures"
     UNTRUSTED_COMPILER = "the build uses {}, which is not run because the project is not trusted"

@@ -15,6 +15,8 @@ from warpgauge.model.text import Location
 
 class FlagOrigin(StrEnum):
     DATABASE = "compile_commands.json"
+    CONFIGURED = "warpgauge configure"
+    LEFT_BEHIND = "the build folder"
     COMPILE_FLAGS = "compile_flags.txt"
     CLANGD = ".clangd"
     SETTINGS_FILE = "warpgauge.toml"

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from warpgauge.base.files import Stamp, stamp
+from warpgauge.model import Caveat, FlagOrigin
 from warpgauge.project.problem import BadFile
 from warpgauge.source.units import is_cuda_source
 from warpgauge.toolchain.options import split_words
@@ -18,26 +19,50 @@ from warpgauge.toolchain.options import split_words
 DATABASE_FILE = "compile_commands.json"
 _BUILD_FOLDER = re.compile(r"build|^_?(?:out|bin|obj|bld|target|debug|release)", re.IGNORECASE)
 _COMPILES_CUDA = re.compile(r"\bnvcc(?:\.exe)?\b|-x[ =]?cu(?:da)?\b")
+_NVCC_OR_WRAPPER = re.compile(r"(?!-|\w+=)(?:.*/)?nvcc[\w.-]*(?<!\.cu)(?<!\.o)")
 _MOST_FOLDERS = 400
 
 
 @dataclass(frozen=True)
 class Command:
-    database: str
+    database: str  # the file that lists it; for `warpgauge configure`, the script that was asked
     file: str
     directory: str
     given: str | tuple[str, ...]
+    origin: FlagOrigin = FlagOrigin.DATABASE
+    notes: tuple[str, ...] = ()
+    caveats: tuple[Caveat, ...] = ()
 
     @property
     def words(self) -> list[str]:
         return split_words(self.given) if isinstance(self.given, str) else list(self.given)
 
 
+def by_file(commands: Iterable[Command]) -> dict[str, list[Command]]:
+    grouped: dict[str, list[Command]] = {}
+    for command in dict.fromkeys(commands):
+        grouped.setdefault(command.file, []).append(command)
+    return grouped
+
+
+def nvcc_position(words: Sequence[str]) -> int | None:
+    """Whatever stands before the compiler is a launcher, such as ccache, or sets a variable."""
+    return next((index for index, word in enumerate(words) if _NVCC_OR_WRAPPER.fullmatch(word)), None)
+
+
 def databases_in(folder: str) -> Iterator[str]:
-    """The databases in a folder, in its subfolders, and three levels below those named like build folders."""
+    return found_in_builds(folder, database_of)
+
+
+def database_of(folder: str) -> str | None:
+    return path if os.path.isfile(path := os.path.join(folder, DATABASE_FILE)) else None
+
+
+def found_in_builds(folder: str, find: Callable[[str], str | None]) -> Iterator[str]:
+    """What `find` gives in a folder, in its subfolders, and three levels below those named like builds."""
     waiting = [(folder, 0)]
     for index, (current, depth) in enumerate(waiting):
-        if os.path.isfile(path := os.path.join(current, DATABASE_FILE)):
+        if path := find(current):
             yield path
             if depth:
                 continue

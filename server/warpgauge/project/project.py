@@ -12,7 +12,9 @@ from warpgauge.base.files import normalized, read_text, refuse_if_large, text_or
 from warpgauge.base.inputs import InputLog, files_seen
 from warpgauge.model import Location, Snapshot
 from warpgauge.project.budgets import budget_problems
-from warpgauge.project.compile_commands import DATABASE_FILE, Command, cuda_commands, databases_in
+from warpgauge.project.builds.leftovers.folders import build_files_in, left_behind
+from warpgauge.project.compile_commands import DATABASE_FILE, Command, by_file, cuda_commands, databases_in
+from warpgauge.project.configured import answers_in, record_of
 from warpgauge.project.problem import BadFile
 from warpgauge.project.settings_file import SETTINGS_FILE, project_settings
 from warpgauge.project.tree import Listings, folders_above, project_root, untrusted_folders
@@ -36,6 +38,7 @@ class Project:
         self.settings = Settings.of({**own, **snapshot.options})
         self.problems += budget_problems(self.settings.budgets, Location(snapshot.path, 1))
         self.keys_of_settings_file = own.keys() - snapshot.options.keys()
+        self.lists_flags = "flags" in own  # in warpgauge.toml
         self.search(_outline)
 
     def nearest(self, name: str, path: str, exists: Callable[[str], bool] = os.path.isfile) -> str | None:
@@ -88,10 +91,17 @@ class Project:
         return [*self.sources_in_tree, *self.commands(near)]
 
     def commands(self, path: str) -> dict[str, list[Command]]:
-        """Every CUDA command of the databases that apply to a file, by source file."""
+        """Every known CUDA command of the builds around a file, by source file.
+
+        A file's commands are its databases', else those of `warpgauge configure`, else a build folder's.
+        """
         folder = os.path.dirname(path)
         if folder not in self._commands:
-            self._commands[folder] = self._read_databases(path)
+            self._commands[folder] = {
+                **self._read_leftovers(path),
+                **self._read_answers(path),
+                **self._read_databases(path),
+            }
         return self._commands[folder]
 
     def _databases(self, path: str) -> list[str]:
@@ -118,6 +128,34 @@ class Project:
                 **{file: merged[file] + found[file] for file in merged.keys() & found},
             }
         return merged
+
+    def _read_answers(self, path: str) -> dict[str, list[Command]]:
+        if not self.settings.build_scripts:
+            return {}
+        # The root was perhaps another when the build was asked, as in an editor with a wider workspace.
+        self._inputs.add(files_seen(records := [record_of(folder) for folder in folders_above(path)]))
+        merged: dict[str, list[Command]] = {}
+        for answer in sorted((a for record in records for a in answers_in(record)), key=lambda a: a.time_ns):
+            self._watch(answer.scripts)
+            merged |= by_file(answer.current_commands(self.root))
+        return merged
+
+    def _build_files(self, path: str) -> list[str]:
+        folders = folders_above(path, self.root)
+        return list(dict.fromkeys(found for folder in folders for found in build_files_in(folder)))
+
+    def _read_leftovers(self, path: str) -> dict[str, list[Command]]:
+        if not self.settings.build_scripts or self.lists_flags or self.settings.compile_commands:
+            return {}
+        commands: list[Command] = []
+        for build_file in self.search(Project._build_files, path):
+            left = left_behind(build_file)
+            self._inputs.add(left.inputs)
+            self._watch(left.scripts)
+            if left.is_current():
+                self.watched.add(build_file)
+                commands += left.commands
+        return by_file(commands)
 
 
 def _outline(project: Project) -> object:

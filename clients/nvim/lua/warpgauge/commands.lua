@@ -71,6 +71,14 @@ local function list_kernels(sort)
   end)
 end
 
+local function configure(_, args)
+  send('configure', vim.tbl_extend('error', here(), { args = args }))
+end
+
+local function forget_build()
+  send('configure', vim.tbl_extend('error', here(), { forget = true }))
+end
+
 local function set_trust(trusted)
   local root = project.root(0)
   require('warpgauge.trust').set(root, trusted)
@@ -105,6 +113,14 @@ local SUBCOMMANDS = {
   bench = { run = sender('bench', at_cursor) },
   cancel = { run = requests.cancel },
   command = { run = sender('compileCommand', here) },
+  configure = {
+    run = configure,
+    suggest = function()
+      return {}
+    end,
+  },
+  draft = { run = sender('draftSettings', here) },
+  forget = { run = forget_build },
   hints = { run = require('warpgauge.hints').toggle },
   install = {
     run = function(extra)
@@ -154,7 +170,7 @@ function M.run(words)
   then
     notify.warn(("'%s' takes %s"):format(name, table.concat(subcommand.choices or { 'no argument' }, ', ')))
   else
-    subcommand.run(argument)
+    subcommand.run(argument, vim.list_slice(words, 2))
   end
 end
 

@@ -1,13 +1,12 @@
-"""Flags from compile_commands.json."""
+"""Flags from compile commands: a database's, those of `warpgauge configure`, or a build folder's."""
 
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import replace
 
 from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
-from warpgauge.project.compile_commands import Command
+from warpgauge.project.compile_commands import Command, nvcc_position
 from warpgauge.project.flags import clang
 from warpgauge.project.flags.compilers import with_builds_nvcc
 from warpgauge.project.flags.source import FileFlags
@@ -18,18 +17,43 @@ from warpgauge.toolchain.environment import VARIABLES, variable_words
 from warpgauge.toolchain.options import is_debug, parse, values
 
 _MOST_OPTIMISED = "3"
-_NVCC_OR_WRAPPER = re.compile(r"(?!-|\w+=)(?:.*/)?nvcc[\w.-]*(?<!\.cu)(?<!\.o)")
+_LABELS = {
+    FlagOrigin.DATABASE: "Database",
+    FlagOrigin.CONFIGURED: "Script",
+    FlagOrigin.LEFT_BEHIND: "Left by a build",
+}
 
 
 def from_database(project: Project, path: str) -> FileFlags | None:
-    """The file's flags from the database. An unlisted file borrows those of the nearest listed file."""
+    """The flags of the file's own command. An unlisted file borrows from the nearest in a database."""
     commands = project.commands(path)
-    if not commands:
+    if listed := next((each for each in (path, os.path.realpath(path)) if each in commands), None):
+        return _most_optimised(project, path, commands[listed])
+    return _borrowed(project, path, FlagOrigin.DATABASE)
+
+
+def from_configured_neighbour(project: Project, path: str) -> FileFlags | None:
+    """The last resort for a file that the build did not list when it was asked."""
+    return _borrowed(project, path, FlagOrigin.CONFIGURED)
+
+
+def _borrowed(project: Project, path: str, origin: FlagOrigin) -> FileFlags | None:
+    commands = project.commands(path)
+    lenders = (file for file, listed in commands.items() if listed[0].origin == origin)
+    nearest = min(lenders, key=lambda other: distance(path, other), default=None)
+    if nearest is None or not (flags := _most_optimised(project, path, commands[nearest])):
         return None
-    listed = next((each for each in (path, os.path.realpath(path)) if each in commands), None)
-    nearest = listed or min(commands, key=lambda other: distance(path, other))
+    lister = "database" if origin == FlagOrigin.DATABASE else "build"
+    neighbour = os.path.relpath(nearest, project.root)
+    flags = flags.with_note(f"The {lister} does not list this file; the flags are those of {neighbour}.")
+    if any(distance(path, nearest)) and not flags.caveats:
+        flags = flags.with_caveat(CaveatKind.BORROWED_FLAGS)
+    return replace(flags, is_the_builds=False)
+
+
+def _most_optimised(project: Project, path: str, commands: list[Command]) -> FileFlags | None:
     configurations = []
-    for command in commands[nearest]:
+    for command in commands:
         try:
             configurations.append(_from_command(project, path, command))
         except WarpgaugeError as error:
@@ -41,21 +65,20 @@ def from_database(project: Project, path: str) -> FileFlags | None:
         flags = flags.with_note(
             f"The file is built in {len(configurations)} configurations; this is the most optimised."
         )
-    if listed:
-        return flags
-    neighbour = os.path.relpath(nearest, project.root)
-    flags = flags.with_note(f"The database does not list this file; the flags are those of {neighbour}.")
-    if any(distance(path, nearest)) and not flags.caveats:
-        flags = flags.with_caveat(CaveatKind.BORROWED_FLAGS)
-    return replace(flags, is_the_builds=False)
+    return flags
 
 
 def _from_command(project: Project, path: str, command: Command) -> FileFlags:
-    words = command.words
-    flags = FileFlags(path, origins=(FlagOrigin.DATABASE,), is_the_builds=True, directory=command.directory)
-    flags = flags.with_note(f"Database: {os.path.relpath(command.database, project.root)}.")
-    # Whatever stands before the compiler is a launcher, such as ccache, or sets a variable.
-    start = next((index for index, word in enumerate(words) if _NVCC_OR_WRAPPER.fullmatch(word)), None)
+    words, listed_in = command.words, os.path.relpath(command.database, project.root)
+    flags = FileFlags(
+        path,
+        origins=(command.origin,),
+        is_the_builds=True,
+        directory=command.directory,
+        caveats=command.caveats,
+        notes=(f"{_LABELS[command.origin]}: {listed_in}.", *command.notes),
+    )
+    start = nvcc_position(words)
     if start is None or any(word.startswith("--cuda-gpu-arch") for word in words):
         options = parse(clang.for_nvcc(words), command.directory)
         return replace(flags, options=options).with_caveat(CaveatKind.CLANG_BUILD)

@@ -12,7 +12,7 @@ from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
 from warpgauge.project.flags.build_scripts import unread_script
 from warpgauge.project.flags.clangd import from_clangd_files
 from warpgauge.project.flags.compilers import with_host_compiler_marked
-from warpgauge.project.flags.database import from_database
+from warpgauge.project.flags.database import from_configured_neighbour, from_database
 from warpgauge.project.flags.source import FileFlags, FlagSource, overridden
 from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
@@ -21,7 +21,7 @@ from warpgauge.project.trust import allowed, may_change_device_code
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option, Options, parse, values
 
-SOURCES: tuple[FlagSource, ...] = (from_database, from_clangd_files)
+SOURCES: tuple[FlagSource, ...] = (from_database, from_clangd_files, from_configured_neighbour)
 
 
 def flags_for(project: Project, path: str) -> FileFlags:
@@ -42,6 +42,7 @@ def flags_for(project: Project, path: str) -> FileFlags:
     flags = replace(flags, are_listed=_are_listed(flags, setting + typed))
     if (
         not flags.are_listed
+        and not flags.is_the_builds
         and FlagOrigin.DATABASE not in flags.origins
         and (script := unread_script(project, path))
     ):

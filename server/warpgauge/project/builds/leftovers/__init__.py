@@ -1,0 +1,1 @@
+"""Reads the commands in what a build left behind. Nothing is run."""
