@@ -4,6 +4,7 @@ import tomllib
 import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
+from pytest_lsp import client_capabilities
 
 from builds_asked import KERNEL, KERNEL_LINE, MAKEFILE, flags_of
 from editor import PATIENCE_S
@@ -43,8 +44,8 @@ async def test_the_action_makes_the_figures_exact_until_the_script_changes(start
     uri = editor.open(source)
     [action] = await actions(editor, uri, "Ask the build")
     before = await editor.hints(uri)
-    assert action.command.command == "warpgauge.configure"
-    page = await editor.command("configure", **action.command.arguments[0])
+    assert "warpgauge.configure" in str(action.command) and uri in str(action.command)
+    page = await editor.command("configure", uri=uri)
     assert "1 CUDA file: k.cu" in page["text"]
     assert "make -n" in editor.client.messages[0].message
     await hover_says(editor, uri, "flags from warpgauge configure")
@@ -105,3 +106,14 @@ async def test_the_draft_holds_relative_paths_and_never_overwrites(editor, sourc
     assert not await actions(editor, uri, "Draft")
     with pytest.raises(JsonRpcException, match="exists already"):
         await editor.command("draftSettings", uri=uri)
+
+
+async def test_the_server_writes_the_draft_for_a_client_that_cannot(start, source, monkeypatch):
+    capabilities = client_capabilities("visual-studio-code")
+    capabilities.workspace.workspace_edit = None
+    monkeypatch.setattr("editor.client_capabilities", lambda name: capabilities)
+    editor = await start(options={**TRUSTED, "flags": ["-ccbin=gcc"]})
+    [action] = await actions(editor, uri := editor.open(source), "Draft")
+    assert "warpgauge.draftSettings" in str(action.command)
+    await editor.command("draftSettings", uri=uri)
+    assert "-ccbin=gcc" in tomllib.loads((source.parent / "warpgauge.toml").read_text())["flags"]

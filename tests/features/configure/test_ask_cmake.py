@@ -42,6 +42,7 @@ cuda_add_library(a k.cu OPTIONS ${ARCHS})
     ask({"CMakeLists.txt": script, "flags.cmake": "set(CUDA_NVCC_FLAGS --use_fast_math)"})
     words = words_of(project / "k.cu")
     assert "-use_fast_math" in words
-    assert [word for word in words if "gencode" in word] == ["-gencode=arch=compute_90,code=sm_90"]
+    # Without an answer it lists all the common ones. Older CMakes lower the answer to the newest they know.
+    assert len([word for word in words if "code=sm_" in word]) == 1
     (project / "flags.cmake").write_text("")
     assert [caveat.subject for caveat in flags_of(project / "k.cu").caveats] == ["flags.cmake"]

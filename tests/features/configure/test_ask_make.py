@@ -32,9 +32,17 @@ def test_the_command_is_what_the_shell_would_run(ask, project, makefile, expecte
     "call", ["$(MAKE) --no-print-directory -C sub", "cd sub && make", "$(MAKE) -s -C sub"]
 )
 def test_nested_makes_get_their_folder_and_variables(ask, project, call):
-    inner = "GIVEN = no\na:\n\tnvcc -Iinc -D$(TOP) -D$(GIVEN) s.cu\n"
-    ask({"Makefile": f"export TOP = T\na:\n\t{call}\n", "sub/Makefile": inner, "sub/s.cu": KERNEL}, "GIVEN=G")
+    inner = "MAKEFLAGS += --no-print-directory\nGIVEN = no\na:\n\tnvcc -Iinc -D$(TOP) -D$(GIVEN) s.cu\n"
+    ask(
+        {
+            "Makefile": f"export TOP = T\na:\n\t{call}\n\tnvcc -Itop k.cu\n",
+            "sub/Makefile": inner,
+            "sub/s.cu": KERNEL,
+        },
+        "GIVEN=G",
+    )
     assert words_of(project / "sub/s.cu") == [f"-I{project}/sub/inc", "-DT", "-DG"]
+    assert words_of(project / "k.cu") == [f"-I{project}/top"]
 
 
 def test_a_target_that_is_up_to_date_counts(ask, project):

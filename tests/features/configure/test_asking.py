@@ -72,3 +72,17 @@ def test_relocatable_code_is_linked_with_its_partners(ask, project):
     files = {name: (PROGRAMS / "rdc" / name).read_text() for name in ("kernel.cu", "material.cu")}
     ask({**files, "Makefile": "a:\n\tnvcc -arch=sm_90 -rdc=true kernel.cu material.cu\n"})
     assert [kernel.caveats for kernel in analyze(project / "kernel.cu").kernels] == [()]
+
+
+def test_asking_again_can_repeat_the_options(ask, project):
+    ask({"Makefile": MAKEFILE}, "CELLS=7")
+    ask({"Makefile": MAKEFILE + "\n"}, repeats_arguments=True)
+    assert "-DCELLS=7" in words_of(project / "k.cu")
+    assert not flags_of(project / "k.cu").caveats
+
+
+def test_asking_about_one_file_keeps_what_is_known_of_others(ask, project):
+    files = {"Makefile": "help: ;\n%: %.cu\n\tnvcc -D$@ $<\n", "b.cu": KERNEL}
+    ask(files, path="k.cu")
+    ask({}, path="b.cu")
+    assert [words_of(project / name) for name in ("k.cu", "b.cu")] == [["-Dk"], ["-Db"]]

@@ -72,7 +72,7 @@ local function list_kernels(sort)
 end
 
 local function configure(_, args)
-  send('configure', vim.tbl_extend('error', here(), { args = args }))
+  send('configure', vim.tbl_extend('error', here(), { args = args[1] and args }))
 end
 
 local function forget_build()

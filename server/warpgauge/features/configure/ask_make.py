@@ -21,12 +21,27 @@ _CHATTER = re.compile(
 _PRINTS_EXPORTS = "warpgauge-exports"
 _MAKES_OWN = {"MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "MAKE_RESTARTS"}
 _MOST_NESTED = 200
+_STARTS, _ENDS = "warpgauge: a make starts", "warpgauge: a make ends"
+# Stands for $(MAKE). Relative paths mean nothing without the folder, which a Makefile may ask make to hide.
+_NESTED_MAKE = rf"""#!/bin/sh
+case $MAKEFLAGS in *--debug*) ;; *) exec "$WARPGAUGE_MAKE" "$@" ;; esac
+for word; do shift; [ "$word" = --no-print-directory ] || set -- "$@" "$word"; done
+MAKEFLAGS=$(printf %s "$MAKEFLAGS" | sed 's/--no-print-directory//g')
+echo '{_STARTS}'
+"$WARPGAUGE_MAKE" "$@" -w -j1
+status=$?
+echo '{_ENDS}'
+exit $status
+"""
 
 
 def ask_make(workshop: Workshop) -> Told:
     dry_runs, name = _DryRuns(workshop), os.path.basename(workshop.script)
     arguments = ["-f", name, *workshop.request.arguments]
-    dry_runs.ask(arguments, workshop.folder, {})
+    (nested := workshop.temporary / "nested-make").write_text(_NESTED_MAKE)
+    nested.chmod(0o755)
+    environment = {"MAKE": str(nested), "WARPGAUGE_MAKE": workshop.program("make")}
+    dry_runs.ask(arguments, workshop.folder, environment)
     told, source = dry_runs.told, workshop.request.source
     # The default goal often builds only a part, or prints help.
     stem = os.path.splitext(os.path.relpath(source, os.path.dirname(workshop.script)))[0] if source else None
@@ -35,7 +50,7 @@ def ask_make(workshop: Workshop) -> Told:
         if workshop.stopped or (source in files if source and source.endswith(".cu") else files):
             break
         further = _DryRuns(workshop)
-        further.ask([*arguments, goal], workshop.folder, {})
+        further.ask([*arguments, goal], workshop.folder, environment)
         known = dry_runs.files()
         told.commands += [c for c in further.told.commands if set(compiled_files(c[1], c[0])) - known]
         told.scripts += further.told.scripts
@@ -57,9 +72,10 @@ class _DryRuns:
         self._asked.add((folder, *arguments))
         # -B would also remake the Makefile itself, which in a generated build configures for ever.
         kept = [word for name in ("Makefile", "makefile", "GNUmakefile") for word in ("-o", name)]
-        self._workshop.announce([self._make, *_DRY_RUN, *arguments], folder)
+        if len(self._asked) == 1:  # the others are that run's own nested makes
+            self._workshop.announce([self._make, *_DRY_RUN, *arguments])
         finished = self._workshop.run(
-            [self._make, *_DRY_RUN, "--debug=v", *kept, *arguments], folder, inherited
+            [self._make, *_DRY_RUN, "--debug=v", *kept, *arguments, "-j1"], folder, inherited
         )
         self.told.status = self.told.status or finished.status
         self.told.complaints += finished.stderr
@@ -71,10 +87,14 @@ class _DryRuns:
             self._follow(recipes, directory, {**exported, **own})
 
     def _lines_by_folder(self, printed: str, top: str) -> dict[str, list[str]]:
-        folders, lines = [top], dict[str, list[str]]()
+        folders, outer, lines = [top], list[list[str]](), dict[str, list[str]]()
         # The last piece is empty, or the unfinished line of a run that was stopped.
         for line in printed.replace("\\\n", "").split("\n")[:-1]:
-            if change := _FOLDER_CHANGE.fullmatch(line):
+            if line == _STARTS:
+                outer.append(folders)
+            elif line == _ENDS and outer:
+                folders = outer.pop()
+            elif change := _FOLDER_CHANGE.fullmatch(line):
                 folders = [*folders, change[2]] if change[1] == "Entering" else folders[:-1] or [top]
             elif reading := _READING.fullmatch(line):
                 self.told.scripts += (
@@ -99,7 +119,7 @@ class _DryRuns:
 
     def _follow(self, recipes: list[str], folder: str, exported: Mapping[str, str]) -> None:
         for call in calls_in(recipes, folder, exported, self._workshop):
-            # make enters only $(MAKE), which it spells with its full path.
+            # A dry run enters only $(MAKE).
             if call.words[:1] in (("make",), ("gmake",)):
                 self.ask(call.words[1:], call.directory, {**exported, **call.variables})
             elif call.words:

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warpgauge.base.cache import cache_folder
@@ -27,7 +27,6 @@ from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import WarpgaugeError
 from warpgauge.project.builds.machine import Machine, machine_for
 from warpgauge.project.configured import state_folder
-from warpgauge.source.units import is_header
 
 _ASKERS = {System.CMAKE: ask_cmake, System.MAKE: ask_make, System.SETUP_PY: ask_setup_py}
 _LINES_OF_COMPLAINT = 15
@@ -66,8 +65,10 @@ def configure(request: Request, job: Job, say: Callable[[str], None]) -> Outcome
         # One build's options mean nothing to another kind.
         if attempts and request.arguments and script.system != attempts[0].script.system:
             continue
+        earlier = stored_for(script.path) if request.repeats_arguments else None
+        own = replace(request, arguments=earlier.arguments) if earlier else request
         try:
-            attempts.append(_attempt(script, request, machine, deadline, job, say))
+            attempts.append(_attempt(script, own, machine, deadline, job, say))
         except WarpgaugeError as error:
             attempts.append(Attempt(script, failure=f"could not be asked: {error}"))
         if _serves(attempts[-1], request) or time.monotonic() > deadline:
@@ -77,9 +78,7 @@ def configure(request: Request, job: Job, say: Callable[[str], None]) -> Outcome
 
 
 def _serves(attempt: Attempt, request: Request) -> bool:
-    source = request.source
-    is_listed = not source or is_header(source) or bool({source, os.path.realpath(source)} & {*attempt.files})
-    return attempt.is_stored and is_listed
+    return attempt.is_stored and request.is_met_by(attempt.files)
 
 
 def _attempt(
@@ -112,7 +111,7 @@ def _attempt(
         after = {} if is_read_only else stamps_in(root, ours)
         answer = answer_from(told, workshop, kept_out := sorted(copy.written()))
         job.check()
-        is_stored = store(answer, root)
+        is_stored = store(answer, request)
     finally:
         remove(temporary)
         if not is_stored:

@@ -6,9 +6,10 @@ import fcntl
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from warpgauge.base.paths import is_inside
-from warpgauge.features.configure.request import Request, system_of
+from warpgauge.features.configure.request import Request, System, system_of
 from warpgauge.project.configured import Answer, answers_in, record_of, state_folder, write_record
 
 
@@ -28,19 +29,30 @@ def stored_for(script: str) -> Answer | None:
     return next((each for record in _records() for each in answers_in(record) if each.script == script), None)
 
 
-def store(answer: Answer, root: str) -> bool:
-    """False if an earlier answer stays, because this one is empty, or a failed run's part of it."""
+def store(answer: Answer, request: Request) -> bool:
+    """False if the answer is empty, or an earlier one is better and stays."""
     with _locked():
         earlier = stored_for(answer.script)
-        is_part = (
-            earlier and answer.has_failed and answer.files < earlier.files and not earlier.changed_script()
-        )
-        if not answer.entries or is_part:
+        if not answer.entries or (earlier and not request.is_met_by(answer.files)):
             return False
-        record = record_of(root)
+        if earlier and not earlier.changed_script():
+            if answer.has_failed and answer.files < earlier.files:
+                return False
+            if request.source and earlier.arguments == answer.arguments:
+                answer = _with_other_goals(answer, earlier)
+        record = record_of(request.root)
         write_record(record, [*answers_in(record), answer])
         _remove(lambda each: each.script == answer.script and each.folder != answer.folder)
         return True
+
+
+def _with_other_goals(answer: Answer, earlier: Answer) -> Answer:
+    """A Makefile may have a goal for each file, and asking about one must not lose another."""
+    if system_of(answer.script) != System.MAKE:
+        return answer
+    known = answer.files
+    others = [e for e in earlier.entries if e[0] not in known and earlier.folder not in " ".join(e[2])]
+    return replace(answer, entries=(*answer.entries, *others), scripts={**earlier.scripts, **answer.scripts})
 
 
 def forget(request: Request) -> list[str]:

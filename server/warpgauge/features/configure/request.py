@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -12,6 +12,7 @@ from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import canonical
 from warpgauge.model import WarpgaugeError
 from warpgauge.project.tree import folders_above, project_root, walk
+from warpgauge.source.units import is_header
 
 DEFAULT_TIMEOUT_S = 600
 _MOST_BELOW = 8
@@ -48,6 +49,7 @@ class Request:
     python: str | None = None
     timeout_s: int = DEFAULT_TIMEOUT_S
     roots: tuple[str, ...] = ()  # the editor's workspace folders
+    repeats_arguments: bool = False  # each script gets those of its stored result
 
     @property
     def place(self) -> str:
@@ -56,6 +58,12 @@ class Request:
     @property
     def source(self) -> str | None:
         return None if os.path.isdir(self.path) or system_of(self.place) else self.place
+
+    def is_met_by(self, files: Collection[str]) -> bool:
+        source = self.source
+        if not source or is_header(source):
+            return bool(files)
+        return source in files or os.path.realpath(source) in files
 
     @property
     def root(self) -> str:

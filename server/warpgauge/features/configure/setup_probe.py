@@ -87,13 +87,13 @@ def _answer_for_torch(torch: Any, cuda_version: str, capability: str) -> None:
     # PyTorch refuses an nvcc of another major version, and its CPU build any. Neither changes a flag.
     if (torch.version.cuda or "").split(".")[0] != cuda_version.split(".")[0]:
         torch.version.cuda = ".".join(cuda_version.split(".")[:2])
-    torch.cuda._is_compiled = lambda: True
     if torch.cuda.is_available():
         return
     major, minor = map(int, capability.split("."))
     device = types.SimpleNamespace(major=major, minor=minor, name="NVIDIA GPU")
     built_for = (getattr(torch._C, "_cuda_getArchFlags", str)() or f"sm_{major}{minor}").split()
     answers = {
+        "_is_compiled": True,
         "is_available": True,
         "device_count": 1,
         "current_device": 0,

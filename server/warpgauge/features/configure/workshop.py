@@ -62,9 +62,9 @@ class Workshop:
             return os.path.abspath(found)
         raise WarpgaugeError(f"{name} was not found, and {os.path.basename(self.script)} needs it")
 
-    def announce(self, words: Sequence[str], folder: str | None = None) -> None:
+    def announce(self, words: Sequence[str]) -> None:
         self.announced.append(command := self.copy.original(shlex.join(words)))
-        self.say(f"Running in a copy of {self.copy.original(folder or self.folder)}: {command}")
+        self.say(f"Running in a copy of {os.path.dirname(self.script)}: {command}")
 
     def run(
         self, words: Sequence[str], folder: str | None = None, env: Mapping[str, str] | None = None

@@ -18,7 +18,6 @@ from warpgauge.lsp.session.server import Server
 from warpgauge.model import WarpgaugeError
 from warpgauge.settings import Settings
 
-_MOST_MESSAGES = 4
 _NEEDS_TRUST = (
     "asking the build runs the project's scripts, so it needs a trusted workspace (the setting trusted); "
     "or run `warpgauge configure` in a terminal"
@@ -48,9 +47,7 @@ def register(server: Server) -> None:
         loop, said = asyncio.get_running_loop(), list[str]()
 
         def say(line: str) -> None:
-            # Nested makes would flood the editor; the page lists them all.
-            if len(said) < _MOST_MESSAGES:
-                asyncio.run_coroutine_threadsafe(show(line), loop).result()
+            asyncio.run_coroutine_threadsafe(show(line), loop).result()
             said.append(f"{line}\n")
 
         async with asking:
@@ -89,4 +86,5 @@ def _request(server: Server, argument: Argument) -> Request:
     request = Request(server.document(argument.get("uri")).path, tuple(words), roots=server.roots)
     if system and system not in [*System]:
         raise WarpgaugeError(f"system must be one of {', '.join(System)}")
+    request = replace(request, repeats_arguments=argument.get("args") is None)
     return replace(request, system=System(system)) if system else request

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from warpgauge.project.builds.leftovers.files import BuildFiles
 
 _SCRIPT = re.compile(r".*_generated_.*\.cmake")
-_SET = re.compile(r"^ *set\((\w+)(.*)\)(?: *#.*)?$", re.MULTILINE)
+_SET = re.compile(r"^ *set\((\w+)(.*?)\)(?: *#.*)?$", re.MULTILINE)
 _ARGUMENT = re.compile(r'\[==\[(.*?)\]==\]|"((?:\\.|[^"\\])*)"|((?:\\.|"[^"]*"|[^\s"\\])+)')
 
 
