@@ -28,7 +28,7 @@ def unread(folder, files, **options):
         ("compile", '#!/bin/sh\nnvcc -O3 "$1"\n'),
         ("run.py", 'run(["nvcc", f"src/{name}.cu"])\n'),
         ("justfile", "build:\n  nvcc src/*.cu\n"),
-        ("build.ninja", "rule cu\n  command = nvcc $in\nbuild k.o: cu src/k.cu\n"),
+        ("build.ninja", "rule cu\n  command = nvcc $$F $in\nbuild k.o: cu src/k.cu\n"),
         (".vscode/tasks.json", '{"command": "nvcc -O3 ${file}"}'),
         ("xmake.lua", 'add_files("src/*.cu")\n'),
         ("build.rs", "cc::Build::new().cuda(true);\n"),

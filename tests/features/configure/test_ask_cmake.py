@@ -10,7 +10,8 @@ add_library(a k.cu)
 set_target_properties(a PROPERTIES CUDA_ARCHITECTURES native)
 target_include_directories(a PRIVATE ${{CMAKE_BINARY_DIR}})
 """
-    source = '#include "size.h"\n#include "all.h"\n__global__ void k(int* p) { __shared__ int s[N * M]; s[*p] = 1; *p = s[p[1]]; }'
+    source = '#include "size.h"\n#include "all.h"\n'
+    source += "__global__ void k(int* p) { __shared__ int s[N * M]; s[*p] = 1; *p = s[p[1]]; }"
     files = {"CMakeLists.txt": script, "size.in": "#define N @N@", "own.h": "#define M 2", "k.cu": source}
     attempt = ask(files, "-DN=10")
     assert (attempt.failure, attempt.kept_out) == (None, (str(project / "size.h"),))

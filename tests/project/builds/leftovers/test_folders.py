@@ -26,7 +26,7 @@ nvcc = nvcc
 cuda_post_cflags = --compiler-options ''"'"'-fPIC'"'"'' -DCELLS=9
 rule cuda_compile
   depfile = $out.d
-  command = $nvcc --generate-dependencies-with-compile --dependency-output $out.d -c $in -o $out $cuda_post_cflags
+  command = $nvcc -MD -MF $out.d -c $in -o $out $cuda_post_cflags
 build k.o: cuda_compile {}
 """
 
@@ -68,7 +68,8 @@ add_definitions(-DB=2)
 include_directories("in c")
 cuda_add_library(a k.cu OPTIONS -DC DEBUG -G)
 """
-    recorder = f"#!/usr/bin/env python3\nimport json, sys\nopen('{tmp_path}/seen', 'w').write(json.dumps(sys.argv))\n"
+    recorder = f"#!/usr/bin/env python3\nimport json, sys\n"
+    recorder += f"open('{tmp_path}/seen', 'w').write(json.dumps(sys.argv))\n"
     recorder += "open(sys.argv[sys.argv.index('-o') + 1], 'w')\n"
     write(tmp_path, {"k.cu": KERNEL, "CMakeLists.txt": script, "nvcc": recorder})
     (tmp_path / "nvcc").chmod(0o755)
