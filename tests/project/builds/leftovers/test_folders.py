@@ -68,7 +68,7 @@ add_definitions(-DB=2)
 include_directories("in c")
 cuda_add_library(a k.cu OPTIONS -DC DEBUG -G)
 """
-    recorder = f"#!/usr/bin/env python3\nimport json, sys\n"
+    recorder = "#!/usr/bin/env python3\nimport json, sys\n"
     recorder += f"open('{tmp_path}/seen', 'w').write(json.dumps(sys.argv))\n"
     recorder += "open(sys.argv[sys.argv.index('-o') + 1], 'w')\n"
     write(tmp_path, {"k.cu": KERNEL, "CMakeLists.txt": script, "nvcc": recorder})
