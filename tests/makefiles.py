@@ -5,7 +5,7 @@ import subprocess
 
 from programs import write
 from warpgauge.project.builds.machine import Machine
-from warpgauge.project.builds.make.reader import READER
+from warpgauge.project.builds.make import reader
 from warpgauge.project.builds.surroundings import Surroundings
 
 MACHINE = Machine("/opt/cuda/bin/nvcc", "/opt/cuda", "13.0.88", ("sm_75", "sm_90"), "sm_90")
@@ -19,7 +19,7 @@ def project(root, files, file="k.cu"):
 
 
 def reading(root, file="k.cu", machine=MACHINE):
-    return READER.read(str(root / "Makefile"), str(root / file), Surroundings(str(root), machine))
+    return reader.read(str(root / "Makefile"), str(root / file), Surroundings(str(root), machine))
 
 
 def arguments(command):

@@ -39,7 +39,7 @@ class World:
         self.root, self.editor, self.rng, self.log = root, editor, random.Random(seed), []
         self.database, self.flags, self.cap, self.unsaved = DATABASES[0], FLAGS[0], None, {}
         self.source = write(root, {"src/k.cu": OPENINGS[0] + BODY, "one/outer.h": "#include <p.h>\n"})
-        write(root, {"two/p.h": self.header(), "warpgauge.toml": ""})
+        write(root, {"two/outer.h": "#include <p.h>\n", "two/p.h": self.header(), "warpgauge.toml": ""})
         (root / "src/linked").symlink_to("../two")
         self.write_database()
         self.uri = editor.open(self.source)

@@ -24,6 +24,10 @@ class CaveatKind(Enum):
     OPEN_IN_SCRIPT = "{}; warpgauge configure can ask the build"
     REFUSED_ARCHITECTURE = "the build is for {}, which this nvcc cannot compile for"
     BORROWED_FLAGS = "the flags are another folder's"
+    CHANGED_SCRIPT = "{} has changed since warpgauge configure ran; run it again"
+    HINDERED_BUILD = (
+        "the build was refused a file while warpgauge configure ran, and may have chosen other flags"
+    )
     DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
     MISSING_COMPILER = "the build uses {}, which was not found, and another compiler made these figures"
     UNTRUSTED_COMPILER = "the build uses {}, which is not run because the project is not trusted"

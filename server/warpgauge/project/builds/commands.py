@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from warpgauge.model import Location
-from warpgauge.project.builds.surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -46,11 +44,3 @@ class Reading:
         BuildCommand, ...
     ] = ()  # none if it does not compile the file; the default target's first
     obstacle: Unknown | None = None  # with no commands: why it may compile the file all the same
-
-
-@dataclass(frozen=True)
-class Reader:
-    name: str  # of the build system
-    scripts: tuple[str, ...]  # the file names that start a build, in the order that the tool prefers
-    # Given a top script and a source file, both canonical. It runs nothing and raises nothing.
-    read: Callable[[str, str, Surroundings], Reading]

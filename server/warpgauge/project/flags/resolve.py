@@ -12,8 +12,8 @@ from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
 from warpgauge.project.flags.build_scripts import unread_script
 from warpgauge.project.flags.clangd import from_clangd_files
 from warpgauge.project.flags.compilers import with_host_compiler_marked
-from warpgauge.project.flags.database import from_database
-from warpgauge.project.flags.scripts import disagreement, from_scripts, lists_whole_build, obstacle
+from warpgauge.project.flags.database import from_configured_neighbour, from_database
+from warpgauge.project.flags.scripts import disagreement, from_scripts, obstacle
 from warpgauge.project.flags.source import FileFlags, FlagSource, overridden
 from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
@@ -22,7 +22,7 @@ from warpgauge.project.trust import allowed, may_change_device_code
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option, Options, parse, values
 
-SOURCES: tuple[FlagSource, ...] = (from_database, from_scripts, from_clangd_files)
+SOURCES: tuple[FlagSource, ...] = (from_database, from_scripts, from_clangd_files, from_configured_neighbour)
 
 
 def flags_for(project: Project, path: str) -> FileFlags:
@@ -41,7 +41,7 @@ def flags_for(project: Project, path: str) -> FileFlags:
         flags, options=environment.around(flags.options), origins=flags.origins + environment.origins
     )
     flags = replace(flags, are_listed=_are_listed(flags, setting + typed))
-    if not {FlagOrigin.DATABASE, FlagOrigin.SCRIPTS}.intersection(flags.origins):
+    if not flags.is_the_builds and FlagOrigin.DATABASE not in flags.origins:
         flags = _without_a_command(project, flags)
     if any(map(may_change_device_code, flags.dropped)):
         flags = flags.with_caveat(CaveatKind.DROPPED_FLAGS)
@@ -52,7 +52,7 @@ def flags_for(project: Project, path: str) -> FileFlags:
 
 def _without_a_command(project: Project, flags: FileFlags) -> FileFlags:
     """Says what is known of a build that gave no command for the file."""
-    if lists_whole_build(project):
+    if project.lists_flags:
         note = disagreement(project, flags.path, flags.options)
         return flags.with_note(note) if note else flags
     if flags.are_listed:

@@ -9,11 +9,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from warpgauge.model import Caveat, CaveatKind, FlagLine, FlagOrigin, Location, WarpgaugeError
-from warpgauge.project.builds.cmake.reader import READER as CMAKE
-from warpgauge.project.builds.commands import BuildCommand, Reader, Reading, Unknown, Word
+from warpgauge.project.builds.commands import BuildCommand, Reading, Unknown, Word
 from warpgauge.project.builds.machine import machine_for
-from warpgauge.project.builds.make.reader import READER as MAKE
-from warpgauge.project.builds.setup_py.reader import READER as SETUP_PY
+from warpgauge.project.builds.readers import READERS, Reader
 from warpgauge.project.builds.surroundings import Surroundings
 from warpgauge.project.compile_commands import Command
 from warpgauge.project.flags.database import from_command
@@ -24,20 +22,14 @@ from warpgauge.project.tree import folders_above
 from warpgauge.toolchain.options import Options, parse
 
 log = logging.getLogger(__name__)
-# Where one folder has several builds, the first of these that compiles the file is taken.
-READERS: tuple[Reader, ...] = (SETUP_PY, CMAKE, MAKE)
 _UNVERSIONED_NVCC = re.compile(r"/(?:usr(?:/local)?|opt)(?:/cuda)?/bin/nvcc")
 
 
 def from_scripts(project: Project, path: str) -> FileFlags | None:
     settings = project.settings
-    if not settings.build_scripts or (lists_whole_build(project) and not settings.flags_add_to_scripts):
+    if not settings.build_scripts or (project.lists_flags and not settings.flags_add_to_scripts):
         return None
     return read_scripts(project, path)
-
-
-def lists_whole_build(project: Project) -> bool:
-    return "flags" in project.keys_of_settings_file
 
 
 def read_scripts(project: Project, path: str) -> FileFlags | None:
@@ -93,10 +85,10 @@ def _readings(project: Project, path: str) -> list[tuple[str, Reading]]:
     surroundings = Surroundings(project.root, machine_for(project.settings))
     readings, answered = [], set[str]()
     for reader, script in scripts:
-        if reader.name not in answered:
+        if reader.package not in answered:
             readings.append((script, _read(reader, script, path, surroundings)))
             if readings[-1][1].commands and not readings[-1][1].commands[0].needed_options:
-                answered.add(reader.name)
+                answered.add(reader.package)
     return readings
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from programs import write
-from warpgauge.project.builds.cmake.reader import READER
+from warpgauge.project.builds.cmake import reader
 from warpgauge.project.builds.machine import machine_for
 from warpgauge.project.builds.surroundings import Surroundings
 from warpgauge.settings import Settings
@@ -123,7 +123,7 @@ def flags(words, folder):
 
 def read(folder, file):
     surroundings = Surroundings(str(folder), machine_for(Settings()))
-    return READER.read(str(folder / "CMakeLists.txt"), str(file), surroundings).commands[0]
+    return reader.read(str(folder / "CMakeLists.txt"), str(file), surroundings).commands[0]
 
 
 @pytest.mark.parametrize(("policies", "kind", "first"), [("3.25", "Release", 0), ("3.18", '""', 1000)])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from programs import write
-from warpgauge.project.builds.cmake.reader import READER
+from warpgauge.project.builds.cmake import reader
 from warpgauge.project.builds.machine import Machine
 from warpgauge.project.builds.surroundings import Surroundings
 
@@ -21,7 +21,7 @@ QUERY = 'int main() { cudaGetDeviceProperties(&p, 0); printf("%d%d", p.major, p.
 
 def read(folder, script, files=None, file="k.cu", top="CMakeLists.txt"):
     write(folder, {"CMakeLists.txt": HEAD + script, file: "", **(files or {})})
-    return READER.read(str(folder / top), str(folder / file), Surroundings(str(folder), MACHINE))
+    return reader.read(str(folder / top), str(folder / file), Surroundings(str(folder), MACHINE))
 
 
 def line(reading):

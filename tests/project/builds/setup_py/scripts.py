@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from warpgauge.project.builds.machine import machine_for
-from warpgauge.project.builds.setup_py.reader import READER
+from warpgauge.project.builds.setup_py import reader
 from warpgauge.project.builds.surroundings import Surroundings
 from warpgauge.settings import Settings
 
@@ -42,7 +42,7 @@ def write_project(folder, body, files=None):
 
 
 def read(folder, file="src/k.cu"):
-    return READER.read(
+    return reader.read(
         f"{folder}/setup.py", os.path.realpath(folder / file), Surroundings(str(folder), machine())
     )
 

@@ -57,7 +57,8 @@ class FileCompiler:
         if flags.is_the_builds and not values(flags.options, *ARCH_OPTIONS):
             built = [Target("sm_52" if toolchain.release < (13, 0) else "sm_75")]  # nvcc's own default
         choice = choose_targets(settings.arch, built, toolchain, local_arch)
-        if built and FlagOrigin.SCRIPTS in flags.origins:
+        # A database keeps the meaning that it has had: a chosen architecture is compiled for directly.
+        if built and flags.is_the_builds and FlagOrigin.DATABASE not in flags.origins:
             return with_drivers_compile(choice, flags.options, built, toolchain, local_arch)
         return choice
 

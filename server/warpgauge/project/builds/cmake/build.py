@@ -10,17 +10,18 @@ from dataclasses import replace
 from functools import partial
 
 from warpgauge.model import Location
-from warpgauge.project.builds.cmake import languages, loops, scripts
-from warpgauge.project.builds.cmake.branching import BAD_ARGUMENTS
+from warpgauge.project.builds.cmake.commands import languages
+from warpgauge.project.builds.cmake.commands.properties import source_prefix
 from warpgauge.project.builds.cmake.compile_line import Flags, compile_line
 from warpgauge.project.builds.cmake.expressions import Usage
-from warpgauge.project.builds.cmake.interpreter import Interpreter
+from warpgauge.project.builds.cmake.language import loops, scripts
+from warpgauge.project.builds.cmake.language.branching import BAD_ARGUMENTS
+from warpgauge.project.builds.cmake.language.interpreter import Interpreter
+from warpgauge.project.builds.cmake.language.memory import Cause, Choice, Store, TooMuch
+from warpgauge.project.builds.cmake.language.state import State
+from warpgauge.project.builds.cmake.language.text import ANYTHING, SOME_PATH, absolute, is_on, is_open
 from warpgauge.project.builds.cmake.marks import Effect, effect, without_open_words
-from warpgauge.project.builds.cmake.memory import Cause, Choice, Store, TooMuch
 from warpgauge.project.builds.cmake.origins import Origins
-from warpgauge.project.builds.cmake.properties import source_prefix
-from warpgauge.project.builds.cmake.state import State
-from warpgauge.project.builds.cmake.text import ANYTHING, SOME_PATH, absolute, is_on, is_open
 from warpgauge.project.builds.commands import BuildCommand, Unknown, Word
 from warpgauge.project.builds.surroundings import Surroundings
 

@@ -6,11 +6,19 @@ import os
 import re
 import shlex
 
+from warpgauge.project.builds.cmake.commands.properties import source_prefix
 from warpgauge.project.builds.cmake.expressions import Usage
-from warpgauge.project.builds.cmake.memory import Store, Value
-from warpgauge.project.builds.cmake.properties import source_prefix
-from warpgauge.project.builds.cmake.state import UNREAD
-from warpgauge.project.builds.cmake.text import ANYTHING, absolute, identifier, is_off, is_on, is_open, items
+from warpgauge.project.builds.cmake.language.memory import Store, Value
+from warpgauge.project.builds.cmake.language.state import UNREAD
+from warpgauge.project.builds.cmake.language.text import (
+    ANYTHING,
+    absolute,
+    identifier,
+    is_off,
+    is_on,
+    is_open,
+    items,
+)
 
 Flags = list[tuple[str, Value | None]]  # each with the value that it is from
 _STANDARDS = ["03", "11", "14", "17", "20", "23", "26"]

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from warpgauge.project.builds.cmake.memory import Store, TooMuch, Value
-from warpgauge.project.builds.cmake.state import Directory, State
-from warpgauge.project.builds.cmake.text import (
+from warpgauge.project.builds.cmake.language.memory import Store, TooMuch, Value
+from warpgauge.project.builds.cmake.language.state import Directory, State
+from warpgauge.project.builds.cmake.language.text import (
     ANYTHING,
     SOME_PATH,
     identifier,

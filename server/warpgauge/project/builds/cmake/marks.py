@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from warpgauge.model import WarpgaugeError
-from warpgauge.project.builds.cmake.text import ANYTHING, SOME_PATH, is_open
+from warpgauge.project.builds.cmake.language.text import ANYTHING, SOME_PATH, is_open
 from warpgauge.project.trust import may_change_device_code
 from warpgauge.toolchain.options import Option, parse
 

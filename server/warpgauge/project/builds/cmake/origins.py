@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from warpgauge.model import Location
-from warpgauge.project.builds.cmake.memory import Value
-from warpgauge.project.builds.cmake.syntax import Command
+from warpgauge.project.builds.cmake.language.memory import Value
+from warpgauge.project.builds.cmake.language.syntax import Command
 
 _MOST_VALUES = 2000
 _IMPLIED = ("project", "enable_language", "cmake_minimum_required", "if", "")

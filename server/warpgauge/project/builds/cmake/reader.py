@@ -9,10 +9,10 @@ from functools import cache, partial
 
 from warpgauge.model import Location
 from warpgauge.project.builds.cmake.build import Build
-from warpgauge.project.builds.cmake.memory import TooMuch
-from warpgauge.project.builds.cmake.scripts import LISTS
+from warpgauge.project.builds.cmake.language.memory import TooMuch
+from warpgauge.project.builds.cmake.language.scripts import LISTS
 from warpgauge.project.builds.cmake.switches import Options, needed_options
-from warpgauge.project.builds.commands import Reader, Reading, Unknown
+from warpgauge.project.builds.commands import Reading, Unknown
 from warpgauge.project.builds.surroundings import Surroundings
 
 _PROJECT = re.compile(r"^[ \t\ufeff]*project[ \t]*\(", re.IGNORECASE | re.MULTILINE)
@@ -74,6 +74,3 @@ def _obstacle(build: Build, file: str, surroundings: Surroundings) -> Unknown | 
             line = text.count("\n", 0, found.end()) + 1
             return Unknown(Location(script, line), "may build the file with options that were not found")
     return None
-
-
-READER = Reader("CMake", (LISTS,), read)

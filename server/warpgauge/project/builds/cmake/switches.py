@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from warpgauge.project.builds.cmake.build import Build
-from warpgauge.project.builds.cmake.syntax import Command
+from warpgauge.project.builds.cmake.language.syntax import Command
 
 Options = tuple[tuple[str, str], ...]
 _MOST_TRIES = 10

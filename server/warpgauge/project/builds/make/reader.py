@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from warpgauge.base.paths import is_inside
 from warpgauge.model import Location
-from warpgauge.project.builds.commands import BuildCommand, Reader, Reading, Unknown
+from warpgauge.project.builds.commands import BuildCommand, Reading, Unknown
 from warpgauge.project.builds.make.evaluation import Evaluation, evaluate
 from warpgauge.project.builds.make.functions import stem_span
 from warpgauge.project.builds.make.programs import Compile, Invocation, Obstacle, ordered
@@ -199,6 +199,3 @@ def read(script: str, file: str, surroundings: Surroundings) -> Reading:
     if commands:
         return Reading(tuple(dict.fromkeys(commands)))
     return Reading(obstacle=next(iter(obstacles), None))
-
-
-READER = Reader("Make", MAKEFILES, read)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from warpgauge.model import Location
-from warpgauge.project.builds.commands import Reader, Reading, Unknown
+from warpgauge.project.builds.commands import Reading, Unknown
 from warpgauge.project.builds.setup_py.exploration import Build, explore
 from warpgauge.project.builds.setup_py.options import optional_commands
 from warpgauge.project.builds.setup_py.world import World
@@ -30,7 +30,7 @@ def _optional_build(script: str, default: Build, surroundings: Surroundings) -> 
     return Build(obstacle=Unknown(Location(script, 1), "cannot be followed"))
 
 
-def _read(script: str, file: str, surroundings: Surroundings) -> Reading:
+def read(script: str, file: str, surroundings: Surroundings) -> Reading:
     def default_in(own: Surroundings) -> Build:
         return own.remembered((__name__, script), lambda inner: _default_build(script, inner))
 
@@ -41,6 +41,3 @@ def _read(script: str, file: str, surroundings: Surroundings) -> Reading:
     if file in build.commands:
         return Reading(tuple(build.commands[file]))
     return Reading(obstacle=default.obstacle or build.obstacle)
-
-
-READER = Reader("setuptools", ("setup.py",), _read)

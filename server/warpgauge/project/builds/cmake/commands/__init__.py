@@ -1,0 +1,1 @@
+"""CMake's commands, by subject."""

@@ -1,0 +1,1 @@
+"""CMake's language: its syntax, its values, and running a script."""
