@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -34,6 +35,7 @@ def main() -> None:
     print(f"Installing from conda-forge into {arguments.prefix}: {' '.join(arguments.specs)}", flush=True)
     asyncio.run(create(prefix, arguments.specs))
     stamp.write_text(wanted)
+    os._exit(0)  # rattler's threads sometimes crash the interpreter while it shuts down
 
 
 if __name__ == "__main__":

@@ -127,3 +127,18 @@ async def test_the_hover_links_to_the_script_and_an_edit_of_it_shows(start, tmp_
         return (await editor.settled_hints(uri))[4].startswith("72 regs")
 
     await editor.until(has_changed)
+
+
+@pytest.mark.parametrize(
+    ("flags", "opening", "said"),
+    [
+        ("-gencode arch=compute_$(SM),code=sm_$(SM)", "", "names no architecture"),
+        ("-arch=sm_90 -std=c++98", "", "nvcc refuses"),
+        ("-arch=sm_90 -std=c++14", "#include <cub/util_cpp_dialect.cuh>\n", "older C++"),
+    ],
+)
+def test_a_script_that_this_nvcc_cannot_follow_costs_a_mark_and_not_the_figures(
+    tmp_path, flags, opening, said
+):
+    [kernel] = analyze(project(tmp_path, f"{flags} -DCELLS=64"), text=opening + OPTIONAL).kernels
+    assert (kernel.registers, kernel.accuracy) == (72, "approximate") and said in kernel.caveat

@@ -23,6 +23,9 @@ class CaveatKind(Enum):
     )
     OPEN_IN_SCRIPT = "{}; warpgauge configure can ask the build"
     REFUSED_ARCHITECTURE = "the build is for {}, which this nvcc cannot compile for"
+    MALFORMED_ARCHITECTURE = "the build gives {}, which names no architecture; it may need an option"
+    REFUSED_FLAGS = "only the build's paths and macros are used, as {}"
+    NEWER_STANDARD = "the build asks for an older C++ than this toolkit's libraries take"
     BORROWED_FLAGS = "the flags are another folder's"
     CHANGED_SCRIPT = "{} has changed since warpgauge configure ran; run it again"
     HINDERED_BUILD = (

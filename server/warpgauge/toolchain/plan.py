@@ -28,6 +28,10 @@ from warpgauge.toolchain.unit import Unit
 Argv = tuple[str, ...]
 
 
+class FlagsRefused(WarpgaugeError):
+    """nvcc does not accept the command."""
+
+
 class Side(Enum):
     DEVICE = auto()
     HOST = auto()
@@ -98,7 +102,7 @@ def _dry_run(nvcc: str, flags: list[str], side: Side, job: Job) -> Plan:
         answer = run(argv, job, cwd=folder, env=WITHOUT_FLAGS)
     lines = answer.stderr.splitlines()
     if answer.status:
-        raise WarpgaugeError(_refusal(" ".join(line.strip() for line in lines if not line.startswith("#$"))))
+        raise FlagsRefused(_refusal(" ".join(line.strip() for line in lines if not line.startswith("#$"))))
     variables = dict(re.findall(r"^#\$ (\w+)=(.*)", answer.stderr, re.MULTILINE))
     env = {
         name: variables[name]

@@ -14,7 +14,7 @@ from warpgauge.engine.backends.nvcc.linking import link_with_partners
 from warpgauge.engine.backends.nvcc.unknowns import with_unknowns_that_matter
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.gpu.devices import local_gpu
-from warpgauge.model import ArchOrigin, FlagOrigin
+from warpgauge.model import ArchOrigin, Caveat, CaveatKind, FlagOrigin
 from warpgauge.project.flags.guesses import RELOCATABLE
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
@@ -31,7 +31,10 @@ from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
 from warpgauge.toolchain.launches.host_pass import HostPass
 from warpgauge.toolchain.options import values
+from warpgauge.toolchain.plan import FlagsRefused
 from warpgauge.toolchain.unit import Target, Unit
+
+_PATHS_AND_MACROS = {"I", "isystem", "iquote", "include", "D", "U", "ccbin"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class FileCompiler:
         if flags.is_the_builds and not values(flags.options, *ARCH_OPTIONS):
             built = [Target("sm_52" if toolchain.release < (13, 0) else "sm_75")]  # nvcc's own default
         choice = choose_targets(settings.arch, built, toolchain, local_arch)
+        named = [each for each in flags.options if each.name in ARCH_OPTIONS and each.value != "native"]
+        if named and not built and not settings.arch:
+            return replace(choice, caveats=(Caveat(CaveatKind.MALFORMED_ARCHITECTURE, str(named[0])),))
         # A database keeps the meaning that it has had: a chosen architecture is compiled for directly.
         if built and flags.is_the_builds and FlagOrigin.DATABASE not in flags.origins:
             return with_drivers_compile(choice, flags.options, built, toolchain, local_arch)
@@ -67,7 +73,17 @@ class FileCompiler:
     ) -> tuple[DeviceCode, Guess]:
         choice = self._choice(flags)
         flags = replace(flags.with_caveats(choice.caveats), notes=flags.notes + choice.notes)
-        code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
+        try:
+            code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
+        except FlagsRefused as refusal:
+            # A script for an older toolkit must not cost the figures that a file has without it.
+            if FlagOrigin.SCRIPTS not in flags.origins:
+                raise
+            kept = tuple(each for each in flags.options if each.name in _PATHS_AND_MACROS)
+            flags = replace(flags, options=kept, is_the_builds=False).with_caveat(
+                CaveatKind.REFUSED_FLAGS, str(refusal)
+            )
+            code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
         if code.compiled.relocatable and code.entries:
             code = link_with_partners(
                 code,

@@ -14,11 +14,12 @@ from warpgauge.ptx.comparing import same_functions
 from warpgauge.ptx.module import Module
 from warpgauge.source.directives import tested_macros
 from warpgauge.toolchain.compiled import Compiled
-from warpgauge.toolchain.options import Options
+from warpgauge.toolchain.options import Option, Options
 from warpgauge.toolchain.staging.stubs import can_be_left_out
 from warpgauge.toolchain.unit import Unit
 
 _MOST_GUESSES = 24
+_CXX_17 = Option("std", "c++17")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Guess:
         return tuple(error.missing_header or "" for error in self.missing)
 
     def applied_to(self, unit: Unit) -> Unit:
-        return replace(unit, options=unit.options + self.options, missing_headers=self.headers)
+        return replace(unit, options=joined(unit.options, self.options), missing_headers=self.headers)
 
 
 def compile_with_guesses(
@@ -61,6 +62,9 @@ def compile_with_guesses(
 def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags, project: Project) -> Guess:
     if compiled.ptx is not None:
         return guess
+    is_too_old = any("requires at least C++17" in error.text for error in compiled.errors)
+    if is_too_old and FlagOrigin.SCRIPTS in flags.origins and _CXX_17 not in unit.options:
+        return replace(guess, options=(*guess.options, _CXX_17))
     stopped_at = next((error for error in compiled.errors if error.missing_header and error.location), None)
     if stopped_at is None or stopped_at.location is None:
         asked = () if not flags.may_be_guessed else guesses.asked_for(error.text for error in compiled.errors)
@@ -84,6 +88,8 @@ def _folders(project: Project, header: str, includer: str) -> Options:
 def with_guess(flags: FileFlags, guess: Guess, compiled: Compiled, unit: Unit) -> FileFlags:
     if guess.options:
         flags = replace(flags, origins=(*flags.origins, FlagOrigin.GUESSED))
+    if _CXX_17 in guess.options:
+        flags = flags.with_caveat(CaveatKind.NEWER_STANDARD)
     if guess.is_optional:
         flags = flags.with_caveat(CaveatKind.GUESSED_FLAG, f"-{guesses.RELAXED_CONSTEXPR}")
     if guess.missing and compiled.ptx is not None:
