@@ -14,7 +14,7 @@ from warpgauge.ptx.comparing import same_functions
 from warpgauge.ptx.module import Module
 from warpgauge.source.directives import tested_macros
 from warpgauge.toolchain.compiled import Compiled
-from warpgauge.toolchain.options import Option, Options
+from warpgauge.toolchain.options import Option, Options, joined
 from warpgauge.toolchain.staging.stubs import can_be_left_out
 from warpgauge.toolchain.unit import Unit
 
