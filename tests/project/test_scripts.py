@@ -134,11 +134,40 @@ async def test_the_hover_links_to_the_script_and_an_edit_of_it_shows(start, tmp_
     [
         ("-gencode arch=compute_$(SM),code=sm_$(SM)", "", "names no architecture"),
         ("-arch=sm_90 -std=c++98", "", "nvcc refuses"),
-        ("-arch=sm_90 -std=c++14", "#include <cub/util_cpp_dialect.cuh>\n", "older C++"),
+        ("-arch=sm_90 -std=c++14", "#include <cuda/std/cstdint>\n", "-std=c++17 was added"),
+        ("", "__device__ int f(int x) { return __reduce_add_sync(~0u, x); }\n", "-arch=sm_90 was added"),
+        ("-arch=sm_90 -I/opt/elsewhere", '#include "lib.h"\n', "include was added"),
     ],
 )
 def test_a_script_that_this_nvcc_cannot_follow_costs_a_mark_and_not_the_figures(
     tmp_path, flags, opening, said
 ):
-    [kernel] = analyze(project(tmp_path, f"{flags} -DCELLS=64"), text=opening + OPTIONAL).kernels
+    [kernel] = analyze(
+        project(tmp_path, f"{flags} -DCELLS=64", **{"include/lib.h": ""}), text=opening + OPTIONAL
+    ).kernels
     assert (kernel.registers, kernel.accuracy) == (72, "approximate") and said in kernel.caveat
+
+
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("Makefile", "k.o: k.cu config.h\n\tnvcc -c $<\nconfig.h:\n\techo '#define CELLS 64' > $@\n"),
+        ("Makefile", "X := $(shell ./probe > config.h)\nk.o: k.cu\n\tnvcc -c $<\n"),
+        ("CMakeLists.txt", "project(k CUDA)\nconfigure_file(config.in config.h)\nadd_library(k k.cu)\n"),
+    ],
+)
+def test_a_generated_header_marks_only_what_includes_it(tmp_path, name, script):
+    path = write(tmp_path, {"k.cu": OPTIONAL, name: script, "config.in": "", "config.h": "// a default\n"})
+    assert analyze(path).kernels[0].accuracy == "exact"
+    assert "generates config.h" in analyze(path, text='#include "config.h"\n' + OPTIONAL).kernels[0].caveat
+
+
+def test_of_the_default_builds_variants_the_optimised_one_counts(tmp_path):
+    recipes = "".join(f"\tnvcc -arch=sm_90 {flags} k.cu -o k\n" for flags in ("-G", "-ptx", "-DCELLS=64"))
+    path = write(tmp_path, {"k.cu": OPTIONAL, "Makefile": f"all:\n{recipes}"})
+    assert analyze(path).compilations[0].flags == ("-DCELLS=64",)
+
+
+def test_a_folder_keeps_a_file_that_is_included_only_under_a_condition(run_json, tmp_path):
+    write(tmp_path, {"k.cu": OPTIONAL, "main.cu": '#ifdef UNITY\n#include "k.cu"\n#endif\n'})
+    assert [kernel["name"] for kernel in run_json("check", ".")["kernels"]] == ["ring"]

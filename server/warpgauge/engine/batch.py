@@ -17,6 +17,7 @@ from warpgauge.project.flags.scripts import from_scripts
 from warpgauge.project.included_sources import source_includers
 from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings, walk
+from warpgauge.source.directives import unconditional_includes
 from warpgauge.source.signatures import may_hold_kernels
 from warpgauge.source.units import is_cuda_source
 
@@ -58,10 +59,18 @@ def cuda_sources(files: Iterable[str], base: Snapshot) -> list[str]:
         return may_hold_kernels(text_or_nothing(path)) and from_scripts(project_of(path), path) is not None
 
     def is_covered(path: str) -> bool:
-        """Its kernels show with the file that includes it."""
+        """Its kernels are sure to show with the file that includes it."""
         project = project_of(path)
         includers = [] if path in project.commands(path) else source_includers(project, path)
-        return not found.isdisjoint(includers) and not flags_for(project, path).is_the_builds
+        names = (
+            each.name
+            for file in found.intersection(includers)
+            for each in unconditional_includes(text_or_nothing(file))
+        )
+        return (
+            os.path.basename(path) in map(os.path.basename, names)
+            and not flags_for(project, path).is_the_builds
+        )
 
     sources = [path for path in files if is_cuda_source(path) or is_built_as_cuda(path)]
     found = set(sources)

@@ -140,7 +140,9 @@ def with_drivers_compile(
         if any(number // 10 == (own := arch_number(each.arch)) // 10 and own <= number for each in built):
             return None
         older = [
-            base_arch(each) for each in embedded if arch_number(each) < number and toolchain.supports(each)
+            each
+            for each in embedded
+            if each == base_arch(each) and arch_number(each) < number and toolchain.supports(each)
         ]
         return (
             Target(arch, max(older, key=arch_number), built[0].arch_list)

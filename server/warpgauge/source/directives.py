@@ -102,3 +102,12 @@ def tested_macros(text: str) -> set[str]:
     conditions = [each.code for each in directives(text) if each.keyword.startswith(("if", "elif"))]
     names = {name for found in conditions for name in re.findall(r"\b[A-Za-z]\w*", found)[1:]}
     return names - {"defined", _include_guard(text) or ""}
+
+
+def unconditional_includes(text: str) -> list[Include]:
+    """Those under no #if but the include guard."""
+    depth, starts = -1 if _include_guard(text) else 0, []
+    for each in directives(text):
+        depth += _nesting(each)
+        starts += [each.span] if depth <= 0 and each.keyword == "include" else []
+    return [include for include in includes(text) if any(span.holds(include.span.start) for span in starts)]

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from warpgauge.model import FlagOrigin, WarpgaugeError
@@ -32,6 +33,12 @@ class EnvironmentFlags:
 def environment_flags(directory: str) -> EnvironmentFlags:
     """`directory` is where nvcc would run, from which relative paths start."""
     return EnvironmentFlags(*(_read(variable, directory) for variable in VARIABLES))
+
+
+def assignments(builds_variables: Mapping[str, str]) -> list[str]:
+    """nvcc's own variables, where a build gives them other values than the user does."""
+    values = {name: builds_variables.get(name, "") for name in VARIABLES}
+    return [f"{name}={value}" for name, value in values.items() if value != os.environ.get(name, "")]
 
 
 def variable_words(value: str) -> list[str]:

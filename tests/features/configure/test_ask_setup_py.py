@@ -9,6 +9,7 @@ from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
 pathlib.Path(__file__).resolve().with_name("version.py").write_text("")
+os.environ["NVCC_APPEND_FLAGS"] = "-DAPPENDED"
 major, minor = torch.cuda.get_device_capability()
 flags = [f"-DGPU={major}{minor}", "-DSIZE=" + os.environ["SIZE"], knobs.FLAG]
 modules = [
@@ -32,7 +33,7 @@ def test_each_extension_gives_its_commands(ask, project, with_ninja, monkeypatch
     assert attempt.files == (str(folder / "second.cu"), str(project / "k.cu"))
     assert not (folder / "version.py").exists()
     expected = {"-DGPU=90", "-DSIZE=7", "-use_fast_math", "-gencode=arch=compute_90,code=sm_90"}
-    assert {*expected, "-DTORCH_EXTENSION_NAME=first"} <= set(words_of(project / "k.cu"))
+    assert {*expected, "-DAPPENDED", "-DTORCH_EXTENSION_NAME=first"} <= set(words_of(project / "k.cu"))
     assert not flags_of(project / "k.cu").caveats
     (folder / "knobs.py").write_text("FLAG = '-G'")
     assert [caveat.subject for caveat in flags_of(project / "k.cu").caveats] == ["bindings/torch/knobs.py"]

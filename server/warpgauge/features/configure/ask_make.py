@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from warpgauge.features.configure.recipes import calls_in, may_matter
 from warpgauge.features.configure.workshop import Told, Workshop
 from warpgauge.project.builds.leftovers.shell import compiled_files
+from warpgauge.toolchain.environment import assignments
 
 # Without -B, targets that are up to date print nothing.
 _DRY_RUN = ("-n", "-B", "-k", "-w")
@@ -123,4 +124,4 @@ class _DryRuns:
             if call.words[:1] in (("make",), ("gmake",)):
                 self.ask(call.words[1:], call.directory, {**exported, **call.variables})
             elif call.words:
-                self.told.commands.append((call.directory, (*call.assignments, *call.words)))
+                self.told.commands.append((call.directory, (*assignments(call.variables), *call.words)))

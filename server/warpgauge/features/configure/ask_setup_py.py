@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from warpgauge.features.configure.workshop import Told, Workshop
 from warpgauge.model import WarpgaugeError
 from warpgauge.project.builds.leftovers.folders import NINJA_FILE, read_build
 from warpgauge.project.tree import folders_above
+from warpgauge.toolchain.environment import assignments
 
 _PROBE = str(Path(__file__).with_name("setup_probe.py"))
 _SCRIPT_SUFFIXES = (".py", ".cfg", ".toml", ".json", ".txt", ".yaml", ".yml", ".ini")
@@ -45,20 +47,24 @@ def ask_setup_py(workshop: Workshop) -> Told:
     return told
 
 
-def _take(told: Told, kind: str, path: str, detail: Any = None) -> None:
+def _take(
+    told: Told, kind: str, path: str, detail: Any = None, variables: Mapping[str, str] | None = None
+) -> None:
+    assigned = assignments(variables or {})
     if kind == "opened":
         told.scripts += [path] if path.endswith(_SCRIPT_SUFFIXES) else []
     elif kind == "ninja" and not os.path.exists(os.path.join(path, "CMakeCache.txt")):
         with suppress(OSError):
             Path(path, NINJA_FILE).write_text(detail, errors="surrogateescape")
-            told.commands += [(c.directory, c.words) for c in read_build(f"{path}/{NINJA_FILE}").commands]
+            commands = read_build(f"{path}/{NINJA_FILE}").commands
+            told.commands += [(each.directory, (*assigned, *each.words)) for each in commands]
     elif kind == "command" and os.path.basename(detail[0]) == "cmake":
         chosen = [after or word[2:] for word, after in _with_values(detail) if word.startswith("-B")]
         generated = told_by_folder(os.path.join(path, *chosen[-1:]))
         told.commands += generated.commands
         told.scripts += generated.scripts
     elif kind == "command":
-        told.commands.append((path, detail))
+        told.commands.append((path, (*assigned, *detail)))
 
 
 def _with_values(words: list[str]) -> list[tuple[str, str]]:

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 
 from warpgauge.features.configure.workshop import Workshop
 from warpgauge.project.builds.leftovers.shell import statements
-from warpgauge.toolchain.environment import VARIABLES
 
 _WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`|\$\([^()]*\)|\\.|[^\s'"`\\])"""
 _START = re.compile(rf"(?:(?:if|then|else|elif|do|\{{|!)(?:\s+|$))*(?:\w+={_WORD}*+(?:\s+|$))*")
@@ -34,12 +33,6 @@ class Call:
     directory: str
     words: tuple[str, ...]
     variables: Mapping[str, str]
-
-    @property
-    def assignments(self) -> list[str]:
-        """nvcc's own variables, where the build gives them other values than the user does."""
-        values = {name: self.variables.get(name, "") for name in VARIABLES}
-        return [f"{name}={value}" for name, value in values.items() if value != os.environ.get(name, "")]
 
 
 def may_matter(line: str) -> bool:

@@ -16,6 +16,7 @@ import shlex
 import subprocess
 import sys
 import types
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -33,9 +34,10 @@ def _optional(name: str) -> Any:
         return None
 
 
-def _is_skipped(words: list[str], folder: str) -> bool:
+def _is_skipped(words: list[str], folder: str, env: Mapping[str, str]) -> bool:
     """Records a command. Questions, such as a version or a trial compile, are left to run."""
     name = os.path.basename(words[0])
+    variables = {key: value for key, value in env.items() if str(key).startswith("NVCC_")}
     if "--version" in words or "-V" in words:
         return False
     if name == "cmake" and {"--build", "--install"}.intersection(words):
@@ -43,9 +45,9 @@ def _is_skipped(words: list[str], folder: str) -> bool:
     if name == "ninja" and _is_building:
         with suppress(OSError), open(os.path.join(folder, "build.ninja"), errors="surrogateescape") as file:
             # PyTorch writes each extension's file over the one before.
-            _record("ninja", folder, file.read())
+            _record("ninja", folder, file.read(), variables)
         return True
-    _record("command", folder, words)
+    _record("command", folder, words, variables)
     sources = [
         os.path.realpath(os.path.join(folder, w)) for w in words if w.endswith((".cu", ".cpp", ".cc", ".c"))
     ]
@@ -61,7 +63,8 @@ def _intercept_programs() -> None:
     def recording(self: Any, args: Any, *more: Any, **keywords: Any) -> None:
         with suppress(ValueError, TypeError, IndexError):
             words = shlex.split(args) if isinstance(args, str) else [os.fsdecode(word) for word in args]
-            if _is_skipped(words, os.path.abspath(keywords.get("cwd") or os.curdir)):
+            folder = os.path.abspath(keywords.get("cwd") or os.curdir)
+            if _is_skipped(words, folder, keywords.get("env") or os.environ):
                 args = ["true"]
         start(self, args, *more, **keywords)
 

@@ -25,6 +25,12 @@ class Unknown:
     macros: frozenset[str] | None = None
     # Set where it can only add include folders. It leaves no mark unless a header is missing.
     is_include_path: bool = False
+    # Set where it is a header that the build writes. It leaves no mark unless that is included.
+    header: str | None = None
+
+    @property
+    def may_change_anything(self) -> bool:
+        return self.macros is None and not self.is_include_path and self.header is None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ _ASKED_FOR = {
     r"extended-lambda": Option("extended-lambda"),
     r"expt-relaxed-constexpr": RELAXED_CONSTEXPR,
     r"requires separate compilation|Unresolved extern function": RELOCATABLE,
+    r"requires at least C\+\+ ?17": Option("std", "c++17"),
     r'C\+\+20|identifier "(?:concept|consteval|requires)" is undefined': Option("std", "c++20"),
 }
 # What torch.utils.cpp_extension adds to every nvcc command.

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from warpgauge.model import Caveat, CaveatKind, FlagLine, FlagOrigin, Location, WarpgaugeError
 from warpgauge.project.builds.commands import BuildCommand, Reading, Unknown, Word
+from warpgauge.project.builds.generated import generated_headers
 from warpgauge.project.builds.machine import machine_for
 from warpgauge.project.builds.readers import READERS, Reader
 from warpgauge.project.builds.surroundings import Surroundings
@@ -40,20 +41,23 @@ def read_scripts(project: Project, path: str) -> FileFlags | None:
         return None
     # A build that needs no option to compile the file is the likelier one.
     script, commands = min(building, key=lambda each: bool(each[1][0].needed_options))
+    command = min(
+        (each for each in commands if each.needed_options == commands[0].needed_options), key=_is_on_the_side
+    )
     try:
-        flags = _flags_of(project, path, script, commands[0])
+        flags = _flags_of(project, path, script, command)
     except WarpgaugeError:  # such as a flag without its value; the script then counts as unread
         return None
     notes = [f"Read from {_shown(project, script)}, without running it."]
     if others := [_shown(project, each) for each, _ in building if each != script]:
         notes.append(f"The project can also build this file with {', '.join(others)}.")
     if len({_options(each) for each in commands}) > 1:
-        notes.append("The script compiles this file in several ways; this is the first.")
+        notes.append("The script compiles this file in several ways; this is the first that is optimised.")
     if commands[0].needed_options:
         notes.append(
             f"The default build leaves this file out; this is with {' '.join(commands[0].needed_options)}."
         )
-    return replace(flags, notes=(*notes, *commands[0].notes))
+    return replace(flags, notes=(*notes, *command.notes))
 
 
 def obstacle(project: Project, path: str) -> Caveat | None:
@@ -82,11 +86,11 @@ def _scripts_above(project: Project, path: str) -> Iterator[tuple[Reader, str]]:
 def _readings(project: Project, path: str) -> list[tuple[str, Reading]]:
     if not (scripts := list(_scripts_above(project, path))):
         return []
-    surroundings = Surroundings(project.root, machine_for(project.settings))
+    machine = machine_for(project.settings)
     readings, answered = [], set[str]()
     for reader, script in scripts:
         if reader.package not in answered:
-            readings.append((script, _read(reader, script, path, surroundings)))
+            readings.append((script, _read(reader, script, path, Surroundings(project.root, machine))))
             if readings[-1][1].commands and not readings[-1][1].commands[0].needed_options:
                 answered.add(reader.package)
     return readings
@@ -95,10 +99,19 @@ def _readings(project: Project, path: str) -> list[tuple[str, Reading]]:
 def _read(reader: Reader, script: str, path: str, surroundings: Surroundings) -> Reading:
     """A bug in a reader must cost the mark, not the figures."""
     try:
-        return reader.read(script, path, surroundings)
+        reading = reader.read(script, path, surroundings)
+        written = generated_headers(surroundings) if reading.commands else []
+        commands = (replace(each, unknowns=(*each.unknowns, *written)) for each in reading.commands)
+        return replace(reading, commands=tuple(commands))
     except Exception as error:
         log.debug("%s could not be read", script, exc_info=True)
         return Reading(obstacle=Unknown(Location(script, 1), f"could not be read ({error!r:.100})"))
+
+
+def _is_on_the_side(command: BuildCommand) -> tuple[bool, bool]:
+    """A debug variant, or PTX for reading, is not what the program runs."""
+    options = _options(command)
+    return not options.isdisjoint(("-G", "--device-debug")), not options.isdisjoint(("-ptx", "--ptx"))
 
 
 def _options(command: BuildCommand) -> frozenset[str]:
@@ -112,7 +125,7 @@ def _flags_of(project: Project, path: str, script: str, command: BuildCommand) -
         for word in command.words
     )
     flags = from_command(project, path, Command(script, path, command.directory, words))
-    certain = [each for each in command.unknowns if each.macros is None and not each.is_include_path]
+    certain = [each for each in command.unknowns if each.may_change_anything]
     return replace(
         flags.with_caveats(tuple(caveat_of(project, each) for each in reversed(certain))),
         origins=(FlagOrigin.SCRIPTS,),

@@ -32,7 +32,7 @@ class FileFlags:
     @property
     def may_be_guessed(self) -> bool:
         """Whether a flag or an include folder that the file needs could be missing here."""
-        return not self.is_the_builds or any(each.macros is None for each in self.unknowns)
+        return not self.is_the_builds or FlagOrigin.SCRIPTS in self.origins
 
     def with_caveat(self, kind: CaveatKind, subject: str = "") -> FileFlags:
         return self.with_caveats((Caveat(kind, subject),))

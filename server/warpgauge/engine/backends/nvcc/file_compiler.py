@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +22,7 @@ from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.relatives import definers
 from warpgauge.project.targets import (
     ARCH_OPTIONS,
+    DEFAULT_ARCH,
     Choice,
     built_targets,
     choose_targets,
@@ -34,6 +36,9 @@ from warpgauge.toolchain.options import values
 from warpgauge.toolchain.plan import FlagsRefused
 from warpgauge.toolchain.unit import Target, Unit
 
+_OF_A_NEWER_ARCHITECTURE = re.compile(
+    r'identifier "__\w+" is undefined|requires \.target|sm_\d|wmma|architecture'
+)
 _PATHS_AND_MACROS = {"I", "isystem", "iquote", "include", "D", "U", "ccbin"}
 
 
@@ -84,6 +89,12 @@ class FileCompiler:
                 CaveatKind.REFUSED_FLAGS, str(refusal)
             )
             code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
+        if target == choice.targets[0] and _needs_newer_architecture(code):
+            target = Target(target.arch if target.virtual else DEFAULT_ARCH)
+            newer = self._unlinked(
+                flags.with_caveat(CaveatKind.BEYOND_SCRIPT, target.flag), target, mode, Guess()
+            )
+            code, guess = (code, guess) if newer[0].failed else newer
         if code.compiled.relocatable and code.entries:
             code = link_with_partners(
                 code,
@@ -145,3 +156,13 @@ class FileCompiler:
             options,
             target,
         )
+
+
+def _needs_newer_architecture(code: DeviceCode) -> bool:
+    """Where a script names none, its users pass one in some way of their own."""
+    has_default = FlagOrigin.SCRIPTS in code.flags.origins and not values(code.flags.options, *ARCH_OPTIONS)
+    return (
+        has_default
+        and code.failed
+        and any(_OF_A_NEWER_ARCHITECTURE.search(each.text) for each in code.compiled.errors)
+    )

@@ -14,12 +14,11 @@ from warpgauge.ptx.comparing import same_functions
 from warpgauge.ptx.module import Module
 from warpgauge.source.directives import tested_macros
 from warpgauge.toolchain.compiled import Compiled
-from warpgauge.toolchain.options import Option, Options, joined
+from warpgauge.toolchain.options import Options, joined
 from warpgauge.toolchain.staging.stubs import can_be_left_out
 from warpgauge.toolchain.unit import Unit
 
 _MOST_GUESSES = 24
-_CXX_17 = Option("std", "c++17")
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,6 @@ def compile_with_guesses(
 def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags, project: Project) -> Guess:
     if compiled.ptx is not None:
         return guess
-    is_too_old = any("requires at least C++17" in error.text for error in compiled.errors)
-    if is_too_old and FlagOrigin.SCRIPTS in flags.origins and _CXX_17 not in unit.options:
-        return replace(guess, options=(*guess.options, _CXX_17))
     stopped_at = next((error for error in compiled.errors if error.missing_header and error.location), None)
     if stopped_at is None or stopped_at.location is None:
         asked = () if not flags.may_be_guessed else guesses.asked_for(error.text for error in compiled.errors)
@@ -88,8 +84,10 @@ def _folders(project: Project, header: str, includer: str) -> Options:
 def with_guess(flags: FileFlags, guess: Guess, compiled: Compiled, unit: Unit) -> FileFlags:
     if guess.options:
         flags = replace(flags, origins=(*flags.origins, FlagOrigin.GUESSED))
-    if _CXX_17 in guess.options:
-        flags = flags.with_caveat(CaveatKind.NEWER_STANDARD)
+    # Folders of installed packages, and PyTorch's own flags, are answers about the machine.
+    added = [each for each in guess.options if each.name not in ("isystem", "idirafter", "D")]
+    if added and FlagOrigin.SCRIPTS in flags.origins:
+        flags = flags.with_caveat(CaveatKind.BEYOND_SCRIPT, " ".join(map(str, added)))
     if guess.is_optional:
         flags = flags.with_caveat(CaveatKind.GUESSED_FLAG, f"-{guesses.RELAXED_CONSTEXPR}")
     if guess.missing and compiled.ptx is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import replace
 from functools import lru_cache
@@ -12,9 +13,11 @@ from warpgauge.project.flags.guesses import is_host_library
 from warpgauge.project.flags.scripts import caveat_of
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.project import Project
+from warpgauge.source.directives import includes
 from warpgauge.source.text import without_comments
 from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.options import values
+from warpgauge.toolchain.staging.include_graph import includes_on_disk
 from warpgauge.toolchain.unit import Unit
 
 
@@ -26,10 +29,20 @@ def with_unknowns_that_matter(
         unknown
         for unknown in flags.unknowns
         if (unknown.is_include_path and lacks_header)
+        or (unknown.header and _is_included(unknown.header, compiled, unit))
         or (unknown.macros and _is_named(unknown.macros, compiled, unit))
     )
     # They go first, since a caveat that is certain to matter is the one to show.
     return replace(flags, caveats=(*(caveat_of(project, each) for each in matter), *flags.caveats))
+
+
+def _is_included(header: str, compiled: Compiled, unit: Unit) -> bool:
+    found = (
+        includes(unit.texts[path]) if path in unit.texts else includes_on_disk(path)
+        for path in compiled.files
+    )
+    names = [*values(unit.options, "include"), *(include.name for each in found for include in each)]
+    return header in map(os.path.basename, names)
 
 
 def _is_named(macros: frozenset[str], compiled: Compiled, unit: Unit) -> bool:
