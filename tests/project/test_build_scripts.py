@@ -18,10 +18,7 @@ def unread(folder, files, **options):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("Makefile", "k.o: src/k.cu\n\tnvcc -c $<\n"),
-        ("Makefile", "T = k\n${T}: src/${T}.cu\n\tnvcc -o $@ $<\n"),
         ("GNUmakefile", ".cu.o:\n\t$(NVCC) -c $<\n"),
-        ("Makefile", "include sources\nall:\n\t$(NVCC) -O3 \\\n\t$(SOURCES)\n"),
         ("src/rules.mk", "%.o: %.cu\n"),
         ("build.sh", "nvcc -maxrregcount=32 src/k.cu\n"),
         ("scripts/all.sh", "for name in k j; do nvcc src/$name.cu; done\n"),
@@ -38,6 +35,23 @@ def test_a_script_keeps_the_mark_despite_what_is_not_the_build(tmp_path, monkeyp
     monkeypatch.setenv("NVCC_APPEND_FLAGS", "-DB")
     assert unread(tmp_path, {name: text, **CLANGD}, flags=["-ccbin=g++"]) == [name]
     assert unread(tmp_path, {"warpgauge.toml": "flags = []"}) == []
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("text", "marks"),
+    [
+        ("k.o: src/k.cu\n\tnvcc -c $<\n", []),
+        ("T = k\n${T}: src/${T}.cu\n\tnvcc -o $@ $<\n", []),
+        (
+            "include sources\nall:\n\t$(NVCC) -O3 \\\n\t$(SOURCES)\n",
+            ["Makefile:1 includes `sources`, which cannot be read"],
+        ),
+    ],
+)
+def test_a_makefile_is_marked_as_a_whole_only_where_scripts_are_not_read(tmp_path, text, marks):
+    assert unread(tmp_path, {"Makefile": text}) == marks
+    assert unread(tmp_path, {}, build_scripts=False) == ["Makefile"]
 
 
 @pytest.mark.quick

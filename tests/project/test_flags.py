@@ -19,8 +19,11 @@ def test_a_cmake_project_and_its_header(tmp_path):
         assert first.accuracy == "exact"
 
 
-def test_an_unconfigured_project_is_marked(tmp_path):
+def test_an_unconfigured_project_is_read_or_else_marked(tmp_path):
     shutil.copytree(PROGRAMS / "cmake_project", tmp_path, dirs_exist_ok=True)
+    [kernel] = analyze(tmp_path / "src/filter.cu").kernels
+    assert (kernel.registers, kernel.accuracy) == (88, "exact")
+    (tmp_path / "warpgauge.toml").write_text("build_scripts = false")
     [kernel] = analyze(tmp_path / "src/filter.cu").kernels
     assert (kernel.registers, kernel.accuracy) == (16, "approximate")
     assert "CMakeLists.txt" in kernel.caveat

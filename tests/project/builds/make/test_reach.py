@@ -85,3 +85,17 @@ def test_a_command_that_may_only_be_echoed_keeps_its_flags(tmp_path):
 def test_nothing_runs_and_nothing_is_written(tmp_path):
     reading(project(tmp_path, "$(shell touch a)\n$(file >b,x)\nX != echo > c\nall:\n\t+touch d"))
     assert sorted(each.name for each in tmp_path.iterdir()) == ["Makefile", "k.cu"]
+
+
+@pytest.mark.parametrize(
+    ("script", "is_marked"),
+    [
+        ("all:\n\tpython any.py", True),
+        ("all:\nbench:\n\tpython any.py", False),
+        ("all:\ngpu:\n\tpython named.py", True),
+        ("all:\ngpu:\n\tsh any.sh", True),
+    ],
+)
+def test_a_script_that_make_runs_may_be_the_build(tmp_path, script, is_marked):
+    helpers = {"any.py": "run(['nvcc', file])", "named.py": "run(['nvcc', 'k.cu'])", "any.sh": "nvcc $1"}
+    assert bool(reading(project(tmp_path, {"Makefile": script, **helpers})).obstacle) == is_marked

@@ -50,6 +50,7 @@ class Compile:
 class Obstacle:
     unknown: Unknown
     sources: frozenset[str] | None = None  # None is any
+    python: str | None = None  # the text of the Python script that is run
 
 
 def ordered(unknowns: Doubts | set[Unknown]) -> tuple[Unknown, ...]:
@@ -83,9 +84,10 @@ def compile_of(words: list[Text], shell: Shell, doubts: Doubts) -> Compile | Obs
             return Obstacle(blame, sources)
         if is_compiler and any(word.startswith(ANY) for word in possible):
             return Obstacle(blame)
-        scripts = [word for word in likely[:2] if word.endswith((".sh", ".py"))]
-        texts = [world.disk.text(path_of(shell.folder, script)) or "" for script in scripts]
-        return Obstacle(blame) if any("nvcc" in text for text in texts) else None
+        for script in (word for word in likely[:2] if word.endswith((".sh", ".py"))):
+            if "nvcc" in (text := world.disk.text(path_of(shell.folder, script)) or ""):
+                return Obstacle(blame, python=text if script.endswith(".py") else None)
+        return None
     compiler = Word(shown(program.guess), program.origin)
     if program.doubts and not (is_compiler and shell.place.program(program.guess)):
         compiler = Word("nvcc")

@@ -82,12 +82,18 @@ class _Search:
     def by_other_goal(self, invocation: Invocation, of_objects: bool) -> list[BuildCommand]:
         evaluation = self.evaluation(replace(invocation, tries_other_goals=True))
         for goal, events in evaluation.other_goals:
+            events = tuple(event for event in events if not self._is_a_chore(event))
             if goal.endswith(".o") == of_objects and (commands := self.commands_in(events)):
                 if evaluation.reads_goals:
                     commands = self.by_default(replace(invocation, goals=(goal,)))
                 if commands:
                     return _needing(commands, goal)
         return []
+
+    def _is_a_chore(self, event: Event) -> bool:
+        """Outside the default goal, Python that does not name the file is a test or a benchmark."""
+        python = event.python if isinstance(event, Obstacle) else None
+        return python is not None and os.path.basename(self.file) not in python
 
     def by_any_goal(self, invocation: Invocation) -> list[BuildCommand]:
         return self.by_default(invocation) or self.by_other_goal(invocation, False)
