@@ -174,7 +174,7 @@ def test_flags_are_portable_and_a_change_of_them_or_of_accuracy_is_told(run, run
         return "--", "-Iinclude", f"-isystem={root}", f'-DDATA="{root}/data"', f"-I{tmp_path}/outside"
 
     first, second = tmp_path / "first one", tmp_path / "second"
-    write(first, {"k.cu": SCALE, "Makefile": "k: k.cu\n\tnvcc k.cu\n", ".git/HEAD": ""})
+    write(first, {"k.cu": SCALE, "build.sh": "nvcc k.cu\n", ".git/HEAD": ""})
     run(*RECORD, *flags(first), cwd=first)
     recorded = json.loads((first / "base.json").read_text())["files"]["k.cu"]["sm_90"]["flags"]
     assert recorded == ["-Iinclude", "-isystem=.", '-DDATA="data"', "-I.../outside"]

@@ -171,3 +171,19 @@ def test_of_the_default_builds_variants_the_optimised_one_counts(tmp_path):
 def test_a_folder_keeps_a_file_that_is_included_only_under_a_condition(run_json, tmp_path):
     write(tmp_path, {"k.cu": OPTIONAL, "main.cu": '#ifdef UNITY\n#include "k.cu"\n#endif\n'})
     assert [kernel["name"] for kernel in run_json("check", ".")["kernels"]] == ["ring"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        {"Makefile": makefile("-DCELLS=$(shell ./size)")},
+        {
+            "CMakeLists.txt": "project(p CUDA)\nexecute_process(COMMAND ./size OUTPUT_VARIABLE N)\n"
+            "add_executable(a k.cu)\ntarget_compile_definitions(a PRIVATE CELLS=${N})\n"
+        },
+    ],
+)
+def test_a_macro_of_unknown_value_is_left_to_the_codes_default(tmp_path, script):
+    report = analyze(path := write(tmp_path, {"k.cu": OPTIONAL, **script}))
+    assert figures(report) == plain_nvcc(path, arch="sm_75")
+    assert report.kernels[0].accuracy == "approximate"

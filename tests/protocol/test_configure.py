@@ -94,10 +94,7 @@ async def test_cancelling_ends_the_build_and_stores_nothing(start, source, tmp_p
 
 async def test_the_draft_holds_relative_paths_and_never_overwrites(editor, source):
     write(source.parent, {"k.cu": KERNEL + '#include "own.h"\n', "inc/own.h": ""})
-    write(
-        source.parent,
-        {"compile_flags.txt": "-Iinc\n-DPAIR=1\n", "Makefile": "a:\n\t$(shell ./cc) k.cu # nvcc\n"},
-    )
+    write(source.parent, {"Makefile": OPAQUE.replace("nvcc", "nvcc -Iinc -DPAIR=1")})
     [action] = await actions(editor, uri := editor.open(source), "Draft")
     creation, filling = action.edit.document_changes
     assert (creation.uri, creation.options) == ((source.parent / "warpgauge.toml").as_uri(), None)

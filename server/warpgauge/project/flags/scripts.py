@@ -20,7 +20,7 @@ from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.project.tree import folders_above
-from warpgauge.toolchain.options import Options, parse
+from warpgauge.toolchain.options import Option, Options, parse
 
 log = logging.getLogger(__name__)
 _UNVERSIONED_NVCC = re.compile(r"/(?:usr(?:/local)?|opt)(?:/cuda)?/bin/nvcc")
@@ -128,10 +128,18 @@ def _flags_of(project: Project, path: str, script: str, command: BuildCommand) -
     certain = [each for each in command.unknowns if each.may_change_anything]
     return replace(
         flags.with_caveats(tuple(caveat_of(project, each) for each in reversed(certain))),
+        options=tuple(each for each in flags.options if not _lacks_its_value(each, command.unknowns)),
         origins=(FlagOrigin.SCRIPTS,),
         unknowns=command.unknowns,
         lines=_lines(command),
     )
+
+
+def _lacks_its_value(option: Option, unknowns: tuple[Unknown, ...]) -> bool:
+    """A macro whose value is not known arrives empty, which breaks code that has a default for it."""
+    name, equals, value = (option.value or "").partition("=")
+    is_empty = option.name == "D" and equals and not value
+    return bool(is_empty) and any(u.may_change_anything or name in (u.macros or ()) for u in unknowns)
 
 
 def _lines(command: BuildCommand) -> tuple[FlagLine, ...]:
