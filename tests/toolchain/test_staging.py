@@ -32,8 +32,8 @@ def assert_as_nvcc(path, *flags):
         BIG + "// C:\\tmp\\ \n#undef CELLS\n",
         BIG + "#define S(line) \\\n  #line\nconst char* s = S(3);\n",
         "#include <cuda//std/cstdint>\n" + BIG,
-        'constexpr char s[] = R"(\n#line 5\n#include "k.cu"  \n// x\n)";\n'
-        "#define CELLS (sizeof s > 30 ? 64 : 8)\n",
+        'constexpr char raw[] = R"(\n#line 5\n#include "k.cu"  \n// x\n)";\n'
+        "#define CELLS (sizeof raw > 30 ? 64 : 8)\n",
         "#if __INCLUDE_LEVEL__ == 0\n" + BIG + "#endif\n",
         "#line /* one\n two */ 100\n" + BIG,
     ],
