@@ -94,8 +94,14 @@ def test_nothing_runs_and_nothing_is_written(tmp_path):
         ("all:\nbench:\n\tpython any.py", False),
         ("all:\ngpu:\n\tpython named.py", True),
         ("all:\ngpu:\n\tsh any.sh", True),
+        ("all:\nrecord:\n\tsh other.sh", False),
     ],
 )
 def test_a_script_that_make_runs_may_be_the_build(tmp_path, script, is_marked):
-    helpers = {"any.py": "run(['nvcc', file])", "named.py": "run(['nvcc', 'k.cu'])", "any.sh": "nvcc $1"}
+    helpers = {
+        "any.py": "run(['nvcc', file])",
+        "named.py": "run(['nvcc', 'k.cu'])",
+        "any.sh": "nvcc *.cu",
+        "other.sh": "nvcc other.cu",
+    }
     assert bool(reading(project(tmp_path, {"Makefile": script, **helpers})).obstacle) == is_marked

@@ -50,7 +50,7 @@ class Compile:
 class Obstacle:
     unknown: Unknown
     sources: frozenset[str] | None = None  # None is any
-    python: str | None = None  # the text of the Python script that is run
+    script: tuple[str, str] | None = None  # the name and the text of the script that is run
 
 
 def ordered(unknowns: Doubts | set[Unknown]) -> tuple[Unknown, ...]:
@@ -86,7 +86,7 @@ def compile_of(words: list[Text], shell: Shell, doubts: Doubts) -> Compile | Obs
             return Obstacle(blame)
         for script in (word for word in likely[:2] if word.endswith((".sh", ".py"))):
             if "nvcc" in (text := world.disk.text(path_of(shell.folder, script)) or ""):
-                return Obstacle(blame, python=text if script.endswith(".py") else None)
+                return Obstacle(blame, script=(script, text))
         return None
     compiler = Word(shown(program.guess), program.origin)
     if program.doubts and not (is_compiler and shell.place.program(program.guess)):

@@ -26,6 +26,7 @@ _DEEPEST = 8
 _MOST_OPTIONS = 3
 _ABOUT_CUDA = re.compile(r"cuda|gpu|nvcc|nvidia|cublas|cudnn|nccl|\bsm|arch", re.IGNORECASE)
 _PROGRAM = re.compile(r'\bmain\s*\(|#\s*include\s*"[^"]*\.cu"|PYBIND11_MODULE')
+_ANY_FILE = re.compile(r'(?:[*"]|\$\w+|\$\{[^{}]*\})\.cu\b')
 _ABOUT_THE_SYSTEM = re.compile(r"(?:HOST_|TARGET_)?OS\w*|UNAME\w*|MAKE\w*|CI|V|VERBOSE|DEBUG|dbg|\d+")
 
 
@@ -91,9 +92,12 @@ class _Search:
         return []
 
     def _is_a_chore(self, event: Event) -> bool:
-        """Outside the default goal, Python that does not name the file is a test or a benchmark."""
-        python = event.python if isinstance(event, Obstacle) else None
-        return python is not None and os.path.basename(self.file) not in python
+        """Outside the default goal, a script that does not lead to the file is a test or a benchmark."""
+        if not isinstance(event, Obstacle) or not event.script:
+            return False
+        name, text = event.script
+        lists_files = name.endswith(".sh") and _ANY_FILE.search(text)
+        return not lists_files and os.path.basename(self.file) not in text
 
     def by_any_goal(self, invocation: Invocation) -> list[BuildCommand]:
         return self.by_default(invocation) or self.by_other_goal(invocation, False)
