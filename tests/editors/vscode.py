@@ -133,7 +133,13 @@ class Workbench:
         box.locator(".quick-input-list .monaco-list-row", has_text=text).first.click()
 
     def run(self, command):
-        self.page.keyboard.press("F1")
+        def opens_palette():
+            self.page.keyboard.press("F1")
+            self.page.wait_for_timeout(300)
+            return self.page.locator(".quick-input-widget input").is_visible()
+
+        # A key is lost while the window reloads, as it does when a folder is trusted.
+        wait_until(opens_palette, lambda: "the command palette never opened")
         self.choose(command, prefix=">")
 
     def put_cursor_on(self, text):
