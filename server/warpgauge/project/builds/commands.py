@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from warpgauge.model import Location
@@ -50,3 +52,8 @@ class Reading:
         BuildCommand, ...
     ] = ()  # none if it does not compile the file; the default target's first
     obstacle: Unknown | None = None  # with no commands: why it may compile the file all the same
+
+
+def compiles_all_as_cuda(words: Sequence[str]) -> bool:
+    """With `-x cu`, a source's suffix does not matter."""
+    return bool(re.search(r"(?:^| )--?x[ =]?cu(?:da)?(?: |$)", " ".join(words)))

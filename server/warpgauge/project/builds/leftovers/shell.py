@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from warpgauge.base.paths import canonical
 from warpgauge.model import WarpgaugeError
+from warpgauge.project.builds.commands import compiles_all_as_cuda
 from warpgauge.project.compile_commands import nvcc_position
 from warpgauge.source.units import is_cuda_source
 from warpgauge.toolchain.options import split_words
@@ -17,7 +18,6 @@ _SEPARATORS = {"&&", "||", ";", "|", "&", "\n", "(", ")"}
 _CLOSERS = {'"': '"', "`": "`", "$(": ")", "(": ")"}
 _NO_DEVICE_CODE = {"-M", "-MM", "-E", "--generate-dependencies", "--preprocess", "-dryrun", "--dryrun"}
 _BEFORE_NO_SOURCE = {"-o", "--output-file", "-include", "--pre-include", "-MT", "-MF"}
-_AS_CUDA = re.compile(r"(?:^| )--?x[ =]?cu(?:da)?(?: |$)")
 _HOST_SOURCE = re.compile(r".*\.(?:c|cc|cpp|cxx|c\+\+|cuh|hip)", re.IGNORECASE)
 _CLANG = re.compile(r"clang(?:\+\+)?(?:-[\d.]+)?")
 
@@ -68,7 +68,7 @@ def compiled_files(words: Sequence[str], directory: str) -> list[str]:
         start = next((at for at, word in enumerate(words) if _CLANG.fullmatch(os.path.basename(word))), None)
     if start is None or _NO_DEVICE_CODE.intersection(words) or words[0] in ("echo", "printf"):
         return []
-    as_cuda = _AS_CUDA.search(" ".join(words))
+    as_cuda = compiles_all_as_cuda(words)
     return [
         canonical(word, directory)
         for before, word in zip(words[start:], words[start + 1 :], strict=False)

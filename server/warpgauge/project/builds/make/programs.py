@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from warpgauge.project.builds.commands import BuildCommand, Unknown, Word
+from warpgauge.project.builds.commands import BuildCommand, Unknown, Word, compiles_all_as_cuda
 from warpgauge.project.builds.make.reach import resolved, takes_value
 from warpgauge.project.builds.make.shell.interpreter import Shell
 from warpgauge.project.builds.make.text import ANY, SURE, Doubts, Text
@@ -60,8 +60,7 @@ def ordered(unknowns: Doubts | set[Unknown]) -> tuple[Unknown, ...]:
 
 
 def _sources(words: list[str], folder: str) -> frozenset[str]:
-    line = " ".join(words)
-    is_all_cuda = re.search(r"(?:^| )--?x[ =]?cu(?:da)?(?: |$)", line)
+    is_all_cuda = compiles_all_as_cuda(words)
     endings = (".cu", ".cpp", ".cc", ".cxx", ".c", ".C", ".cuh", ".hip") if is_all_cuda else (".cu",)
     return frozenset(
         os.path.realpath(path_of(folder, word))
