@@ -23,6 +23,7 @@ class Editor:
         self = cls()
         self.client = client = make_test_lsp_client()
         self.status, self.statuses, self.versions, self.texts = {}, [], {}, {}
+        self.published = []  # the URI and the codes of every publishDiagnostics
         self.changed = asyncio.Event()
 
         @client.feature("warpgauge/status")
@@ -31,6 +32,11 @@ class Editor:
             self.statuses.append(params)
             self.changed.set()
 
+        def on_diagnostics(params):
+            client.diagnostics[params.uri] = params.diagnostics
+            self.published.append((params.uri, [each.code for each in params.diagnostics]))
+
+        client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = on_diagnostics
         for method in (types.WORKSPACE_INLAY_HINT_REFRESH, types.WORKSPACE_CODE_LENS_REFRESH):
             client.feature(method)(lambda params: None)
         await client.start_io(sys.executable, "-m", "warpgauge", "server", env={**os.environ, **(env or {})})

@@ -76,6 +76,11 @@ class Settings:
     budgets: tuple[Mapping[str, Any], ...] = _key(
         (), {"type": "array", "items": _BUDGET}, "Limits for the kernels whose name matches a pattern."
     )
+    diagnostics: str = _key(
+        "live",
+        {**_STRING, "enum": ["live", "save"]},
+        "When an editor's findings are renewed: live, as you type, or on save.",
+    )
     launch_hints: bool = _key(True, _BOOLEAN, "Show occupancy on launches.")
     changes: bool = _key(True, _BOOLEAN, "Show how the figures changed since the last commit.")
     live_registers: bool = _key(False, _BOOLEAN, "Show live registers on each line of a kernel.")

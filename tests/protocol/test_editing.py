@@ -50,20 +50,6 @@ async def test_templates(editor, tmp_path):
     assert editor.codes(uri) == [("register-spill", 4)]
 
 
-async def test_hints_follow_edits_and_diagnostics_follow_saves(editor, tmp_path):
-    path = write(tmp_path, {"k.cu": ring()})
-    await editor.idle(uri := editor.open(path))
-    editor.change(uri, ring(attribute="__launch_bounds__(1024, 2)"))
-    assert (await editor.settled_hints(uri))[1].startswith("32 regs · spill ")
-    assert editor.codes(uri) == []
-    editor.save(path)
-    await editor.idle(uri)
-    assert editor.codes(uri) == [("register-spill", 1)]
-    editor.save(path, ring())
-    await editor.idle(uri)
-    assert editor.codes(uri) == []
-
-
 async def test_broken_code_keeps_the_last_figures_with_their_kernels(editor, tmp_path):
     path = write(tmp_path, {"k.cu": SCALE + ring(cells=72)})
     before = await editor.settled_hints(uri := editor.open(path))

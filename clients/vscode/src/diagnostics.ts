@@ -27,11 +27,8 @@ export class Diagnostics {
     return vscode.languages.onDidChangeDiagnostics(({ uris }) => {
       for (const uri of uris) {
         const entry = this.published.get(uri.toString());
-        // After an edit the published lines are out of date, and another server's error may be fixed.
-        const isEdited = vscode.workspace.textDocuments.some(
-          (open) => open.isDirty && open.uri.path === uri.path,
-        );
-        if (entry && !isEdited && withoutDoubles(uri, entry.all).length < entry.shown) {
+        // One that was hidden stays so: the other server may only have been quicker to see the fix.
+        if (entry && withoutDoubles(uri, entry.all).length < entry.shown) {
           this.publish(uri, entry.all, entry.show);
         }
       }

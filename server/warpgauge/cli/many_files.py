@@ -120,7 +120,8 @@ def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
 
 
 def _with_fatal_problems(analysis: Analysis, snapshot: Snapshot) -> Checked:
-    report, problems = analysis.report, tuple(each for each in Project(snapshot).problems if each.loss)
+    report = analysis.report
+    problems = tuple(each for each in analysis.problems or Project(snapshot).problems if each.loss)
     if not report.compilations:  # there was nothing to compile, so no check has run
         findings = shown(map(bad_setting, problems), report, analysis.settings.severity, text_or_nothing)
         report = replace(report, diagnostics=findings)

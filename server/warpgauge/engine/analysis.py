@@ -11,7 +11,7 @@ from warpgauge.checks.policy import shown
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.checking import run_checks
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.model import Code, Finding, Report, Snapshot, WarpgaugeError
+from warpgauge.model import Code, Finding, Report, SettingProblem, Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
 
 
@@ -22,6 +22,7 @@ class Analysis:
     report: Report
     artifacts: tuple[Artifact, ...] = ()
     findings: tuple[Finding, ...] = ()  # as the checks gave them, before severities and silencing
+    problems: tuple[SettingProblem, ...] = ()  # those that the compile has met too
 
     def text_of(self, path: str) -> str:
         texts = self.snapshot.texts

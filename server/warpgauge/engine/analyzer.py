@@ -79,7 +79,7 @@ class Analyzer:
             for artifact in artifacts:
                 if artifact.provisional:
                     early = Report(snapshot.path, (artifact.compilation,), artifact.kernels, provisional=True)
-                    yield replace(analysis, report=early)
+                    yield replace(analysis, report=replace(early, may_launch=artifact.may_launch))
                     continue
                 is_first = not analysis.artifacts
                 facts = Facts(artifact, backend, request, cache(analysis.text_of))
@@ -142,14 +142,17 @@ def _with_artifact(analysis: Analysis, artifact: Artifact, backend: Backend, pro
     report = analysis.report
     if not analysis.artifacts:
         gpu = _chosen_gpu(analysis.settings, artifact.compilation.arch)
-        report = replace(report, not_instantiated=artifact.not_instantiated, gpu=gpu)
+        report = replace(
+            report, not_instantiated=artifact.not_instantiated, gpu=gpu, may_launch=artifact.may_launch
+        )
     report = replace(
         report,
         compilations=tuple(backend.in_report_order((*report.compilations, artifact.compilation))),
         kernels=report.kernels + artifact.kernels,
         dependencies=report.dependencies | artifact.inputs | project.watched,
     )
-    return replace(analysis, artifacts=(*analysis.artifacts, artifact), report=report)
+    artifacts = (*analysis.artifacts, artifact)
+    return replace(analysis, artifacts=artifacts, report=report, problems=tuple(project.problems))
 
 
 def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:

@@ -19,5 +19,6 @@ class Artifact:
     not_instantiated: tuple[Template, ...] = ()
     inputs: frozenset[str] = frozenset()  # the user's files that were read
     provisional: bool = False  # early figures, for only the kernel that was edited
+    may_launch: bool = False  # `host_calls` may find something
     # Finds the host code's launches. About as slow as the compile, so it is called only when they are needed.
     host_calls: Callable[[], HostCalls] = field(default=HostCalls, compare=False)

@@ -25,6 +25,7 @@ class CaveatKind(Enum):
     REFUSED_ARCHITECTURE = "the build is for {}, which this nvcc cannot compile for"
     MALFORMED_ARCHITECTURE = "the build gives {}, which names no architecture; it may need an option"
     REFUSED_FLAGS = "only the build's paths and macros are used, as {}"
+    REFUSED_SETTING = "the compiler refuses {} in the setting flags, so it was left out"
     BEYOND_SCRIPT = "the file does not compile here with the script's flags alone, so {} was added"
     BORROWED_FLAGS = "the flags are another folder's"
     CHANGED_SCRIPT = "{} has changed since warpgauge configure ran; run it again"

@@ -55,6 +55,7 @@ class Loss(Enum):
 
     ALL_SETTINGS = auto()
     BUDGET = auto()
+    FLAG = auto()
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,7 @@ class Report:
     dependencies: frozenset[str] = frozenset()  # the project's files that the figures depend on
     failures: tuple[StageFailure, ...] = ()
     missing_host_headers: tuple[str, ...] = ()  # only host code includes them; launches were found without
+    may_launch: bool = False  # the text may hold launches, which are known once the report is explained
 
     @property
     def arch(self) -> str | None:

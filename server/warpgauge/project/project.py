@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 
 from warpgauge.base.files import normalized, read_text, refuse_if_large, text_or_nothing
 from warpgauge.base.inputs import InputLog, files_seen
-from warpgauge.model import Location, Snapshot
+from warpgauge.model import Location, SettingProblem, Snapshot
 from warpgauge.project.budgets import budget_problems
 from warpgauge.project.builds.leftovers.folders import build_files_in, left_behind
 from warpgauge.project.compile_commands import DATABASE_FILE, Command, by_file, cuda_commands, databases_in
 from warpgauge.project.configured import answers_in, record_of
 from warpgauge.project.problem import BadFile
-from warpgauge.project.settings_file import SETTINGS_FILE, project_settings
+from warpgauge.project.settings_file import SETTINGS_FILE, place_of_flag, project_settings
 from warpgauge.project.tree import Listings, folders_above, project_root, untrusted_folders
 from warpgauge.settings import Settings
 
@@ -78,9 +78,18 @@ class Project:
             return os.path.dirname(self.settings_file)
         return next((f for f in folders_above(self.snapshot.path) if f in self.snapshot.roots), os.getcwd())
 
+    def place_of_flag(self, flag: str) -> Location:
+        """Where a flag of the setting `flags` is written. The editor's own settings have no place of ours."""
+        if self.settings_file and "flags" in self.keys_of_settings_file:
+            return place_of_flag(flag, self.settings_file, self.text_of(self.settings_file))
+        return Location(self.snapshot.path, 1)
+
     def report(self, bad: BadFile) -> None:
-        if bad.problem not in self.problems:
-            self.problems.append(bad.problem)
+        self.add_problem(bad.problem)
+
+    def add_problem(self, problem: SettingProblem) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
 
     @cached_property
     def sources_in_tree(self) -> list[str]:

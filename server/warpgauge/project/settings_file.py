@@ -50,6 +50,18 @@ def project_settings(path: str) -> tuple[dict[str, Any], list[SettingProblem]]:
     return values, found
 
 
+def place_of_flag(flag: str, path: str, text: str) -> Location:
+    """Where a flag stands in the list `flags`. It may be spelt there with other dashes, or in two items."""
+    first = _line_of("flags", text)
+    name, _, value = flag.lstrip("-").partition("=")
+    for words in filter(None, (flag.lstrip("-"), value, name)):
+        written = re.compile(rf"(?<![\w-])-*{re.escape(words)}(?![\w-])")
+        for number, line in enumerate(text.split("\n")[first - 1 :], first):
+            if found := written.search(line.partition("#")[0]):
+                return Location(path, number, found.start() + 1, found.end() + 1)
+    return Location(path, first)
+
+
 def _line_of(key: str, text: str) -> int:
     match = re.search(rf"""^[ \t\["']*{re.escape(key)}\b""", text, re.MULTILINE)
     return text.count("\n", 0, match.start()) + 1 if match else 1

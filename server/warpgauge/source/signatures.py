@@ -146,3 +146,9 @@ def without_bodies(text: str, kernels: Iterable[Signature]) -> str:
     return with_blanks(
         text, (body for body in bodies if bisect_left(lasting, body.start) == bisect_left(lasting, body.end))
     )
+
+
+@lru_cache(maxsize=4)
+def outside_bodies(text: str) -> list[str]:
+    """The words of the code around the kernels' bodies."""
+    return without_comments(without_bodies(text, signatures(text))).split()

@@ -104,6 +104,10 @@ def is_relocatable(options: Options) -> bool:
     return values(options, "rdc")[-1:] == ["true"]
 
 
+def is_path_or_macro(option: Option) -> bool:
+    return option.name in _PATHS or option.name in ("D", "U")
+
+
 def is_debug(options: Options) -> bool:
     return Option("G") in options
 

@@ -14,11 +14,12 @@ local function lines_with_other_errors(buf)
   return lines
 end
 
+-- During edits a hidden error stays hidden: the other server may only have been quicker to see the fix.
 local function show(buf, entry)
   local taken = lines_with_other_errors(buf)
   local kept = vim.tbl_filter(function(diagnostic)
     return not (diagnostic.code == 'compile-error' and taken[diagnostic.range.start.line])
-  end, entry.params.diagnostics)
+  end, vim.bo[buf].modified and entry.shown or entry.params.diagnostics)
   if not vim.deep_equal(kept, entry.shown) then
     entry.shown = kept
     vim.lsp.diagnostic.on_publish_diagnostics(
@@ -39,12 +40,7 @@ vim.api.nvim_create_autocmd('DiagnosticChanged', {
   group = vim.api.nvim_create_augroup('warpgauge.diagnostics', {}),
   callback = vim.schedule_wrap(function(event)
     local entry = published[event.buf]
-    -- After an edit the published lines are out of date, and another server's error may be fixed.
-    if
-      entry
-      and vim.lsp.buf_is_attached(event.buf, entry.context.client_id)
-      and not vim.bo[event.buf].modified
-    then
+    if entry and vim.lsp.buf_is_attached(event.buf, entry.context.client_id) then
       show(event.buf, entry)
     end
   end),

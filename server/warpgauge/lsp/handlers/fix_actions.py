@@ -36,7 +36,7 @@ def fixes_and_caps(
     report = document.report
     if not report or not document.is_current or not report.explained:
         return
-    text_of = partial(_text_of, server)
+    text_of = server.text_of
     first, last = params.range.start.line + 1, params.range.end.line + 1
     signature = signature_at(document.text, first)
     lines = {*range(first, min(last, len(document.positions.lines)) + 1), signature and signature.line}
@@ -115,10 +115,6 @@ def _action(
 
 def _title(option: MeasuredOption, report: Report) -> str:
     return one_line(f"{option.proposal.title}: {option_label(option, report.launches)}")
-
-
-def _text_of(server: Server, path: str) -> str:
-    return server.positions_in(path).lines.text
 
 
 def _edit(server: Server, proposal: Proposal) -> types.WorkspaceEdit:

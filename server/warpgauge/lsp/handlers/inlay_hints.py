@@ -11,7 +11,7 @@ from warpgauge.lsp.session.document import Document, LineFigures
 from warpgauge.lsp.session.server import Server
 from warpgauge.settings import Settings
 from warpgauge.views.editor.annotations import ANNOTATORS
-from warpgauge.views.editor.hint import NOT_INSTANTIATED, Hint, Tone, kernel_hint, launch_hint
+from warpgauge.views.editor.hint import NOT_INSTANTIATED, Freshness, Hint, Tone, kernel_hint, launch_hint
 
 # These editors ask for hints only after an edit or a scroll, and cannot be told to ask again.
 _EDITORS_WITHOUT_REFRESH = ("helix", "eglot")
@@ -26,8 +26,10 @@ def hint_for(figures: LineFigures) -> Hint | None:
         hint = launch_hint(figures.launches, report.kernels)
     else:
         shown = [kernel for kernel in figures.kernels if kernel.arch == report.arch]
-        hint = kernel_hint(shown, report.launches) if shown else None
-    return hint.marked(figures.freshness) if hint else None
+        is_sized = not figures.awaits_launches or bool(report.launches)
+        hint = kernel_hint(shown, report.launches, with_occupancy=is_sized) if shown else None
+    freshness = figures.freshness or (Freshness.UPDATING if figures.awaits_launches else Freshness.FRESH)
+    return hint.marked(freshness) if hint else None
 
 
 def _annotations(document: Document, settings: Settings, wanted: range) -> list[types.InlayHint]:

@@ -22,6 +22,7 @@ def register(server: Server, runs: Runs) -> None:
         document.opened_unsaved = os.path.isfile(document.path) and document.text != text_or_nothing(
             document.path
         )
+        diagnostics.follow_edit(server, document)
         runs.start(document, in_front=True)
         if document.opened_unsaved:
             runs.restart_dependents(document, after_pause=False)
@@ -32,6 +33,7 @@ def register(server: Server, runs: Runs) -> None:
             document.set_text(params.content_changes[-1].text, params.text_document.version)
             # A buffer that is no file is never saved, so its diagnostics follow its edits.
             document.is_saved = not document.uri.startswith("file:")
+            diagnostics.follow_edit(server, document)
             runs.start(document, in_front=True, after_pause=True)
             runs.restart_dependents(document, after_pause=True)
 

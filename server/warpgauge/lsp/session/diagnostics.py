@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from lsprotocol import types
 
 from warpgauge.checks.registry import checks
 from warpgauge.lsp.session.document import Document
+from warpgauge.lsp.session.findings import PlacedFindings
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Code, Finding, Location, Related, Severity
 from warpgauge.source.directives import includes
@@ -24,31 +26,47 @@ _PAGES = (
 
 
 def publish(server: Server, document: Document, findings: Iterable[Finding]) -> None:
-    """Sends a document's findings. A file that is not open shows what the open documents found in it."""
-    before, document.findings = document.findings, _with_error_at_include(document, tuple(findings))
-    open_paths = {each.path for each in server.documents.values()}
-    _send(server, document.uri, document.path, document.findings, document.version)
-    for path in {finding.location.path for finding in (*before, *document.findings)} - open_paths:
-        if path != document.path:
-            _publish_closed(server, path)
+    """Sends a run's findings, which must be about the present texts.
+
+    A file, open or not, shows what any open document has found in it.
+    """
+    before, is_live = document.findings, server.settings(document).diagnostics == "live"
+    document.findings = PlacedFindings.of(
+        _with_error_at_include(document, tuple(findings)), cache(server.text_of), is_live
+    )
+    for path in before.paths | document.findings.paths | {document.path}:
+        _send(server, path)
+
+
+def follow_edit(server: Server, document: Document) -> None:
+    """Moves the findings with the text, without waiting for a compile. Also for a file just opened."""
+    if any(document.path in each.findings.paths for each in server.documents.values()):
+        _send(server, document.path)
 
 
 def withdraw(server: Server, document: Document) -> None:
     """Removes the findings of a document that has been closed."""
-    _send(server, document.uri, document.path, (), None)
-    open_paths = {each.path for each in server.documents.values()}
-    for path in {finding.location.path for finding in document.findings} - open_paths - {document.path}:
-        _publish_closed(server, path)
+    if server.uri_of(document.path) != document.uri:
+        server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
+    for path in document.findings.paths | {document.path}:
+        if path != document.path or document.uri.startswith("file:"):
+            _send(server, path)
 
 
-def _publish_closed(server: Server, path: str) -> None:
-    found = dict.fromkeys(finding for each in server.documents.values() for finding in each.findings)
-    _send(server, server.uri_of(path), path, found, None)
-
-
-def _send(server: Server, uri: str, path: str, findings: Iterable[Finding], version: int | None) -> None:
-    diagnostics = [diagnostic_of(server, finding) for finding in findings if finding.location.path == path]
-    server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, version))
+def _send(server: Server, path: str) -> None:
+    own = [each for each in server.documents.values() if each.path == path]
+    found: dict[tuple[Code, int], tuple[Document, list[Finding]]] = {}
+    text_of = cache(server.text_of)
+    # Two files that include one header find much the same in it, so each line and code has one source.
+    for document in sorted(server.documents.values(), key=lambda each: (each.path != path, each.path)):
+        for finding in document.findings.now(text_of, path):
+            source, on_line = found.setdefault((finding.code, finding.location.line), (document, []))
+            if source is document:
+                on_line.append(finding)
+    diagnostics = [diagnostic_of(server, finding) for _, on_line in found.values() for finding in on_line]
+    targets: list[tuple[str, int | None]] = [(each.uri, each.version) for each in own]
+    for uri, version in targets or [(server.uri_of(path), None)]:
+        server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, version))
 
 
 def _with_error_at_include(document: Document, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:

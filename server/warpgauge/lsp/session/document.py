@@ -9,10 +9,12 @@ from typing import TypeVar
 
 from warpgauge.base.files import normalized
 from warpgauge.features.changes import EarlierFigures
+from warpgauge.lsp.session.findings import PlacedFindings
 from warpgauge.lsp.session.measurements import Measurements
 from warpgauge.lsp.session.positions import Positions
-from warpgauge.model import Finding, Kernel, Launch, Report, Template
-from warpgauge.source.line_shifts import moved_lines
+from warpgauge.model import Kernel, Launch, Report, Template
+from warpgauge.source.line_shifts import moved_lines, moved_place
+from warpgauge.source.signatures import outside_bodies
 from warpgauge.views.editor.annotations import ANNOTATORS, Annotation, Annotator, peak_fact
 from warpgauge.views.editor.hint import Freshness
 
@@ -35,6 +37,7 @@ class LineFigures:
     kernels: tuple[Kernel, ...] = ()  # on every architecture
     launches: tuple[Launch, ...] = ()  # on the hints' architecture
     template: Template | None = None
+    awaits_launches: bool = False  # they may yet choose another block size
 
 
 class Document:
@@ -45,7 +48,7 @@ class Document:
         self.changes, self.measurements = EarlierFigures({}), Measurements()
         self.is_saved = True  # no edit since it was opened or saved
         self.opened_unsaved = False  # as after an editor has restored a buffer
-        self.findings: tuple[Finding, ...] = ()  # as last published
+        self.findings = PlacedFindings()  # as last published
         self.failure: str | None = None  # why the latest run gave no figures
         self.settled = asyncio.Event()  # the present text has its figures and launches, or has failed
         self._run = 0  # goes up whenever something that the figures depend on changes
@@ -131,20 +134,34 @@ class Document:
         explained = self._explained or self._confirmed
         launches, arch = explained.report.launches, self._confirmed.report.arch
         own = (each for each in launches if each.location.path == self.path and each.arch == arch)
-        for line, found in self._by_line(explained, ((each.location.line, each) for each in own)).items():
-            placed[line] = LineFigures(explained.report, self._freshness(explained), launches=found)
+        for launch in own:
+            if place := moved_place(launch.location, explained.text, self.text):
+                found = (*placed[place.line].launches, launch) if place.line in placed else (launch,)
+                placed[place.line] = LineFigures(explained.report, self._freshness(explained), launches=found)
         for result in filter(None, (self._confirmed, self._provisional)):
             report, freshness = replace(result.report, launches=launches), self._freshness(result)
             for line, (template, *_) in self._by_line(
                 result, ((t.line, t) for t in report.not_instantiated)
             ).items():
                 placed[line] = LineFigures(report, freshness, template=template)
+            awaits_launches = self._awaits_launches(result)
             kernels = ((each.line or 0, each) for each in report.kernels if each.path == self.path)
             for line, instances in self._by_line(result, kernels).items():
                 if freshness:  # the GPU's verdict was about other text
                     instances = tuple(replace(each, verification=None) for each in instances)
-                placed[line] = LineFigures(report, freshness, instances)
+                placed[line] = LineFigures(report, freshness, instances, awaits_launches=awaits_launches)
         return placed
+
+    def _awaits_launches(self, result: _Result) -> bool:
+        """An edit inside a kernel's body leaves the launches as they were."""
+        known = self._explained
+        if not result.report.may_launch or (known and known.run >= result.run):
+            return False
+        return (
+            not known
+            or known.text == result.text
+            or outside_bodies(known.text) != outside_bodies(result.text)
+        )
 
     def _freshness(self, result: _Result) -> Freshness:
         if self.failure:

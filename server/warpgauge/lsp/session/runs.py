@@ -19,6 +19,7 @@ from warpgauge.engine.scheduler import Scheduler
 from warpgauge.features.editing import Update
 from warpgauge.lsp.session import diagnostics
 from warpgauge.lsp.session.document import Document
+from warpgauge.lsp.session.findings import is_about_kernels, marked_stale
 from warpgauge.lsp.session.progress import Progress
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.session.steps import Ended, steps
@@ -28,6 +29,8 @@ from warpgauge.settings import Settings
 log = logging.getLogger(__name__)
 _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 0.15, 0.6
 _PROGRESS_AFTER_S = 1.0
+# Half-typed code seldom compiles, so errors wait until the typing has stopped for this long.
+_ERRORS_AFTER_S = 1.2
 # A failure caused by the machine is often temporary. Only a run that failed quickly is tried again.
 _RETRY_AFTER_S = (2, 5, 15, 60)
 _QUICK_FAILURE_S = 10
@@ -55,6 +58,8 @@ class Run:
     is_done: bool = False
     timer: asyncio.TimerHandle | None = None
     progress: Progress | None = None
+    typing: asyncio.TimerHandle | None = None  # ends when errors may be shown
+    held: list[Update | Ended] = field(default_factory=list)  # an error, and all that came after it
 
     @property
     def seconds(self) -> float:
@@ -62,8 +67,8 @@ class Run:
 
     def stop(self) -> None:
         self.job.cancel()
-        if self.timer:
-            self.timer.cancel()
+        for timer in filter(None, (self.timer, self.typing)):
+            timer.cancel()
         if self.progress:
             self.progress.end()
 
@@ -81,7 +86,9 @@ class Runs:
         """With `after_pause`, waits for a pause in typing: the quicker the last compile, the shorter."""
         pause = min(max(self._last_seconds.get(document.uri, 0) / 2, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
         self.front = document.uri if in_front else self.front
-        self._schedule(document, Run(), pause if after_pause else 0, in_front, fresh)
+        self._schedule(document, run := Run(), pause if after_pause else 0, in_front, fresh)
+        if after_pause:
+            run.typing = asyncio.get_running_loop().call_later(_ERRORS_AFTER_S, self._release, document, run)
         self._send_status(document)
 
     def restart(self, document: Document, after_pause: bool = False) -> None:
@@ -106,6 +113,7 @@ class Runs:
             self.start(document, in_front=True)
         else:
             run.saved.set()
+            self._release(document, run)
 
     def stop(self, document: Document) -> None:
         self._last_seconds.pop(document.uri, None)
@@ -146,11 +154,20 @@ class Runs:
     def _receive(self, document: Document, run: Run, news: Update | Ended) -> None:
         if self.of.get(document.uri) is not run:
             return
-        if isinstance(news, Ended):
+        if run.typing and (run.held or _has_errors(news)):
+            run.held.append(news)
+        elif isinstance(news, Ended):
             self._finish(document, run, news.failure)
         else:
             document.changes = news.changes
             self._show(document, run, news.report, news.settings)
+
+    def _release(self, document: Document, run: Run) -> None:
+        if run.typing:
+            run.typing.cancel()
+        held, run.held, run.typing = run.held, [], None
+        for news in held:
+            self._receive(document, run, news)
 
     def _show(self, document: Document, run: Run, report: Report, settings: Settings) -> None:
         self._server.settings_of[document.uri] = settings
@@ -164,7 +181,7 @@ class Runs:
             if report.explained or report.failed or not report.compilations:
                 run.reported = report.diagnostics
                 run.has_passing_fault = any(not each.is_internal for each in report.failures)
-                self._publish(document, run, report.diagnostics)
+                self._publish(document, run, (*report.diagnostics, *self._not_renewed(document, report)))
         self._server.refresh()
         self._send_status(document)
 
@@ -177,8 +194,23 @@ class Runs:
 
     def _publish(self, document: Document, run: Run, findings: tuple[Finding, ...]) -> None:
         has_changed, run.findings = findings != run.findings, findings
-        if document.is_saved and has_changed:
+        if has_changed and (document.is_saved or self._server.settings(document).diagnostics == "live"):
             diagnostics.publish(self._server, document, findings)
+
+    def _not_renewed(self, document: Document, report: Report) -> list[Finding]:
+        """The earlier findings that stay for now, so that they do not blink.
+
+        They are those of architectures still to come and, while unsaved text does not compile, all.
+        """
+        earlier = list(filter(is_about_kernels, document.findings.now(self._server.text_of)))
+        if report.failed:
+            inputs = self.of[document.uri].job.inputs
+            unsaved = (each for each in self._server.documents.values() if each.differs_from_disk)
+            is_editing = any(each is document or inputs.depends_on(each.path) for each in unsaved)
+            return list(map(marked_stale, earlier)) if is_editing else []
+        done = {None, *(each.arch for each in report.compilations)}
+        taken = {(each.code, each.location) for each in report.diagnostics}
+        return [each for each in earlier if each.arch not in done and (each.code, each.location) not in taken]
 
     def _finish(self, document: Document, run: Run, failure: str | None) -> None:
         run.is_done = True
@@ -189,6 +221,8 @@ class Runs:
             error = could_not_compile(document.path, failure)
             self._publish(document, run, (*run.reported, error))
             self._server.say_once(failure)
+        elif not document.failure and run.findings is not None:
+            self._publish(document, run, run.reported)
         # Clients that draw hints themselves can miss the first refresh.
         self._server.refresh()
         self._send_status(document)
@@ -219,3 +253,9 @@ class Runs:
             "message": document.failure if run.has_outcome else None,
         }
         self._server.protocol.notify("warpgauge/status", status)
+
+
+def _has_errors(news: Update | Ended) -> bool:
+    if isinstance(news, Ended):
+        return bool(news.failure)
+    return news.report.failed or any(each.code == Code.COMPILE_ERROR for each in news.report.diagnostics)

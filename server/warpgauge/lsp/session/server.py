@@ -97,6 +97,11 @@ class Server(LanguageServer):
         opened = (document.uri for document in self.documents.values() if document.path == path)
         return next(opened, None) or uris.from_fs_path(path) or path
 
+    def text_of(self, path: str) -> str:
+        """The text on the screen, or else on disk."""
+        opened = [document.text for document in self.documents.values() if document.path == path]
+        return opened[0] if opened else text_or_nothing(path)
+
     def positions_in(self, path: str) -> Positions:
         opened = (document.positions for document in self.documents.values() if document.path == path)
         return next(opened, None) or Positions(text_or_nothing(path), self.encoding)

@@ -8,14 +8,13 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
+from warpgauge.model import CaveatKind, FlagOrigin, SettingProblem, WarpgaugeError
 from warpgauge.project.flags.build_scripts import unread_script
 from warpgauge.project.flags.clangd import from_clangd_files
 from warpgauge.project.flags.compilers import with_host_compiler_marked
 from warpgauge.project.flags.database import from_configured_neighbour, from_database
 from warpgauge.project.flags.scripts import disagreement, from_scripts, obstacle
 from warpgauge.project.flags.source import FileFlags, FlagSource, overridden
-from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.project.trust import allowed, may_change_device_code
@@ -27,7 +26,7 @@ SOURCES: tuple[FlagSource, ...] = (from_database, from_scripts, from_clangd_file
 
 def flags_for(project: Project, path: str) -> FileFlags:
     flags = next(filter(None, (source(project, path) for source in SOURCES)), FileFlags(path))
-    found, setting = flags.options, _setting(project, path)
+    found, setting = flags.options, _setting(project)
     typed = parse(project.snapshot.flags, os.getcwd())
     environment = environment_flags(flags.directory or os.getcwd())
     flags = _with_added(replace(flags, options=()), _trusted(project, found))
@@ -40,7 +39,7 @@ def flags_for(project: Project, path: str) -> FileFlags:
     flags = replace(
         flags, options=environment.around(flags.options), origins=flags.origins + environment.origins
     )
-    flags = replace(flags, are_listed=_are_listed(flags, setting + typed))
+    flags = replace(flags, are_listed=_are_listed(flags, setting + typed), of_setting=setting)
     if not flags.is_the_builds and FlagOrigin.DATABASE not in flags.origins:
         flags = _without_a_command(project, flags)
     if any(map(may_change_device_code, flags.dropped)):
@@ -88,11 +87,11 @@ def _with_added(
     return replace(flags, options=options, dropped=flags.dropped + dropped, origins=flags.origins + origin)
 
 
-def _setting(project: Project, path: str) -> Options:
+def _setting(project: Project) -> Options:
     try:
         return parse(project.settings.flags, project.folder_of_setting("flags"))
     except WarpgaugeError as error:
-        project.report(BadFile(project.settings_file or path, f"setting 'flags' is ignored: {error}"))
+        project.add_problem(SettingProblem(project.place_of_flag(""), f"setting 'flags' is ignored: {error}"))
         return ()
 
 

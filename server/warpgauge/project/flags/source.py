@@ -27,6 +27,7 @@ class FileFlags:
     unknowns: tuple[Unknown, ...] = ()  # left open by a script; the compile shows which of them matter
     lines: tuple[FlagLine, ...] = ()
     dropped: Options = ()
+    of_setting: Options = ()  # from the setting `flags`, whether dropped or not
     notes: tuple[str, ...] = ()
 
     @property

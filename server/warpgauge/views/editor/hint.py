@@ -48,25 +48,29 @@ def _change(differences: Iterable[int]) -> str:
     return f" {largest:+}".replace("-", "−") if largest else ""
 
 
-def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch]) -> Hint:
+def _registers(kernels: Sequence[Kernel]) -> str:
+    is_bound = any(kernel.accuracy == Accuracy.LOWER_BOUND for kernel in kernels)
+    return f"{_span(kernel.registers for kernel in kernels)} regs{' or more' if is_bound else ''}"
+
+
+def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch], with_occupancy: bool = True) -> Hint:
     """The hint for the instances of one signature on one architecture."""
     accuracies = {kernel.accuracy for kernel in instances}
     pairs = [(kernel, kernel.before) for kernel in instances if kernel.before]
-    parts = [
-        f"{_span(kernel.registers for kernel in instances)} regs"
-        + (" or more" if Accuracy.LOWER_BOUND in accuracies else "")
-        + _change(now.registers - before.registers for now, before in pairs)
-    ]
+    parts = [_registers(instances) + _change(now.registers - before.registers for now, before in pairs)]
     spill = max(kernel.spill_store_bytes or 0 for kernel in instances)
     spill_change = _change(
         (now.spill_store_bytes or 0) - (before.spill_store_bytes or 0) for now, before in pairs
     )
     if spill or spill_change:
         parts.append(f"spill {spill} B{' new' if spill_change == f' +{spill}' else spill_change}")
-    parts.append(
-        f"{len(instances)} instances" if instances[1:] else str(operating_point(instances[0], launches))
-    )
-    if lost := max((blocks_lost(now, launches) for now, _ in pairs), default=0):
+    if local := max(kernel.local_bytes or 0 for kernel in instances):
+        parts.append(f"local {local} B")
+    if instances[1:]:
+        parts.append(f"{len(instances)} instances")
+    elif with_occupancy:
+        parts.append(str(operating_point(instances[0], launches)))
+    if with_occupancy and (lost := max((blocks_lost(now, launches) for now, _ in pairs), default=0)):
         parts.append(f"−{counted(lost, 'block')}")
     if Accuracy.APPROXIMATE in accuracies:
         parts.append("approx")
@@ -90,13 +94,27 @@ def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint |
     """The hint for the launches on one line; None if nothing is known about them."""
     if failure := next((launch.failure for launch in launches if launch.failure), None):
         return Hint(f"✖ {failure}", Tone.ERROR)
+    wanted = {(launch.mangled_name, launch.arch) for launch in launches}
+    launched = [kernel for kernel in kernels if (kernel.mangled_name, kernel.arch) in wanted]
+    spill = max((kernel.spill_store_bytes or 0 for kernel in launched), default=0)
+    parts = []
+    # The hint of a plain kernel in the same file already has these figures.
+    if has_figures := any("<" in each.name or each.path != launches[0].location.path for each in launched):
+        local = max(kernel.local_bytes or 0 for kernel in launched)
+        sizes = (f"{what} {size} B" for what, size in (("spill", spill), ("local", local)) if size)
+        parts += [_registers(launched), *sizes]
+    parts += _occupancy_of(launches, launched)
+    if parts and any(kernel.accuracy == Accuracy.APPROXIMATE for kernel in launched):
+        parts.append("approx")
+    tone = Tone.WARNING if spill and has_figures else Tone.NORMAL
+    return Hint(" · ".join(parts), tone) if parts else None
+
+
+def _occupancy_of(launches: Sequence[Launch], launched: Sequence[Kernel]) -> list[str]:
     known = [launch.occupancy for launch in launches if launch.occupancy]
     if not known:
-        return None
+        return []
     unsized = {launch.mangled_name for launch in launches if launch.dynamic_shared_bytes is None}
-    launched = [
-        kernel for kernel in kernels if any(kernel.mangled_name == each.mangled_name for each in launches)
-    ]
     at_most = any(
         (kernel.uses_dynamic_shared and kernel.mangled_name in unsized)
         or kernel.accuracy == Accuracy.LOWER_BOUND
@@ -104,7 +122,4 @@ def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint |
     )
     percents = _span(int(percent(each.occupancy)[:-1]) for each in known)
     blocks = _span(each.blocks_per_sm for each in known)
-    approximate = " · approx" if any(kernel.accuracy == Accuracy.APPROXIMATE for kernel in launched) else ""
-    return Hint(
-        f"{'≤' if at_most else ''}{percents}% · {blocks} block{'' if blocks == '1' else 's'}/SM{approximate}"
-    )
+    return [f"{'≤' if at_most else ''}{percents}%", f"{blocks} block{'' if blocks == '1' else 's'}/SM"]

@@ -16,13 +16,20 @@ from warpgauge.engine.backends.nvcc.artifacts import artifact_of
 from warpgauge.engine.backends.nvcc.edited_kernel import LastCompile, only_the_edited_kernel
 from warpgauge.engine.backends.nvcc.file_compiler import FileCompiler
 from warpgauge.engine.backends.nvcc.guessing import Guess
-from warpgauge.engine.backends.nvcc.includers import candidates, first_that_serves, is_in_database
+from warpgauge.engine.backends.nvcc.includers import (
+    candidates,
+    cuda_includer,
+    first_that_serves,
+    has_error_in,
+    is_in_database,
+)
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import ArchOrigin
 from warpgauge.model.facts import HostCalls
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.source.launches import may_launch
 from warpgauge.source.signatures import may_hold_kernels, signatures
+from warpgauge.source.text import without_comments
 from warpgauge.source.units import Language, is_cuda_source, is_header
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.launches.host_pass import HostPass
@@ -51,25 +58,26 @@ class NvccBackend(Backend):
 
     def artifacts(self, request: Request) -> Generator[Artifact, None, None]:
         path, mode = request.unit.path, request.mode
-        if not _holds_cuda(request):
+        has_no_kernels = not _holds_cuda(request)
+        if has_no_kernels and not (mode.editing and is_header(path) and _is_for_nvcc(request.texts[path])):
             return
         if mode.editing and not mode.fresh and (early := self._provisional(request)):
             yield early
         with closing(HostPass(self._compiler, request.job, path if mode.to_the_end else None)) as host_pass:
             files = FileCompiler(self._compiler, request, host_pass)
-            attempts = (
-                files.compile(each, files.targets(each)[0][0], mode)
-                for each in candidates(request.project, path)
-            )
-            code, guess, tried_others = first_that_serves(path, attempts)
-            if is_header(path) and not code.has_kernels_in(path) and not signatures(request.texts[path]):
-                return  # it only mentions __global__, so its errors are for a C++ language server to show
+            tried = (cuda_includer if has_no_kernels else candidates)(request.project, path)
+            attempts = (files.compile(each, files.targets(each)[0][0], mode) for each in tried)
+            served = first_that_serves(path, attempts)
+            if not served or not _concerns(request, served[0]):
+                return
+            code, guess, tried_others = served
             if mode.editing and not code.failed:
                 is_slow = tried_others or guess.took_whole_compiles
                 self._last[path] = _LastRun(LastCompile.of(code), code.unit.path, guess, is_slow)
             (_, *others), arch_from = files.targets(code.flags)
-            host_calls = partial(_host_calls, host_pass, code)
-            yield replace(artifact_of(code, arch_from), host_calls=host_calls)
+            has_launches = _may_launch(code)
+            host_calls = partial(host_pass.calls, code.unit) if has_launches else HostCalls
+            yield replace(artifact_of(code, arch_from), may_launch=has_launches, host_calls=host_calls)
         files = FileCompiler(self._compiler, request)
         arch_from = ArchOrigin.CHOSEN if request.job.settings.arch else ArchOrigin.BUILD
         for target in others:
@@ -98,8 +106,11 @@ class NvccBackend(Backend):
         kernels = tuple(
             k for k in code.kernels if k.path == path and (not edited or k.line == edited[1].line)
         )
+        compilation = artifact_of(code, arch_from).compilation
         return (
-            Artifact(artifact_of(code, arch_from).compilation, kernels, provisional=True) if kernels else None
+            Artifact(compilation, kernels, provisional=True, may_launch=_may_launch(code))
+            if kernels
+            else None
         )
 
     def recompiled(
@@ -126,6 +137,21 @@ def _holds_cuda(request: Request) -> bool:
     return not is_header(path) and request.project.search(is_in_database, path)
 
 
-def _host_calls(host_pass: HostPass, code: DeviceCode) -> HostCalls:
-    texts = (code.unit.texts.get(path) or text_or_nothing(path) for path in code.compiled.files)
-    return host_pass.calls(code.unit) if any(map(may_launch, texts)) else HostCalls()
+def _is_for_nvcc(text: str) -> bool:
+    return may_launch(text) or "__device__" in without_comments(text)
+
+
+def _concerns(request: Request, code: DeviceCode) -> bool:
+    """Whether a compile has anything to show in the file.
+
+    A header with no kernel may fail by itself for no fault of its own, so only its includer's errors count.
+    """
+    path, text = request.unit.path, request.texts[request.unit.path]
+    if not is_header(path) or code.has_kernels_in(path) or signatures(text):
+        return True
+    is_included = request.mode.editing and code.unit.path != path and path in code.files
+    return is_included and (has_error_in(path, code) or may_launch(text))
+
+
+def _may_launch(code: DeviceCode) -> bool:
+    return any(may_launch(code.unit.texts.get(path) or text_or_nothing(path)) for path in code.compiled.files)

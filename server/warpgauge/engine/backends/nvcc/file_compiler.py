@@ -12,6 +12,7 @@ from warpgauge.base.inputs import files_seen
 from warpgauge.engine.backends.backend import Mode, Request
 from warpgauge.engine.backends.nvcc.guessing import Guess, compile_with_guesses, with_guess
 from warpgauge.engine.backends.nvcc.linking import link_with_partners
+from warpgauge.engine.backends.nvcc.refused_flags import without_refused_flags
 from warpgauge.engine.backends.nvcc.unknowns import with_unknowns_that_matter
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.gpu.devices import local_gpu
@@ -32,8 +33,9 @@ from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
 from warpgauge.toolchain.launches.host_pass import HostPass
-from warpgauge.toolchain.options import values
+from warpgauge.toolchain.options import Option, values
 from warpgauge.toolchain.plan import FlagsRefused
+from warpgauge.toolchain.refusals import refusal
 from warpgauge.toolchain.unit import Target, Unit
 
 _OF_A_NEWER_ARCHITECTURE = re.compile(
@@ -76,7 +78,7 @@ class FileCompiler:
     def compile(
         self, flags: FileFlags, target: Target, mode: Mode, start: Guess | None = None
     ) -> tuple[DeviceCode, Guess]:
-        choice = self._choice(flags)
+        choice, flags = self._choice(flags), self._accepted(flags)
         flags = replace(flags.with_caveats(choice.caveats), notes=flags.notes + choice.notes)
         try:
             code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
@@ -106,9 +108,14 @@ class FileCompiler:
 
     def is_cached(self, flags: FileFlags, target: Target, guess: Guess) -> bool:
         """Whether a compile for editing would start no compiler."""
-        return bool(
-            self.compiler.cached(guess.applied_to(self._unit(flags, target)), self.request.job, editing=True)
-        )
+        unit = guess.applied_to(self._unit(self._accepted(flags), target))
+        return bool(self.compiler.cached(unit, self.request.job, editing=True))
+
+    def _accepted(self, flags: FileFlags) -> FileFlags:
+        def refusal_of(option: Option, may_run: bool) -> str:
+            return refusal(option, self.toolchain(flags), may_run, self.request.job, self.compiler.cache)
+
+        return without_refused_flags(flags, self.request.project, refusal_of)
 
     def _definers(self, flags: FileFlags, names: tuple[str, ...]) -> Iterator[str]:
         """Where the build is known, a file that it does not compile defines nothing."""
@@ -119,7 +126,7 @@ class FileCompiler:
 
     def _partner(self, flags: FileFlags, path: str) -> FileFlags:
         own = self.request.project.search(flags_for, path)
-        chosen = own if own.is_the_builds else replace(flags, path=path)
+        chosen = self._accepted(own) if own.is_the_builds else replace(flags, path=path)
         return replace(chosen, options=(*chosen.options, RELOCATABLE), nvcc=flags.nvcc)
 
     def _unlinked(

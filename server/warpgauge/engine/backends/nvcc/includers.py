@@ -12,7 +12,7 @@ from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.included_sources import source_includers
 from warpgauge.project.project import Project
 from warpgauge.project.relatives import includers
-from warpgauge.source.units import is_header
+from warpgauge.source.units import is_cuda_source, is_header
 
 _MOST_TRIED = 3
 
@@ -28,6 +28,14 @@ def candidates(project: Project, path: str) -> Iterator[FileFlags]:
     yield own.with_caveat(CaveatKind.HEADER_ALONE) if found else own
 
 
+def cuda_includer(project: Project, path: str) -> Iterator[FileFlags]:
+    """The likeliest file that brings a header to nvcc, if there is one."""
+    for includer in project.search(_likeliest_includers, path):
+        if is_cuda_source(includer) or project.search(is_in_database, includer):
+            yield project.search(flags_for, includer)
+            return
+
+
 def is_in_database(project: Project, path: str) -> bool:
     return path in project.commands(path)
 
@@ -40,13 +48,17 @@ def _likeliest_includers(project: Project, path: str) -> list[str]:
 
 def first_that_serves(
     path: str, attempts: Iterable[tuple[DeviceCode, Guess]]
-) -> tuple[DeviceCode, Guess, bool]:
+) -> tuple[DeviceCode, Guess, bool] | None:
     """The first compile that gives kernels of `path` or an error in it, and whether others came before it."""
     tried: list[tuple[DeviceCode, Guess]] = []
     for code, guess in attempts:
-        is_at_fault = any(each.location and each.location.path == path for each in code.compiled.errors)
         # Compiled alone, a header may fail only because it needs what its includers put before it.
-        if code.has_kernels_in(path) or (code.failed and is_at_fault and code.unit.path != path):
+        if code.has_kernels_in(path) or (code.failed and has_error_in(path, code) and code.unit.path != path):
             return code, guess, bool(tried)
         tried.append((code, guess))
-    return *min(tried, key=lambda each: (path not in each[0].files, each[0].failed)), False
+    best = min(tried, key=lambda each: (path not in each[0].files, each[0].failed), default=None)
+    return (*best, False) if best else None
+
+
+def has_error_in(path: str, code: DeviceCode) -> bool:
+    return any(each.location and each.location.path == path for each in code.compiled.errors)
