@@ -121,7 +121,7 @@ def test_the_kernel_list_covers_the_project_and_jumps(machine):
         ("tune", r"^__launch_bounds__\(1024\) +\d+ .*%"),
         ("live", r"v\[i\] = mine\[i\]; +\S*.*\d+"),
         ("verify", r"GPU"),
-        ("bench", r"warpgauge: .*(arguments|GPU)"),
+        ("bench", r"warpgauge: .*gpu is off"),
     ],
     ids=lambda value: value if value.isalpha() else "",
 )

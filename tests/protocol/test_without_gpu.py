@@ -47,5 +47,13 @@ async def test_the_code_action_writes_a_comment_that_fits_the_kernel(start, tmp_
     assert edit.new_text == "// warpgauge: bench(n = 1 << 22, a = 1.0, x = double[n] random) threads(n)\n"
     editor.change(uri, edit.new_text + source)
     assert await actions(2) == []
-    with pytest.raises(JsonRpcException, match="GPU"):  # the arguments are checked first
-        await editor.command("bench", uri=uri, line=2)
+
+
+@pytest.mark.parametrize("source", [SCALE, "__global__ void k() { broken; }"], ids=["no arguments", "broken"])
+async def test_the_missing_gpu_comes_before_any_other_complaint(start, tmp_path, cli, source):
+    editor = await start(env=HIDDEN)
+    uri = editor.open(file := write(tmp_path, {"k.cu": source}))
+    for name in ("bench", "verify"):
+        with pytest.raises(JsonRpcException, match=r"no NVIDIA GPU|hides every GPU"):
+            await editor.command(name, uri=uri, line=0)
+    assert "GPU" in cli("bench", file, "--kernel", "scale", **HIDDEN).stderr

@@ -10,6 +10,7 @@ from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.bench.benchmark import benchmark
 from warpgauge.features.bench.choice import kernel_named
 from warpgauge.features.bench.language.comment import BenchSpec, items, named_arguments
+from warpgauge.features.verify.verification import require_gpu
 from warpgauge.views.pages.benchmark import benchmark_json, benchmark_text
 
 
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    require_gpu(snapshot := snapshot_of(arguments.file, arguments))
     options = BenchSpec(
         named_arguments(items(",".join(arguments.arg or ()))),
         items(arguments.threads),
@@ -41,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.shared,
         items(",".join(arguments.block or ())),
     )
-    analysis = Analyzer().analyze(snapshot_of(arguments.file, arguments))
+    analysis = Analyzer().analyze(snapshot)
     result = benchmark(analysis, kernel_named(analysis, arguments.kernel, options), Job(), options)
     if arguments.format == "json":
         print_json(benchmark_json(result))

@@ -43,9 +43,14 @@ _MOST_REMEMBERED = 20_000
 _remembered: dict[object, Verification] = {}
 
 
+def require_gpu(snapshot: Snapshot) -> None:
+    """Raises NoGpu without compiling anything, so that it can be the first thing that a user hears."""
+    usable_device(Project(replace(snapshot, path=canonical(snapshot.path))).settings.gpu)
+
+
 def verified(analyzer: Analyzer, snapshot: Snapshot, job: Job) -> Report:
     """Compile and verify. Without a usable GPU it raises NoGpu, before any long compile."""
-    usable_device(Project(replace(snapshot, path=canonical(snapshot.path))).settings.gpu)
+    require_gpu(snapshot)
     analysis = analyzer.analyze(snapshot, job)
     require_figures(analysis.report)
     return verify(analysis, job)

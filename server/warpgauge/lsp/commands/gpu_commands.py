@@ -8,7 +8,7 @@ from functools import partial
 from warpgauge.base.jobs import Job
 from warpgauge.features.bench.benchmark import benchmark
 from warpgauge.features.bench.choice import kernel_at
-from warpgauge.features.verify.verification import verified
+from warpgauge.features.verify.verification import require_gpu, verified
 from warpgauge.gpu.devices import NoGpu
 from warpgauge.gpu.readiness import usable_device
 from warpgauge.lsp.commands.support import Argument, command, in_thread, page
@@ -49,6 +49,7 @@ def register(server: Server, runs: Runs) -> None:
         analyzer, snapshot = server.analyzer, server.snapshot(document.path)
 
         def work(job: Job) -> Benchmark:
+            require_gpu(snapshot)
             analysis = analyzer.analyze(snapshot, job)
             return benchmark(analysis, kernel_at(analysis, line + 1), job)
 
