@@ -13,6 +13,7 @@ from typing import NoReturn
 from lsprotocol import types
 
 from warpgauge.lsp.commands import (
+    arch_commands,
     build_commands,
     configure_commands,
     gpu_commands,
@@ -43,6 +44,7 @@ def _register_features(server: Server, runs: Runs) -> None:
     code_actions.register(server, providers=(fix_actions.fixes_and_caps, ask_or_draft, add_bench_comment))
     fix_actions.register(server)
     kernel_commands.register(server)
+    arch_commands.register(server)
     build_commands.register(server, runs)
     configure_commands.register(server)
     kernel_list.register(server)

@@ -7,11 +7,17 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from warpgauge.lsp.session import picked_arch
 from warpgauge.lsp.session.server import Server
 from warpgauge.settings import validate
 
 _SECTION = "warpgauge"
 _CLIENT_KEYS = ("server", "trace")
+
+
+def _sends_all_settings(server: Server) -> bool:
+    """Our own clients send every setting each time. Other clients may rely on initialization options."""
+    return server.client_can("experimental.warpgauge") is not None
 
 
 class Configuration:
@@ -22,6 +28,7 @@ class Configuration:
     def initialize(self, given: object) -> None:
         self._initial = self._valid(given.get(_SECTION, given) if isinstance(given, dict) else given)
         self._server.editor_options = self._initial
+        picked_arch.restore(self._server, setting_is_known=_sends_all_settings(self._server))
 
     async def pull(self, replaces_initial: bool) -> None:
         if self._server.client_can("workspace.configuration"):
@@ -44,11 +51,14 @@ class Configuration:
         )
         options = {**self._initial, **options}
         if options != self._server.editor_options:
+            has_new_arch = options.get("arch") != self._server.editor_options.get("arch")
             for key in [
                 k for k in self._server.chosen_options if options.get(k) != self._server.editor_options.get(k)
             ]:
                 del self._server.chosen_options[key]
             self._server.editor_options = options
+            if has_new_arch:
+                picked_arch.restore(self._server, setting_is_known=True)
             self._server.on_options_changed()
 
     def _valid(self, given: object) -> dict[str, Any]:
@@ -65,8 +75,7 @@ class Configuration:
 def register(server: Server, configuration: Configuration) -> None:
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     async def did_change(params: types.DidChangeConfigurationParams) -> None:
-        # Our own clients send every setting each time. Other clients may rely on initialization options.
-        is_whole = server.client_can("experimental.warpgauge") is not None
+        is_whole = _sends_all_settings(server)
         if isinstance(params.settings, dict) and _SECTION in params.settings:
             configuration.apply(params.settings[_SECTION], is_whole)
         else:

@@ -52,7 +52,7 @@ class Server(LanguageServer):
         self.documents: dict[str, Document] = {}
         self.editor_name = ""
         self.editor_options: dict[str, Any] = {}
-        self.chosen_options: dict[str, Any] = {}  # set by commands; they last until the server stops
+        self.chosen_options: dict[str, Any] = {}  # set by commands
         self.settings_of: dict[str, Settings] = {}  # by URI, including the project's warpgauge.toml
         self.on_options_changed: Callable[[], None] = lambda: None
         self._said: set[str] = set()
