@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache
@@ -67,7 +67,7 @@ class Analyzer:
         editing: bool = False,
         fresh: bool = False,
         to_the_end: bool = False,
-    ) -> Iterator[Analysis]:
+    ) -> Generator[Analysis, None, None]:
         """Yields an analysis after each stage. Raises WarpgaugeError where nothing can be compiled.
 
         `Mode` explains the keyword arguments.

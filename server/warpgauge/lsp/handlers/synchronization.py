@@ -41,6 +41,7 @@ def register(server: Server, runs: Runs) -> None:
     def did_save(params: types.DidSaveTextDocumentParams) -> None:
         if document := server.documents.get(params.text_document.uri):
             document.is_saved, document.opened_unsaved = True, False
+            document.had_file = document.uri.startswith("file:")
             runs.saved(document)
             runs.restart_dependents(document, after_pause=True)
 

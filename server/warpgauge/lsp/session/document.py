@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -47,6 +48,7 @@ class Document:
         self.positions = Positions("", encoding)
         self.changes, self.measurements = EarlierFigures({}), Measurements()
         self.is_saved = True  # no edit since it was opened or saved
+        self.had_file = os.path.isfile(path)
         self.opened_unsaved = False  # as after an editor has restored a buffer
         self.findings = PlacedFindings()  # as last published
         self.failure: str | None = None  # why the latest run gave no figures
@@ -68,6 +70,11 @@ class Document:
     @property
     def differs_from_disk(self) -> bool:
         return self.opened_unsaved or not self.is_saved
+
+    @property
+    def is_deleted(self) -> bool:
+        """Its file has gone, and it holds no edit that a save would bring back."""
+        return self.had_file and not self.differs_from_disk and not os.path.isfile(self.path)
 
     def outdate(self) -> None:
         self._run += 1
