@@ -37,6 +37,8 @@ class Editor:
             self.published.append((params.uri, [each.code for each in params.diagnostics]))
 
         client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = on_diagnostics
+        self.kernels_changed = asyncio.Event()
+        client.feature("warpgauge/kernelsChanged")(lambda params: self.kernels_changed.set())
         for method in (types.WORKSPACE_INLAY_HINT_REFRESH, types.WORKSPACE_CODE_LENS_REFRESH):
             client.feature(method)(lambda params: None)
         await client.start_io(sys.executable, "-m", "warpgauge", "server", env={**os.environ, **(env or {})})

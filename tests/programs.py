@@ -91,3 +91,14 @@ void run(float* p) { tiled<<<1, 32, 65536>>>(p); }
 """
 
 TIMED_RING = "// warpgauge: bench(cells = float[1024 * 40] random, steps = 200) grid(256)\n" + ring()
+
+
+def table(name="table"):
+    """A kernel with 800 bytes in local memory."""
+    return f"""\
+__global__ void {name}(float* out, const int* picks) {{
+    float cells[200];
+    for (int i = 0; i < 200; ++i) cells[picks[i]] = out[i];
+    *out = cells[picks[threadIdx.x]];
+}}
+"""

@@ -41,21 +41,35 @@ export function runServerCommand(
 }
 
 async function chooseArch(server: Server): Promise<void> {
-  const archs = await server.execute<Arch[]>("warpgauge.listArchs", thisFile());
-  const items = archs.map(({ arch, description, current }) => ({
+  const archs = await server.execute<Arch[]>("warpgauge.listArchs", { ...thisFile(), gpus: true });
+  const itemOf = ({ arch, description, current }: Arch) => ({
     arch,
     label: arch,
     description,
     iconPath: new vscode.ThemeIcon(current ? "check" : "blank"),
-  }));
+  });
+  const group = (label: string, members: Arch[]) => [
+    { arch: null, label, kind: vscode.QuickPickItemKind.Separator },
+    ...members.map(itemOf),
+  ];
+  const items = [
+    ...group(
+      "architectures",
+      archs.filter(({ gpu }) => !gpu),
+    ),
+    ...group(
+      "GPUs",
+      archs.filter(({ gpu }) => gpu),
+    ),
+  ];
   const reset = {
     arch: null,
     label: "Default",
-    description: "from the settings, the build or the GPU",
+    description: "automatic: from the settings, the build or the GPU",
     iconPath: new vscode.ThemeIcon("discard"),
   };
   const choice = await vscode.window.showQuickPick([reset, ...items], {
-    placeHolder: "Architecture or GPU",
+    placeHolder: "Architecture or GPU, kept for this workspace",
     matchOnDescription: true,
   });
   if (choice) await server.execute("warpgauge.setArch", { arch: choice.arch });

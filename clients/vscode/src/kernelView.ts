@@ -1,19 +1,20 @@
 // The list of kernels in the Explorer.
-import * as path from "node:path";
 import * as vscode from "vscode";
+import { failureRows, kernelRow, type Row } from "./kernelRows";
 import { messageOf } from "./log";
-import { type Kernel, type KernelOrder, kernelOrders, type KernelScope } from "./protocol";
+import { type KernelOrder, kernelOrders, type KernelScope, type Listing } from "./protocol";
 import type { Server } from "./server";
 
 const VIEW = "warpgauge.kernels";
 
-export class KernelView implements vscode.TreeDataProvider<Kernel> {
+export class KernelView implements vscode.TreeDataProvider<Row> {
   private scope: KernelScope = "open";
   private sort: KernelOrder = "registers";
+  private rows: Row[] = [];
   private listing?: vscode.CancellationTokenSource;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
-  private readonly view: vscode.TreeView<Kernel>;
+  private readonly view: vscode.TreeView<Row>;
 
   constructor(private readonly server: Server) {
     this.view = vscode.window.createTreeView(VIEW, { treeDataProvider: this });
@@ -24,12 +25,11 @@ export class KernelView implements vscode.TreeDataProvider<Kernel> {
       this.view,
       this.server.onDidChange((status) => {
         if (!status) void vscode.commands.executeCommand("setContext", "warpgauge.needed", true);
-        // A whole workspace is too much to list again after each pause in typing.
-        const isTyping = vscode.window.activeTextEditor?.document.isDirty;
-        if (!status || (status.idle && !(isTyping && this.scope === "workspace"))) this.changed.fire();
+        // The server tells of this too, but up to a second after the hints.
+        if (!status || (status.idle && this.scope === "open")) this.changed.fire();
       }),
-      vscode.workspace.onDidCloseTextDocument((document) => {
-        if (this.scope === "open" && this.server.statusOf(document)) this.changed.fire();
+      this.server.onDidChangeKernels(() => {
+        this.changed.fire();
       }),
     );
   }
@@ -48,36 +48,30 @@ export class KernelView implements vscode.TreeDataProvider<Kernel> {
     this.changed.fire();
   }
 
-  async getChildren(): Promise<Kernel[]> {
+  async getChildren(parent?: Row): Promise<Row[]> {
+    if (parent) return parent.children;
     this.listing?.cancel();
     const listing = (this.listing = new vscode.CancellationTokenSource());
     const { scope, sort } = this;
     this.view.description = `${scope === "open" ? "open files" : "workspace"}, by ${sort}`;
     try {
-      const kernels = await this.server.execute<Kernel[]>(
-        "warpgauge.listKernels",
+      const answer = await this.server.execute<Listing>(
+        "warpgauge.watchKernels",
         { scope, sort },
         listing.token,
       );
-      this.view.message = kernels.length ? undefined : "No kernels to show.";
-      return kernels;
+      this.rows = [...failureRows(answer.failures), ...answer.kernels.map(kernelRow)];
+      this.view.message = this.rows.length ? undefined : "No kernels to show.";
     } catch (error) {
-      if (!listing.token.isCancellationRequested) this.view.message = messageOf(error);
-      return [];
+      // A newer listing is on its way, and the list should not blink until then.
+      if (listing.token.isCancellationRequested) return this.rows;
+      this.view.message = messageOf(error);
+      this.rows = [];
     }
+    return this.rows;
   }
 
-  getTreeItem(kernel: Kernel): vscode.TreeItem {
-    const uri = vscode.Uri.parse(kernel.uri);
-    const selection = new vscode.Range(kernel.line, 0, kernel.line, 0);
-    const place = `${path.basename(uri.fsPath)}:${String(kernel.line + 1)}`;
-    const item = new vscode.TreeItem(kernel.name);
-    item.description = kernel.label;
-    item.tooltip = `${kernel.name}\n${kernel.label}\n${place}, ${kernel.arch}`;
-    item.iconPath = kernel.spill_store_bytes
-      ? new vscode.ThemeIcon("warning", new vscode.ThemeColor("list.warningForeground"))
-      : new vscode.ThemeIcon("symbol-function");
-    item.command = { title: "Go to Kernel", command: "vscode.open", arguments: [uri, { selection }] };
-    return item;
+  getTreeItem(row: Row): vscode.TreeItem {
+    return row;
   }
 }

@@ -10,11 +10,13 @@ export interface Status {
 }
 
 export const statusNotification = new NotificationType<Status>("warpgauge/status");
+export const kernelsChangedNotification = new NotificationType<object>("warpgauge/kernelsChanged");
 
 export interface Arch {
   arch: string;
   description: string;
   current: boolean;
+  gpu?: boolean;
 }
 
 export type KernelScope = "open" | "workspace";
@@ -28,6 +30,21 @@ export interface Kernel {
   arch: string;
   spill_store_bytes: number | null;
   label: string;
+  short_name: string;
+  figures: string;
+  notes: string[];
+}
+
+export interface FailedFile {
+  name: string;
+  uri: string;
+  line: number;
+  reason: string;
+}
+
+export interface Listing {
+  kernels: Kernel[];
+  failures: FailedFile[];
 }
 
 export interface Page {

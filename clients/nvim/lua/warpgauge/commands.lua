@@ -1,6 +1,7 @@
 -- :Warpgauge and its completion.
 local clients = require('warpgauge.client')
 local notify = require('warpgauge.notify')
+local picker = require('warpgauge.picker')
 local project = require('warpgauge.project')
 local requests = require('warpgauge.requests')
 
@@ -16,59 +17,38 @@ local function at_cursor(extra)
   return vim.tbl_extend('error', here(), { line = vim.fn.line('.') - 1 }, extra or {})
 end
 
---- Runs a command of the server. One with a `uri` is about the current buffer.
-local function send(command, argument, on_result)
+--- The buffer's server, or nil after saying why there is none.
+local function find_server(needs_file)
   local client = clients.find(0)
-  if argument.uri and not (project.is_cuda(0) or project.is_header(0)) then
+  if needs_file and not (project.is_cuda(0) or project.is_header(0)) then
     notify.warn('this buffer is not a CUDA file')
   elseif not client then
     notify.warn('no server runs for this buffer. See :checkhealth warpgauge')
   else
-    requests.execute(client, 'warpgauge.' .. command, argument, on_result)
+    return client
   end
 end
 
-local function set_arch(arch)
-  send('setArch', { arch = arch == 'default' and vim.NIL or arch })
-end
-
-local function choose_arch(arch)
-  if arch then
-    return set_arch(arch)
+--- Runs a command of the server. One with a `uri` is about the current buffer.
+local function send(command, argument)
+  local client = find_server(argument.uri)
+  if client then
+    requests.execute(client, 'warpgauge.' .. command, argument)
   end
-  send('listArchs', here(), function(archs)
-    table.insert(archs, 1, { arch = 'default', description = 'from the settings, the build or the GPU' })
-    vim.ui.select(archs, {
-      prompt = 'Architecture',
-      format_item = function(item)
-        return ('%s %-8s %s'):format(item.current and '*' or ' ', item.arch, item.description)
-      end,
-    }, function(item)
-      if item then
-        set_arch(item.arch)
-      end
-    end)
-  end)
 end
 
-local function arch_names()
-  local client = clients.find(0)
-  local params = { command = 'warpgauge.listArchs', arguments = { here() } }
-  local reply = client and client:request_sync('workspace/executeCommand', params, 5000)
-  local names = vim.tbl_map(function(item)
-    return item.arch
-  end, reply and reply.result or {})
-  return vim.list_extend(names, { 'default' })
+local function choose_arch(name)
+  local client = find_server()
+  if client then
+    picker.choose(client, name)
+  end
 end
 
 local function list_kernels(sort)
-  sort = sort or 'registers'
-  send('listKernels', { scope = 'workspace', sort = sort }, function(kernels)
-    if #kernels == 0 then
-      return notify.info('no kernels found')
-    end
-    require('warpgauge.quickfix').show('warpgauge: kernels by ' .. sort, kernels)
-  end)
+  local client = find_server()
+  if client then
+    require('warpgauge.quickfix').show(client, sort or 'registers')
+  end
 end
 
 local function configure(_, args)
@@ -107,18 +87,13 @@ local function sender(command, make_argument, extra)
   end
 end
 
---- `choices` are the only arguments allowed; `suggest` gives some of them.
+--- `choices` are the only arguments allowed; with `free`, any is.
 local SUBCOMMANDS = {
-  arch = { run = choose_arch, suggest = arch_names },
+  arch = { run = choose_arch, free = true },
   bench = { run = sender('bench', at_cursor) },
   cancel = { run = requests.cancel },
   command = { run = sender('compileCommand', here) },
-  configure = {
-    run = configure,
-    suggest = function()
-      return {}
-    end,
-  },
+  configure = { run = configure, free = true },
   draft = { run = sender('draftSettings', here) },
   forget = { run = forget_build },
   hints = { run = require('warpgauge.hints').toggle },
@@ -163,11 +138,7 @@ function M.run(words)
   local argument = words[2] and table.concat(words, ' ', 2)
   if not subcommand then
     notify.warn(("no command '%s'. See :help :Warpgauge"):format(name))
-  elseif
-    argument
-    and not subcommand.suggest
-    and not vim.list_contains(subcommand.choices or {}, argument)
-  then
+  elseif argument and not subcommand.free and not vim.list_contains(subcommand.choices or {}, argument) then
     notify.warn(("'%s' takes %s"):format(name, table.concat(subcommand.choices or { 'no argument' }, ', ')))
   else
     subcommand.run(argument, vim.list_slice(words, 2))
@@ -177,10 +148,13 @@ end
 function M.complete(lead, line)
   local words = vim.api.nvim_parse_cmd(line, {}).args
   local position = #words + (lead == '' and 1 or 0)
+  if position > 1 and words[1] == 'arch' then
+    return picker.complete(clients.find(0), table.concat(words, ' ', 2, position - 1), lead)
+  end
   local candidates = position == 1 and NAMES or {}
   local subcommand = position == 2 and SUBCOMMANDS[words[1]]
   if subcommand then
-    candidates = subcommand.suggest and subcommand.suggest() or subcommand.choices or {}
+    candidates = subcommand.choices or {}
   end
   return vim.tbl_filter(function(candidate)
     return vim.startswith(candidate, lead)

@@ -19,11 +19,14 @@ local function running()
 end
 
 ---@param on_result fun(result: any)? default: show the result if it is a page
-function M.execute(client, command, argument, on_result)
+---@param on_error fun(err: lsp.ResponseError)? default: show its message
+function M.execute(client, command, argument, on_result, on_error)
   local params = { command = command, arguments = { next(argument or {}) and argument or vim.empty_dict() } }
   client:request('workspace/executeCommand', params, function(err, result)
     notify.progress(nil)
-    if err then
+    if err and on_error then
+      on_error(err)
+    elseif err then
       if err.code ~= REQUEST_CANCELLED then
         notify.error(err.message)
       end

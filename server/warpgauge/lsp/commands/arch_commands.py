@@ -26,7 +26,9 @@ def _gpu_rows(toolchain: Toolchain, counted_on: Gpu | None) -> Iterator[Argument
 def register(server: Server) -> None:
     @command(server, "listArchs")
     async def list_archs(argument: Argument) -> list[Argument]:
-        document = server.documents.get(str(argument.get("uri")))
+        # From a buffer such as the kernel list, any compiled file tells what is current.
+        compiled = (each for each in server.documents.values() if each.report and each.report.compilations)
+        document = server.documents.get(str(argument.get("uri"))) or next(compiled, None)
         report = document.report if document else None
         built = [each.arch for each in report.compilations] if report else []
         settings = server.settings(document) if document else Settings.of(server.options)

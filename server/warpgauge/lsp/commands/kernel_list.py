@@ -1,32 +1,30 @@
-"""The command that lists the kernels of the open files or of the workspace."""
+"""The commands that list the kernels of the open files or of the workspace."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+import os
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from lsprotocol import types
 
-from warpgauge.base.jobs import Job, Priority
-from warpgauge.base.parallel import in_parallel
-from warpgauge.engine.analysis import require_figures
-from warpgauge.engine.analyzer import Analyzer
-from warpgauge.engine.attempt import attempt
-from warpgauge.engine.batch import cuda_sources
+from warpgauge.base.paths import is_inside
+from warpgauge.features.workspace_scan import Scan, Scanned, Scanner
 from warpgauge.lsp.commands.support import Argument, command, in_thread
+from warpgauge.lsp.session.document import Document
+from warpgauge.lsp.session.list_watching import ListWatcher, listed_documents
 from warpgauge.lsp.session.server import Server
-from warpgauge.model import Kernel, Report, Snapshot, Stage, StageFailure, WarpgaugeError
-from warpgauge.project.tree import walk
+from warpgauge.model import Code, Kernel, Report, StageFailure, WarpgaugeError
 from warpgauge.views.editor.hint import Freshness, kernel_hint
+from warpgauge.views.editor.narrow_list import narrow_rows
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.text import counted, one_line, shortened
 
 _MOST_NAMED = 3
 _ORDERS: dict[str, Callable[[Argument], Any]] = {
     "registers": lambda row: -row["registers"],
-    "spills": lambda row: (-row["spill_store_bytes"], -row["registers"]),
+    "spills": lambda row: (-row["spill_store_bytes"], -(row["local_bytes"] or 0), -row["registers"]),
     "occupancy": lambda row: (row["occupancy"], -row["registers"]),
     "name": lambda row: row["name"],
 }
@@ -41,71 +39,109 @@ def _row(server: Server, kernel: Kernel, line: int, report: Report, freshness: F
         "arch": kernel.arch,
         "registers": kernel.registers,
         "spill_store_bytes": kernel.spill_store_bytes or 0,
+        "local_bytes": kernel.local_bytes,
         "occupancy": point.occupancy,
         "block": point.block,
         "label": kernel_hint([kernel], report.launches).marked(freshness).label,
     }
 
 
-def _unopened(
-    analyzer: Analyzer, base: Snapshot, skipped: set[str], job: Job
-) -> tuple[list[Report], list[str]]:
-    """The reports, and for each file that has no figures its name and why."""
+def _current_reports(documents: Sequence[Document]) -> list[Report]:
+    return [each.report for each in documents if each.report and each.is_current]
 
-    def work(path: str, child: Job) -> Report | StageFailure:
-        def figures() -> Report:
-            report = analyzer.analyze(replace(base, path=path), child, figures_only=True).report
-            require_figures(report)
-            return report
 
-        return attempt(Stage.ANALYSIS, path, figures)
-
-    files = [path for root in base.roots for path in cuda_sources(walk(root), base) if path not in skipped]
-    results = list(in_parallel(files, work, job.with_priority(Priority(background=True))))
-    left_out = [
-        each.cause if path in each.cause else f"{path}: {each.cause}"
-        for path, each in zip(files, results, strict=True)
-        if isinstance(each, StageFailure)
+def _rows(server: Server, documents: Sequence[Document], scanned: Sequence[Scanned]) -> list[Argument]:
+    placed = {document.path for document in documents if document.report}
+    reports = [
+        *_current_reports(documents),
+        *(each.outcome for each in scanned if isinstance(each.outcome, Report) and not each.outcome.failed),
     ]
-    return [each for each in results if isinstance(each, Report)], left_out
+    rows = [
+        _row(server, kernel, kernel.line or 1, report, Freshness.FRESH)
+        for report in reports
+        for kernel in report.kernels
+        if kernel.arch == report.arch and kernel.path not in placed
+    ]
+    rows += [
+        _row(server, kernel, line, figures.report, figures.freshness)
+        for document in documents
+        for line, figures in document.figures().items()
+        for kernel in figures.kernels
+        if kernel.arch == figures.report.arch
+    ]
+    rows = list({(row["uri"], row["line"], row["name"]): row for row in rows}.values())
+    narrow = narrow_rows([(row["name"], row["label"]) for row in rows])
+    return [row | vars(each) for row, each in zip(rows, narrow, strict=True)]
 
 
-def _tell_of(server: Server, left_out: list[str]) -> None:
-    causes = "; ".join(shortened(one_line(each), 300) for each in left_out[:_MOST_NAMED])
-    message = f"warpgauge: the list of kernels leaves out {counted(len(left_out), 'file')}: {causes}"
+def _name_of(server: Server, path: str) -> str:
+    return next((os.path.relpath(path, root) for root in server.roots if is_inside(path, root)), path)
+
+
+def _failures(
+    server: Server, documents: Sequence[Document], scanned: Sequence[Scanned]
+) -> Iterator[Argument]:
+    """The files that have no rows because they failed."""
+
+    def failure(path: str, reason: str, line: int = 1) -> Argument:
+        name, reason = one_line(_name_of(server, path)), shortened(one_line(reason), 500)
+        return {"name": name, "uri": server.uri_of(path), "line": max(line - 1, 0), "reason": reason}
+
+    for each in scanned:
+        path, outcome = each.snapshot.path, each.outcome
+        if isinstance(outcome, StageFailure):
+            yield failure(path, outcome.cause)
+        elif outcome.failed:
+            error = next((found for found in outcome.diagnostics if found.code == Code.COMPILE_ERROR), None)
+            if not error:
+                yield failure(path, "the compiler gave no reason")
+            elif (place := error.location).path == path:
+                yield failure(path, error.message, place.line)
+            else:
+                yield failure(path, f"{_name_of(server, place.path)}:{place.line}: {error.message}")
+    tried = {each.snapshot.path for each in scanned}
+    for document in documents:
+        if document.failure and not document.figures() and document.path not in tried:
+            yield failure(document.path, document.failure)
+
+
+def _tell_of(server: Server, failures: list[Argument]) -> None:
+    causes = "; ".join(
+        f"{each['name']} does not compile ({shortened(each['reason'], 300)})"
+        for each in failures[:_MOST_NAMED]
+    )
+    message = f"warpgauge: the list of kernels leaves out {counted(len(failures), 'file')}: {causes}"
     server.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
 
 
 def register(server: Server) -> None:
-    @command(server, "listKernels")
-    async def list_kernels(argument: Argument) -> list[Argument]:
+    scanner, watcher = Scanner(server.analyzer), ListWatcher(server)
+
+    async def listing(argument: Argument) -> tuple[list[Argument], list[Argument], Scan | None]:
         order = _ORDERS.get(str(argument.get("sort") or "registers"))
         if order is None:
             raise WarpgaugeError(f"kernels can be sorted by {', '.join(_ORDERS)}")
-        reports: Iterable[Report] = ()
+        scan = None
         if argument.get("scope", "workspace") == "workspace":
-            base, known = (
-                server.snapshot(""),
-                {each.path for each in server.documents.values() if each.report},
-            )
-            reports, left_out = await in_thread(
-                server, "Compiling the workspace", partial(_unopened, server.analyzer, base, known)
-            )
-            if left_out:
-                _tell_of(server, left_out)
-        documents = [each for each in server.documents.values() if each.report]
-        rows = [
-            _row(server, kernel, line, figures.report, figures.freshness)
-            for document in documents
-            for line, figures in document.figures().items()
-            for kernel in figures.kernels
-            if kernel.arch == figures.report.arch
-        ]
-        placed = {document.path for document in documents}
-        rows += [
-            _row(server, kernel, kernel.line or 1, report, Freshness.FRESH)
-            for report in (*reports, *(each.report for each in documents if each.report and each.is_current))
-            for kernel in report.kernels
-            if kernel.arch == report.arch and kernel.path not in placed
-        ]
-        return sorted({(row["uri"], row["line"], row["name"]): row for row in rows}.values(), key=order)
+            documents = listed_documents(server)
+            shown = {each.path for each in documents if each.report}
+            work = partial(scanner.scan, server.snapshot(""), shown, _current_reports(documents))
+            scan = await in_thread(server, "Compiling the workspace", work)
+        documents, scanned = listed_documents(server), scan.files if scan else []
+        failures = sorted(_failures(server, documents, scanned), key=lambda each: each["name"])
+        return sorted(_rows(server, documents, scanned), key=order), failures, scan
+
+    @command(server, "listKernels")
+    async def list_kernels(argument: Argument) -> list[Argument]:
+        rows, failures, scan = await listing(argument)
+        if scan and failures:
+            _tell_of(server, failures)
+        return rows
+
+    @command(server, "watchKernels")
+    async def watch_kernels(argument: Argument) -> Argument:
+        watcher.stop()
+        before = watcher.open_state()
+        rows, failures, scan = await listing(argument)
+        watcher.start(before, scan)
+        return {"kernels": rows, "failures": failures}
