@@ -12,7 +12,7 @@ import { Client } from "./client";
 import { findServer } from "./locate";
 import { log, messageOf, showFailure, showLogButton } from "./log";
 import type { PrivateServer } from "./privateServer";
-import { type Status, statusNotification } from "./protocol";
+import { kernelsChangedNotification, type Status, statusNotification } from "./protocol";
 import { serverSettings } from "./settings";
 
 const MAX_CRASHES = 3;
@@ -26,6 +26,8 @@ export class Server {
   private readonly changed = new vscode.EventEmitter<Status | undefined>();
   /** Fires with a document's new status, or without one when the phase changes. */
   readonly onDidChange = this.changed.event;
+  private readonly kernelsChanged = new vscode.EventEmitter<void>();
+  readonly onDidChangeKernels = this.kernelsChanged.event;
 
   private current?: { client: Client; process: ChildProcess };
   private crashTimes: number[] = [];
@@ -129,6 +131,9 @@ export class Server {
       if (this.current?.client !== client) return;
       this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
       this.changed.fire(status);
+    });
+    client.onNotification(kernelsChangedNotification, () => {
+      this.kernelsChanged.fire();
     });
     client.start().then(
       async () => {

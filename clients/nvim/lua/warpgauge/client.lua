@@ -107,6 +107,7 @@ function launch(session, server)
     capabilities = { experimental = { warpgauge = { images = false, pages = true } } },
     handlers = {
       ['warpgauge/status'] = status.on_notification,
+      ['warpgauge/kernelsChanged'] = require('warpgauge.quickfix').on_changed,
       ['workspace/inlayHint/refresh'] = hints.on_refresh,
       ['textDocument/publishDiagnostics'] = diagnostics.on_publish,
     },
