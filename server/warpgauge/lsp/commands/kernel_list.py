@@ -30,7 +30,10 @@ _ORDERS: dict[str, Callable[[Argument], Any]] = {
 }
 
 
-def _row(server: Server, kernel: Kernel, line: int, report: Report, freshness: Freshness) -> Argument:
+def _row(
+    server: Server, kernel: Kernel, line: int, report: Report, freshness: Freshness, awaits_launches: bool
+) -> Argument:
+    hint = kernel_hint([kernel], report.launches, with_occupancy=not awaits_launches or bool(report.launches))
     point = operating_point(kernel, report.launches).occupancy
     return {
         "name": shortened(kernel.name, 200),
@@ -42,7 +45,7 @@ def _row(server: Server, kernel: Kernel, line: int, report: Report, freshness: F
         "local_bytes": kernel.local_bytes,
         "occupancy": point.occupancy,
         "block": point.block,
-        "label": kernel_hint([kernel], report.launches).marked(freshness).label,
+        "label": hint.marked(freshness or (Freshness.UPDATING if awaits_launches else Freshness.FRESH)).label,
     }
 
 
@@ -57,13 +60,13 @@ def _rows(server: Server, documents: Sequence[Document], scanned: Sequence[Scann
         *(each.outcome for each in scanned if isinstance(each.outcome, Report) and not each.outcome.failed),
     ]
     rows = [
-        _row(server, kernel, kernel.line or 1, report, Freshness.FRESH)
+        _row(server, kernel, kernel.line or 1, report, Freshness.FRESH, not report.explained)
         for report in reports
         for kernel in report.kernels
         if kernel.arch == report.arch and kernel.path not in placed
     ]
     rows += [
-        _row(server, kernel, line, figures.report, figures.freshness)
+        _row(server, kernel, line, figures.report, figures.freshness, figures.awaits_launches)
         for document in documents
         for line, figures in document.figures().items()
         for kernel in figures.kernels
