@@ -51,7 +51,7 @@ class ListWatcher:
             await asyncio.sleep(pause)
             if self._open_files_differ(before, is_scanned=scan is not None):
                 break
-            if disk and await asyncio.to_thread(disk.differs):
+            if disk is not None and await asyncio.to_thread(disk.differs):
                 break
             pause = max(_EVERY_S, (disk.seconds if disk else 0) / _SHARE_OF_TIME)
         self._server.protocol.notify("warpgauge/kernelsChanged", {})
