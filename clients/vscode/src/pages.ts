@@ -1,27 +1,55 @@
-// Shows the server's pages as read-only documents beside the source.
+// Shows the server's pages as read-only documents beside the source, and keeps them in step with it.
 import * as vscode from "vscode";
-import type { Page } from "./protocol";
+import { messageOf } from "./log";
+import type { Page, Status } from "./protocol";
+import type { Server } from "./server";
 
 const SCHEME = "warpgauge";
 const ASSEMBLY = ["sass", "ptx"];
 
+interface Shown {
+  uri: vscode.Uri;
+  page: Page;
+  /** Stands before the text while that is not about the present code. */
+  notice: string;
+  isOutdated?: boolean;
+  isSourceCompiling?: boolean;
+  request?: vscode.CancellationTokenSource;
+}
+
+function isVisible(uri: vscode.Uri): boolean {
+  return vscode.window.visibleTextEditors.some(({ document }) => document.uri.toString() === uri.toString());
+}
+
 export class Pages implements vscode.TextDocumentContentProvider {
-  private readonly texts = new Map<string, string>();
+  private readonly shown = new Map<string, Shown>();
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
 
-  register(): vscode.Disposable {
-    return vscode.workspace.registerTextDocumentContentProvider(SCHEME, this);
+  register(server: Server): vscode.Disposable {
+    const refreshAll = () => {
+      for (const shown of this.shown.values()) void this.refresh(server, shown);
+    };
+    return vscode.Disposable.from(
+      vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
+      vscode.window.onDidChangeVisibleTextEditors(refreshAll),
+      server.onDidChange((status) => {
+        if (status) this.note(status);
+        refreshAll();
+      }),
+    );
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
-    return this.texts.get(uri.path) ?? "Run the command again to see this page.";
+    const shown = this.shown.get(uri.path);
+    return shown ? shown.notice + shown.page.text : "Run the command again to see this page.";
   }
 
   async show(page: Page): Promise<void> {
     // A tab shows only what follows the last slash.
     const uri = vscode.Uri.from({ scheme: SCHEME, path: page.title.replaceAll("/", "∕") });
-    this.texts.set(uri.path, page.text);
+    this.shown.get(uri.path)?.request?.cancel();
+    this.shown.set(uri.path, { uri, page, notice: "" });
     this.changed.fire(uri);
     const document = await vscode.workspace.openTextDocument(uri);
     const language = ASSEMBLY.includes(page.language) ? "warpgauge-asm" : "warpgauge-page";
@@ -29,5 +57,33 @@ export class Pages implements vscode.TextDocumentContentProvider {
     const lastPage = vscode.window.visibleTextEditors.find((editor) => editor.document.uri.scheme === SCHEME);
     const viewColumn = lastPage?.viewColumn ?? vscode.ViewColumn.Beside;
     await vscode.window.showTextDocument(document, { viewColumn, preserveFocus: true });
+  }
+
+  private note(status: Status): void {
+    for (const shown of this.shown.values()) {
+      if (shown.page.refresh?.argument.uri !== status.uri) continue;
+      shown.isSourceCompiling = status.state === "compiling";
+      if (shown.isSourceCompiling) {
+        shown.request?.cancel();
+        shown.isOutdated = true;
+        shown.notice = "(updating…) ";
+        this.changed.fire(shown.uri);
+      }
+    }
+  }
+
+  /** A page that is hidden or closed costs no compile until it shows again. */
+  private async refresh(server: Server, shown: Shown): Promise<void> {
+    const { refresh } = shown.page;
+    if (!refresh || !shown.isOutdated || shown.isSourceCompiling || !isVisible(shown.uri)) return;
+    shown.isOutdated = false;
+    const { token } = (shown.request = new vscode.CancellationTokenSource());
+    const outcome = await server.execute<Page>(refresh.command, refresh.argument, token).then(
+      (page) => ({ page, notice: "" }),
+      (error: unknown) => ({ notice: `Stale: ${messageOf(error)}\n\n` }),
+    );
+    if (token.isCancellationRequested) return;
+    Object.assign(shown, outcome);
+    this.changed.fire(shown.uri);
   }
 }

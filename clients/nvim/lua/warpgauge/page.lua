@@ -12,9 +12,17 @@ end
 
 function M.show(page)
   local buf = vim.api.nvim_create_buf(false, true)
-  vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(page.text, '\r?\n', { trimempty = true }))
+  local function draw(text)
+    vim.bo[buf].modifiable = true
+    vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, '\r?\n', { trimempty = true }))
+    vim.bo[buf].modifiable = false
+  end
+  vim.bo[buf].undolevels = -1
+  draw(page.text)
+  if page.refresh then
+    require('warpgauge.following').follow(buf, page, draw)
+  end
   vim.b[buf].warpgauge_page = true
-  vim.bo[buf].modifiable = false
   vim.bo[buf].modeline = false
   vim.bo[buf].bufhidden = 'wipe'
 
@@ -31,6 +39,8 @@ function M.show(page)
   vim.wo[win][0].wrap = page.language == 'shell' or page.language == 'text'
   vim.wo[win][0].linebreak = true
   vim.wo[win][0].number = false
+  vim.wo[win][0].relativenumber = false
+  vim.wo[win][0].signcolumn = 'no'
   vim.wo[win][0].spell = false
   vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buf, nowait = true, desc = 'Close the page' })
 end

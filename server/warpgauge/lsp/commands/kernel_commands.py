@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import TypeVar
 
 from warpgauge.base.jobs import Job
 from warpgauge.checks.caps import cap_proposals
 from warpgauge.engine.analysis import Analysis
+from warpgauge.features.bookmarks import Bookmark
 from warpgauge.features.kernel_choice import first_analysis, instances_at, most_demanding
 from warpgauge.features.sass import listing
 from warpgauge.features.tune.measuring import measured_options
-from warpgauge.lsp.commands.support import Argument, command, in_thread, page
+from warpgauge.lsp.commands.support import Argument, command, in_background, in_thread, page
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Kernel, MeasuredOption, Report, WarpgaugeError
 from warpgauge.views.pages.sass import listing_text
-from warpgauge.views.pages.tuning import tuning_text
+from warpgauge.views.pages.tuning import tuning_page
 from warpgauge.views.text import one_line, shortened
 
 Result = TypeVar("Result")
@@ -28,23 +30,42 @@ async def _on_kernel(
     title: str,
     with_launches: bool,
     work: Callable[[Analysis, Kernel, Job], Result],
-) -> tuple[str, Result]:
-    """Runs `work` in a thread on the kernel at the argument's line.
+) -> tuple[str, Result, Argument]:
+    """Runs `work` in a thread on the kernel at the argument's line, or at its bookmark.
 
-    Returns the kernel's name and the result.
+    Returns the kernel's name, the result, and the argument that asks for the same after an edit.
     """
     document, line = server.document(argument.get("uri")), argument.get("line")
+    bookmark = _bookmark_in(argument)
     if not isinstance(line, int):
         raise WarpgaugeError("the command needs the line of a kernel")
     analyzer, snapshot = server.analyzer, server.snapshot(document.path)
 
-    def whole(job: Job) -> tuple[str, Result]:
+    def whole(job: Job) -> tuple[str, Result, Argument]:
         analysis = first_analysis(analyzer.analyses(snapshot, job), with_launches)
-        path = analysis.snapshot.path
-        kernel = most_demanding(instances_at(analysis.report.kernels, path, analysis.text_of(path), line + 1))
-        return one_line(shortened(kernel.name)), work(analysis, kernel, job)
+        path, kernels = analysis.snapshot.path, analysis.report.kernels
+        kernel = most_demanding(
+            bookmark.instances(kernels, path)
+            if bookmark
+            else instances_at(kernels, path, analysis.text_of(path), line + 1)
+        )
+        again = {**argument, "bookmark": asdict(Bookmark.of(kernel, kernels))}
+        return one_line(shortened(kernel.name)), work(analysis, kernel, job), again
 
-    return await in_thread(server, title, whole)
+    return await (in_background(whole) if bookmark else in_thread(server, title, whole))
+
+
+def _bookmark_in(argument: Argument) -> Bookmark | None:
+    match argument.get("bookmark"):
+        case None:
+            return None
+        case {"signature": str(signature), "names": list(names), "index": int(at)} if 0 <= at < len(names):
+            return Bookmark(signature, names, at)
+    raise WarpgaugeError("the bookmark must be one that a page gave")
+
+
+def _following(shown: Argument, name: str, again: Argument) -> Argument:
+    return {**shown, "refresh": {"command": f"warpgauge.{name}", "argument": again}}
 
 
 def register(server: Server) -> None:
@@ -57,10 +78,10 @@ def register(server: Server) -> None:
             return measured_options(analyzer, analysis, proposals, job), analysis.report
 
         known.stop()
-        name, (options, report) = await _on_kernel(server, argument, "Compiling each cap", True, work)
+        name, (options, report), again = await _on_kernel(server, argument, "Compiling each cap", True, work)
         known.add(options)
-        offer = "\nTo apply one, open the code actions on the kernel's signature.\n" if options[1:] else ""
-        return page(server, f"Register caps of {name}", "text", tuning_text(options, report) + offer)
+        shown = page(server, f"Register caps of {name}", "text", tuning_page(options, report))
+        return _following(shown, "tune", again)
 
     @command(server, "sass")
     async def sass(argument: Argument) -> Argument:
@@ -69,9 +90,9 @@ def register(server: Server) -> None:
         def work(analysis: Analysis, kernel: Kernel, job: Job) -> str:
             return listing_text(kernel, listing(analysis, kernel, as_ptx, job), as_ptx)
 
-        name, text = await _on_kernel(server, argument, "Disassembling", False, work)
+        name, text, again = await _on_kernel(server, argument, "Disassembling", False, work)
         language = "ptx" if as_ptx else "sass"
-        return page(server, f"{language.upper()} of {name}", language, text)
+        return _following(page(server, f"{language.upper()} of {name}", language, text), "sass", again)
 
     @command(server, "toggleLiveRegisters")
     async def toggle_live_registers(argument: Argument) -> bool:

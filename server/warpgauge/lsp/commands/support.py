@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
 
-from warpgauge.base.jobs import Cancelled, Job
+from warpgauge.base.jobs import Cancelled, Job, Priority
 from warpgauge.base.scratch import new_folder
 from warpgauge.lsp.session.progress import Progress
 from warpgauge.lsp.session.server import Server
@@ -52,6 +52,16 @@ async def in_thread(server: Server, title: str, work: Callable[[Job], Result]) -
         raise
     finally:
         progress.end()
+
+
+async def in_background(work: Callable[[Job], Result]) -> Result:
+    """For work that the user did not ask for: it shows no progress, and gives way to other compiles."""
+    job = Job().with_priority(Priority(background=True))
+    try:
+        return await asyncio.to_thread(work, job)
+    except asyncio.CancelledError:
+        job.cancel()
+        raise
 
 
 def page(server: Server, title: str, language: str, text: str) -> Argument:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 
 from warpgauge.model import Kernel, Launch, MeasuredOption, ProposalKind, Report, Timing
 from warpgauge.occupancy.working_size import launches_of
 from warpgauge.views.formats.as_json import SCHEMA, Json
 from warpgauge.views.operating_point import operating_point
+from warpgauge.views.pages.width import PAGE_WIDTH, fits_page
 from warpgauge.views.provenance import provenance
 from warpgauge.views.text import aligned, counted, limits, one_line, shortened, size
 
+_HEADINGS = ("Attribute", "Regs", "Spills", "Occupancy", "Blocks/SM")
+_LONGEST_ATTRIBUTE = 26
 _NOT_SPEED = "Higher occupancy is not higher speed: a cap that spills is often slower."
 
 
@@ -34,24 +39,74 @@ def _others(option: MeasuredOption) -> str:
 
 def tuning_text(options: Sequence[MeasuredOption], report: Report) -> str:
     """The table of options. The first option must be the kernel as it is."""
-    kernel, first_timing = options[0].instances[0], options[0].timing
-    headings = ["Attribute", "Regs", "Spills", "Occupancy", "Blocks/SM", *["Time"] * bool(first_timing), ""]
-    rows = [headings]
+    first_timing = options[0].timing
+    rows = [[*_HEADINGS, *["Time"] * bool(first_timing), ""]]
     for option in options:
-        figures = [""] * 4
-        if option.instances:
-            after = option.instances[0]
-            point = operating_point(after, report.launches)
-            blocks = point.occupancy.blocks_per_sm
-            figures = [f"{after.registers:>4}", size(after.spill_store_bytes), str(point), f"{blocks:>9}"]
-        remarks = ["now" if option.proposal.kind == ProposalKind.CURRENT else "", _others(option)]
-        problem = option.objection or (option.timing and (option.timing.failure or option.timing.wrong))
-        remarks.append(f"✗ {problem}" if problem else "")
         time = [_time(option.timing, first_timing)] if first_timing else []
         attribute = shortened(option.proposal.attribute or "none", 60)
-        rows.append([attribute, *figures, *time, "; ".join(filter(None, remarks))])
+        remarks = "; ".join(filter(None, (_now(option), *_remarks(option))))
+        rows.append([attribute, *_cells(option, report), *time, remarks])
+    return _with_title_and_notes(aligned(rows), options, report)
+
+
+def tuning_page(options: Sequence[MeasuredOption], report: Report) -> str:
+    """The table for a pane beside the source: by falling registers, with remarks under their rows."""
+    ordered = sorted(options, key=lambda each: -each.instances[0].registers if each.instances else 0)
+    written = [each.proposal.attribute or "none" for each in ordered]
+
+    def table(attributes: Iterable[str], figures: int) -> str:
+        rows = (
+            [attribute, *_cells(option, report)[:figures], _now(option)]
+            for attribute, option in zip(attributes, ordered, strict=True)
+        )
+        return aligned([[*_HEADINGS[: figures + 1], ""], *rows])
+
+    short = [_without_long_argument(attribute) for attribute in written]
+    tables = [table(written, 4), table(written, 3), table(short, 3)]
+    cut = table((shortened(attribute, _LONGEST_ATTRIBUTE - 2) for attribute in short), 3)
+    heading, *rows = next(filter(fits_page, tables), cut).split("\n")
+    lines = [heading]
+    for row, option in zip(rows, ordered, strict=True):
+        lines.append(row)
+        for remark in _remarks(option):
+            lines += textwrap.wrap(
+                one_line(remark), PAGE_WIDTH, initial_indent="  ", subsequent_indent="    "
+            )
+    offer = "\nTo apply one, open the code actions on the kernel's signature.\n" if options[1:] else ""
+    return _with_title_and_notes("\n".join(lines), options, report) + offer
+
+
+def _without_long_argument(attribute: str) -> str:
+    """Caps differ in their last argument, and the source beside the page shows the first."""
+    name, bracket, arguments = attribute.partition("(")
+    if len(attribute) <= _LONGEST_ATTRIBUTE or not bracket:
+        return attribute
+    rest = re.search(r"(, *\w+)*\)$", arguments)
+    return f"{name}(…{rest[0] if rest else ')'}"
+
+
+def _cells(option: MeasuredOption, report: Report) -> list[str]:
+    if not option.instances:
+        return [""] * 4
+    after = option.instances[0]
+    point = operating_point(after, report.launches)
+    blocks = point.occupancy.blocks_per_sm
+    return [f"{after.registers:>4}", size(after.spill_store_bytes), str(point), f"{blocks:>9}"]
+
+
+def _now(option: MeasuredOption) -> str:
+    return "now" if option.proposal.kind == ProposalKind.CURRENT else ""
+
+
+def _remarks(option: MeasuredOption) -> list[str]:
+    problem = option.objection or (option.timing and (option.timing.failure or option.timing.wrong))
+    return list(filter(None, (_others(option), f"✗ {problem}" if problem else "")))
+
+
+def _with_title_and_notes(table: str, options: Sequence[MeasuredOption], report: Report) -> str:
+    kernel = options[0].instances[0]
     title = one_line(f"{shortened(kernel.name)} on {kernel.arch}")
-    return "\n\n".join([title, aligned(rows), "\n".join(map(one_line, _notes(options, report)))]) + "\n"
+    return "\n\n".join([title, table, "\n".join(map(one_line, _notes(options, report)))]) + "\n"
 
 
 def _time(timing: Timing | None, first: Timing) -> str:
