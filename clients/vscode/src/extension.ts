@@ -30,7 +30,7 @@ export function activate(context: vscode.ExtensionContext): void {
 
   context.subscriptions.push(
     log,
-    pages.register(),
+    pages.register(server),
     diagnostics.register(),
     kernels.register(),
     createStatusItem(server),

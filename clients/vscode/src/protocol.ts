@@ -51,6 +51,7 @@ export interface Page {
   title: string;
   language: string;
   text: string;
+  refresh?: { command: string; argument: { uri: string } };
 }
 
 export function isPage(result: unknown): result is Page {
