@@ -17,6 +17,8 @@ export class Client extends LanguageClient {
       documentSelector,
       outputChannel: log,
       initializationOptions: serverSettings,
+      // For the hover's chart beside the text, and its link to the rest. The server escapes the user's text.
+      markdown: { supportHtml: true, isTrusted: { enabledCommands: ["warpgauge.describe"] } },
       middleware: {
         ...middleware,
         workspace: { configuration: (params) => params.items.map(serverSettings) },
@@ -36,6 +38,6 @@ export class Client extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { warpgauge: { images: true, pages: true } };
+    params.capabilities.experimental = { warpgauge: { images: true, pages: true, compactHover: true } };
   }
 }

@@ -1,13 +1,21 @@
-"""textDocument/hover"""
+"""textDocument/hover, and the command that shows a hover as a page."""
 
 from __future__ import annotations
 
+import json
+from urllib.parse import quote
+
 from lsprotocol import types
 
+from warpgauge.lsp.commands.support import Argument, command, page
+from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
+from warpgauge.model import Finding, WarpgaugeError
 from warpgauge.source.signatures import signature_at
-from warpgauge.views.editor.blocks import Style, render
+from warpgauge.views.editor.blocks import Block, Style, Title, as_page, render
+from warpgauge.views.editor.compact import compact
 from warpgauge.views.editor.hover import kernel_hover, launch_hover, template_hover
+from warpgauge.views.text import one_line
 
 
 def _style(server: Server) -> Style:
@@ -17,25 +25,48 @@ def _style(server: Server) -> Style:
     return "markdown" if types.MarkupKind.Markdown in formats else "plain"
 
 
+def _blocks(document: Document, line: int) -> list[Block]:
+    if not document.figures():
+        return []
+    if line not in document.figures() and (signature := signature_at(document.text, line)):
+        line = signature.line
+    figures = document.figures().get(line)
+    if figures is None:
+        return []
+    if figures.template:
+        return template_hover(figures.template.name, figures.report)
+    if figures.launches:
+        return launch_hover(figures.launches, figures.report.gpu, figures.freshness)
+    peak = document.peak_facts(figures.kernels)
+    return kernel_hover(figures.kernels, figures.report, figures.freshness, peak)
+
+
+def _findings_at(document: Document, position: types.Position) -> list[Finding]:
+    own = (finding for finding in document.findings if finding.location.path == document.path)
+    spans = ((finding, document.positions.of_location(finding.location)) for finding in own)
+    return [finding for finding, span in spans if span.start <= position <= span.end]
+
+
 def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     def hover(params: types.HoverParams) -> types.Hover | None:
-        document = server.documents.get(params.text_document.uri)
-        if document is None or not document.figures():
+        document, line = server.documents.get(params.text_document.uri), params.position.line
+        if document is None or not (blocks := _blocks(document, line + 1)):
             return None
-        line = params.position.line + 1
-        if line not in document.figures() and (signature := signature_at(document.text, line)):
-            line = signature.line
-        figures = document.figures().get(line)
-        if figures is None:
-            return None
-        if figures.template:
-            blocks = template_hover(figures.template.name, figures.report)
-        elif figures.launches:
-            blocks = launch_hover(figures.launches, figures.report.gpu, figures.freshness)
-        else:
-            peak = document.peak_facts(figures.kernels)
-            blocks = kernel_hover(figures.kernels, figures.report, figures.freshness, peak)
+        if server.client_can("experimental.warpgauge.compactHover"):
+            # VS Code decodes the arguments of a link twice.
+            argument = quote(json.dumps([{"uri": quote(document.uri), "line": line}]), safe="")
+            link = f"command:warpgauge.describe?{argument}"
+            text = compact(blocks, _findings_at(document, params.position), link)
+            return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
         style = _style(server)
         kind = types.MarkupKind.PlainText if style == "plain" else types.MarkupKind.Markdown
         return types.Hover(types.MarkupContent(kind, render(blocks, style)))
+
+    @command(server, "describe")
+    async def describe(argument: Argument) -> Argument:
+        document, line = server.document(argument.get("uri")), argument.get("line")
+        if not isinstance(line, int) or not (blocks := _blocks(document, line + 1)):
+            raise WarpgaugeError("put the cursor on the signature of a kernel, or on a launch")
+        name = next(block.name for block in blocks if isinstance(block, Title))
+        return page(server, one_line(f"Figures of {name}"), "text", as_page(blocks))

@@ -12,6 +12,7 @@ from typing import Literal
 
 from warpgauge.model import Location, Occupancy
 from warpgauge.views.editor.chart import svg_chart, text_chart
+from warpgauge.views.pages.width import PAGE_WIDTH, fits_page
 from warpgauge.views.text import aligned, fenced, markdown, one_line, shortened
 
 Style = Literal["images", "markdown", "plain"]
@@ -52,7 +53,7 @@ Block = Title | Places | LabelledRows | Table | Chart | str
 
 def render(blocks: Sequence[Block], style: Style) -> str:
     if style == "images":
-        return "\n\n".join(map(_as_markdown, blocks))
+        return "\n\n".join(map(as_markdown, blocks))
     text = "\n\n".join(
         ("\n" if is_prose else "\n\n").join(map(_as_text, group))
         for is_prose, group in groupby(blocks, lambda block: isinstance(block, str))
@@ -60,34 +61,47 @@ def render(blocks: Sequence[Block], style: Style) -> str:
     return fenced(text) if style == "markdown" else text
 
 
-def _as_text(block: Block) -> str:
+def as_page(blocks: Sequence[Block]) -> str:
+    """For a pane beside the source. A table that is too wide for it gives each name a line of its own."""
+
+    def narrow(block: Block) -> str:
+        if not isinstance(block, Table) or fits_page(aligned(block.rows)):
+            return _as_text(block, PAGE_WIDTH)
+        heading, *figures = aligned([row[1:] for row in block.rows]).split("\n")
+        named = (f"{one_line(row[0])}\n  {line}" for row, line in zip(block.rows[1:], figures, strict=True))
+        return "\n".join([f"  {heading}", *named])
+
+    return "\n\n".join(map(narrow, blocks)) + "\n"
+
+
+def _as_text(block: Block, width: int = _TEXT_WIDTH) -> str:
     match block:
         case Title(name, detail):
             return one_line(f"{name} · {detail}")
         case LabelledRows(rows):
             indent = max(len(name) for name, _ in rows) + 2
-            return "\n".join(_wrapped(value, name.ljust(indent)) for name, value in rows)
+            return "\n".join(_wrapped(value, name.ljust(indent), width) for name, value in rows)
         case Places(places):
-            return _as_text(LabelledRows([(_place(place), text) for place, text in places]))
+            return _as_text(LabelledRows([(place_name(place), text) for place, text in places]), width)
         case Table(rows):
             return aligned(rows)
         case Chart(options, chosen):
             return text_chart(options, chosen)
-    return _wrapped(block, "")
+    return _wrapped(block, "", width)
 
 
-def _place(place: Location) -> str:
+def place_name(place: Location) -> str:
     return one_line(shortened(f"{'/'.join(Path(place.path).parts[-2:])}:{place.line}", 40))
 
 
-def _wrapped(text: str, first: str) -> str:
+def _wrapped(text: str, first: str, width: int) -> str:
     rest = " " * len(first)
     return textwrap.fill(
-        one_line(text), _TEXT_WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+        one_line(text), width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )
 
 
-def _as_markdown(block: Block) -> str:
+def as_markdown(block: Block) -> str:
     match block:
         case Title(name, detail):
             return f"**{markdown(name)}** · {markdown(detail)}"
@@ -95,13 +109,17 @@ def _as_markdown(block: Block) -> str:
             return "  \n".join(f"**{markdown(name)}** {markdown(value)}" for name, value in rows)
         case Places(places):
             return "  \n".join(
-                f"[{markdown(_place(place))}]({Path(place.path).as_uri()}#L{place.line}) {markdown(text)}"
+                f"[{markdown(place_name(place))}]({Path(place.path).as_uri()}#L{place.line}) {markdown(text)}"
                 for place, text in places
             )
         case Table(rows):
             lines = [f"| {' | '.join(map(markdown, row))} |" for row in rows]
             return "\n".join([lines[0], "|:--" + "|--:" * (len(rows[0]) - 1) + "|", *lines[1:]])
-        case Chart(options, chosen):
-            image = base64.b64encode(svg_chart(options, chosen).encode()).decode()
-            return f"![Occupancy by block size](data:image/svg+xml;base64,{image})"
+        case Chart():
+            return f"![Occupancy by block size]({chart_uri(block)})"
     return markdown(block)
+
+
+def chart_uri(chart: Chart, width: int = 384) -> str:
+    image = base64.b64encode(svg_chart(chart.options, chart.chosen, width).encode()).decode()
+    return f"data:image/svg+xml;base64,{image}"

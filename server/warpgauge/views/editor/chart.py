@@ -33,9 +33,10 @@ def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
     return "\n".join([*lines, f"     └{axis}", f"      {labels} threads"])
 
 
-def svg_chart(options: Sequence[Occupancy], chosen: int) -> str:
-    # VS Code cuts a hover off at 250 pixels, and the text above the chart needs most of them.
-    left, top, width, height = 48, 14, 384, 44
+def svg_chart(options: Sequence[Occupancy], chosen: int, width: int = 384) -> str:
+    """As high as four lines of text. `width` is that of the bars together."""
+    left, top, height = 48, 14, 44
+    labelled_every = 128 if width >= 300 else 256
     pitch, floor = width / len(options), top + height
     shapes = []
 
@@ -58,7 +59,7 @@ def svg_chart(options: Sequence[Occupancy], chosen: int) -> str:
             write(x, floor - 3, "×", colour=_REFUSED)
         if is_chosen and option.blocks_per_sm:
             write(x, floor - bar - 5, percent(option.occupancy), colour=_CHOSEN)
-        if option.block % 128 == 0:
+        if option.block % labelled_every == 0:
             write(x, floor + 14, str(option.block))
     write(left, floor + 14, "threads", "end")
     return (
