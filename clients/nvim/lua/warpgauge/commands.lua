@@ -94,6 +94,7 @@ local SUBCOMMANDS = {
   cancel = { run = requests.cancel },
   command = { run = sender('compileCommand', here) },
   configure = { run = configure, free = true },
+  describe = { run = sender('describe', at_cursor) },
   draft = { run = sender('draftSettings', here) },
   forget = { run = forget_build },
   hints = { run = require('warpgauge.hints').toggle },
