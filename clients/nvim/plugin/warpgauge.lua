@@ -24,11 +24,22 @@ local function consider(buf)
   end
 end
 
--- A write can give a header its first kernel, or a new buffer its name.
-vim.api.nvim_create_autocmd({ 'FileType', 'BufWritePost' }, {
-  group = vim.api.nvim_create_augroup('warpgauge', {}),
+local group = vim.api.nvim_create_augroup('warpgauge', {})
+
+-- A write can give a header its first kernel.
+vim.api.nvim_create_autocmd({ 'FileType', 'BufWritePost', 'BufFilePost' }, {
+  group = group,
   callback = function(event)
     consider(event.buf)
+  end,
+})
+
+vim.api.nvim_create_autocmd('BufFilePre', {
+  group = group,
+  callback = function(event)
+    if vim.b[event.buf].warpgauge_status then
+      require('warpgauge.client').detach(event.buf)
+    end
   end,
 })
 

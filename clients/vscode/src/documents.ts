@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 // Headers without kernels are among these: the server leaves them alone.
 export const documentSelector = [
   { scheme: "file", language: "cuda-cpp" },
+  { scheme: "untitled", language: "cuda-cpp" },
   { scheme: "file", pattern: "**/*.{cu,cuh,h,hh,hpp,hxx,h++,inl}" },
 ];
 

@@ -22,14 +22,14 @@ export class PrivateServer {
   constructor(private readonly context: vscode.ExtensionContext) {}
 
   /** The installed server, brought up to date with the extension. */
-  async find(): Promise<string | undefined> {
+  async find(onInstall: () => void): Promise<string | undefined> {
     const status = await this.status();
-    if (status.outdated) await this.install([]);
+    if (status.outdated) await this.install([], onInstall);
     return status.server ?? undefined;
   }
 
   /** Asks first. Returns whether there is a server now. */
-  async offer(): Promise<boolean> {
+  async offer(onInstall: () => void): Promise<boolean> {
     const { gpu, server } = await this.status();
     const buttons = gpu ? [INSTALL, INSTALL_WITH_GPU] : [INSTALL];
     let question = server
@@ -42,7 +42,7 @@ export class PrivateServer {
     const answer = await vscode.window.showInformationMessage(question, ...buttons);
     if (answer === TRUST) await vscode.commands.executeCommand("workbench.trust.manage");
     if (answer !== INSTALL && answer !== INSTALL_WITH_GPU) return false;
-    await this.install(answer === INSTALL_WITH_GPU ? ["--gpu"] : []);
+    await this.install(answer === INSTALL_WITH_GPU ? ["--gpu"] : [], onInstall);
     return (await this.status()).server !== null;
   }
 
@@ -53,7 +53,8 @@ export class PrivateServer {
   }
 
   /** Reports a failure and goes on: the server may work without the step that failed. */
-  private async install(options: string[]): Promise<void> {
+  private async install(options: string[], onInstall: () => void): Promise<void> {
+    onInstall();
     try {
       await vscode.window.withProgress(
         { location: vscode.ProgressLocation.Notification, title: "warpgauge" },

@@ -18,7 +18,7 @@ import { serverSettings } from "./settings";
 const MAX_CRASHES = 3;
 const CRASH_MEMORY_MS = 180_000;
 
-export type Phase = "unneeded" | "starting" | "running" | "missing" | "crashed";
+export type Phase = "unneeded" | "installing" | "starting" | "running" | "missing" | "crashed";
 
 export class Server {
   phase: Phase = "unneeded";
@@ -31,6 +31,7 @@ export class Server {
 
   private current?: { client: Client; process: ChildProcess };
   private crashTimes: number[] = [];
+  private isInstalling = false;
   private lastStart = Promise.resolve();
 
   constructor(
@@ -49,7 +50,7 @@ export class Server {
       await this.stop();
       this.crashTimes = [];
       try {
-        const program = (await findServer()) ?? (await this.privateServer.find());
+        const program = (await findServer()) ?? (await this.privateServer.find(this.showInstalling));
         if (program) {
           this.launch(program);
           return;
@@ -61,18 +62,31 @@ export class Server {
             vscode.commands.executeCommand("workbench.action.openSettings", "warpgauge.server"),
         });
       }
-      this.enter("missing");
+      this.enter(this.isInstalling ? "installing" : "missing");
     });
     return this.lastStart;
   }
 
   async install(): Promise<void> {
+    if (this.isInstalling) return;
+    let hasServer = false;
     try {
-      if (await this.privateServer.offer()) await this.restart();
+      hasServer = await this.privateServer.offer(() => {
+        this.isInstalling = true;
+        this.showInstalling();
+      });
     } catch (error) {
       showFailure(messageOf(error), showLogButton);
     }
+    this.isInstalling = false;
+    if (hasServer) await this.restart();
+    else if (this.phase === "installing") this.enter("missing");
   }
+
+  /** A server that runs goes on until the new one is there. */
+  private readonly showInstalling = (): void => {
+    if (this.phase !== "running") this.enter("installing");
+  };
 
   async stop(): Promise<void> {
     const stopping = this.current;

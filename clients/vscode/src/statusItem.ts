@@ -14,6 +14,9 @@ interface Look {
 const STARTING: Look = { text: "$(loading~spin) warpgauge", tooltip: "Starting", command: "showLog" };
 
 function lookOf(phase: Phase, status: Status | undefined): Look {
+  if (phase === "installing") {
+    return { text: "$(loading~spin) warpgauge: installing", tooltip: "Show the log", command: "showLog" };
+  }
   if (phase === "missing") {
     return {
       text: "$(warning) warpgauge: no server",
@@ -68,5 +71,7 @@ export function createStatusItem(server: Server): vscode.Disposable {
     item,
     server.onDidChange(update),
     vscode.window.onDidChangeActiveTextEditor(update),
+    // A change of language opens the document anew.
+    vscode.workspace.onDidOpenTextDocument(update),
   );
 }

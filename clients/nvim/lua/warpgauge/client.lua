@@ -3,8 +3,10 @@ local diagnostics = require('warpgauge.diagnostics')
 local hints = require('warpgauge.hints')
 local notify = require('warpgauge.notify')
 local project = require('warpgauge.project')
+local provide = require('warpgauge.provide')
 local requests = require('warpgauge.requests')
 local status = require('warpgauge.status')
+local untitled = require('warpgauge.untitled')
 
 local M = {}
 
@@ -34,6 +36,18 @@ local function show(session, state)
   for _, buf in ipairs(live_buffers(session)) do
     hints.clear(buf)
     status.set(buf, { state = state })
+  end
+end
+
+local function state_without_server(session)
+  return provide.is_installing and 'installing' or session.down and 'stopped' or 'starting'
+end
+
+function provide.on_change()
+  for _, session in pairs(sessions) do
+    if not session.initialized or session.down then
+      show(session, state_without_server(session))
+    end
   end
 end
 
@@ -135,8 +149,8 @@ end
 local function open_session(root, buffers)
   local session = { root = root, buffers = buffers, crashes = {} }
   sessions[root] = session
-  show(session, 'starting')
-  require('warpgauge.provide').server(root, function(server)
+  show(session, state_without_server(session))
+  provide.server(root, function(server)
     if sessions[root] ~= session then
       return
     elseif server then
@@ -151,6 +165,7 @@ function M.attach(buf)
   if not (project.is_cuda(buf) or project.is_header(buf)) then
     return
   end
+  untitled.name(buf)
   local root = project.root(buf)
   local session = sessions[root]
   if not session then
@@ -164,7 +179,21 @@ function M.attach(buf)
   if session.client_id then
     vim.lsp.buf_attach_client(buf, session.client_id)
   elseif project.is_cuda(buf) then
-    status.set(buf, { state = session.down and 'stopped' or 'starting' })
+    status.set(buf, { state = state_without_server(session) })
+  end
+end
+
+--- Before a buffer gets another name, under which it may belong to another project.
+function M.detach(buf)
+  for _, session in pairs(sessions) do
+    if session.buffers[buf] then
+      session.buffers[buf] = nil
+      if session.client_id and vim.lsp.buf_is_attached(buf, session.client_id) then
+        vim.lsp.buf_detach_client(buf, session.client_id)
+      end
+      hints.clear(buf)
+      vim.b[buf].warpgauge_status = nil
+    end
   end
 end
 

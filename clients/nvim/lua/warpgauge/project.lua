@@ -1,5 +1,6 @@
 -- Which buffers concern the server, and with what root and settings.
 local trust = require('warpgauge.trust')
+local untitled = require('warpgauge.untitled')
 
 local M = {}
 
@@ -11,7 +12,7 @@ local function is_file(buf)
 end
 
 function M.is_cuda(buf)
-  return is_file(buf) and vim.bo[buf].filetype == 'cuda'
+  return (is_file(buf) or untitled.is(buf)) and vim.bo[buf].filetype == 'cuda'
 end
 
 function M.is_header(buf)

@@ -9,6 +9,10 @@ local M = {}
 local waiting = nil
 local offered = false
 
+M.is_installing = false
+--- Called when `is_installing` has changed.
+M.on_change = function() end
+
 local function finish(server)
   local callbacks = waiting
   waiting = nil
@@ -18,9 +22,13 @@ local function finish(server)
 end
 
 local function install(with_gpu)
+  M.is_installing = true
+  M.on_change()
   private.install(with_gpu, function()
     private.status(function(status)
+      M.is_installing = false
       finish(status.server)
+      M.on_change()
     end)
   end)
 end

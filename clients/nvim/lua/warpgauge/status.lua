@@ -2,6 +2,7 @@
 local M = {}
 
 local WORDS = {
+  installing = 'installing…',
   starting = 'starting…',
   compiling = 'compiling…',
   stale = 'stale',
