@@ -2,10 +2,13 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 import time
 from pathlib import Path
+
+from warpgauge.toolchain.discovery import installed_nvccs
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TOOLS = CHECKOUT / ".tools"
@@ -54,6 +57,20 @@ class Machine:
         starts.touch()
         self.add_program(path, f'echo $$ >> "{starts}"\n{script}')
         return lambda: [int(line) for line in starts.read_text().split()]
+
+    def launcher_without_toolkit(self):
+        """The start of a command whose program sees no CUDA toolkit. Nothing changes for other programs."""
+        for variable in ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"):
+            self.environment.pop(variable, None)
+        on_path = (shutil.which("nvcc", path=entry) for entry in os.get_exec_path(self.environment))
+        compilers = {os.path.realpath(each) for each in (*on_path, *installed_nvccs()) if each}
+        toolkits = {
+            Path(each).parents[1] for each in compilers if Path(each).parents[1].joinpath("nvvm").exists()
+        }
+        steps = [["mount", "--bind", os.devnull, each] for each in compilers]
+        steps += [["mount", "-t", "tmpfs", "none", str(each)] for each in toolkits]
+        script = " && ".join([*map(shlex.join, steps), 'exec "$@"'])
+        return ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
 
     def remove_server(self):
         (self.bin / "warpgauge").unlink()

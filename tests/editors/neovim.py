@@ -25,11 +25,11 @@ vim.lsp.inlay_hint.enable()
 """
 
 
-def neovim(machine, file, *, program=NEWEST, load=FROM_CHECKOUT, lua="", **size):
+def neovim(machine, file, *, program=NEWEST, load=FROM_CHECKOUT, lua="", launcher=(), **size):
     # XDG_CONFIG_HOME would also move pip's configuration, which installing needs.
     init = machine.folder / "init.lua"
     init.write_text("\n".join([load, PREFERENCES, lua]))
     environment = {"NVIM_APPNAME": "warpgauge-test"}
     if "vim.pack" in load:
         environment["XDG_CONFIG_HOME"] = str(machine.folder / "config")
-    return Terminal(machine, [program, "-i", "NONE", "-u", init, file], environment, **size)
+    return Terminal(machine, [*launcher, program, "-i", "NONE", "-u", init, file], environment, **size)

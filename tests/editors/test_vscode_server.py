@@ -18,6 +18,7 @@ def test_from_nothing_to_hints_with_one_click(machine):
         expect(editor.status).to_contain_text("no server")
         expect(editor.page.get_by_role("button", name="Install with GPU Checks")).to_be_visible()
         editor.press_button("Install")
+        expect(editor.status).to_have_text("warpgauge: installing")
         expect(editor.messages).to_contain_text(["Installing the server"])
         expect(editor.messages.filter(has_text="Installing")).to_have_count(
             0, timeout=INSTALL_PATIENCE_S * 1000
