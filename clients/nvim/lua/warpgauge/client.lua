@@ -1,6 +1,7 @@
 -- One server for each project: starts it, attaches buffers, and restarts it after a crash.
 local diagnostics = require('warpgauge.diagnostics')
 local hints = require('warpgauge.hints')
+local hover = require('warpgauge.hover')
 local notify = require('warpgauge.notify')
 local project = require('warpgauge.project')
 local provide = require('warpgauge.provide')
@@ -102,6 +103,7 @@ end
 local function take_over_features(client)
   -- Neovim's own inlay hints miss results that come late, and garble those of two servers.
   client.server_capabilities.inlayHintProvider = nil
+  hover.fit_those_of(client)
   -- Code lenses and code actions then show their pages too.
   for _, name in ipairs(vim.tbl_get(client.server_capabilities, 'executeCommandProvider', 'commands') or {}) do
     client.commands[name] = function(command)

@@ -41,8 +41,8 @@ def _blocks(document: Document, line: int) -> list[Block]:
     return kernel_hover(figures.kernels, figures.report, figures.freshness, peak)
 
 
-def _findings_at(document: Document, position: types.Position) -> list[Finding]:
-    own = (finding for finding in document.findings if finding.location.path == document.path)
+def _findings_at(server: Server, document: Document, position: types.Position) -> list[Finding]:
+    own = document.findings.now(server.text_of, document.path)
     spans = ((finding, document.positions.of_location(finding.location)) for finding in own)
     return [finding for finding, span in spans if span.start <= position <= span.end]
 
@@ -57,7 +57,7 @@ def register(server: Server) -> None:
             # VS Code decodes the arguments of a link twice.
             argument = quote(json.dumps([{"uri": quote(document.uri), "line": line}]), safe="")
             link = f"command:warpgauge.describe?{argument}"
-            text = compact(blocks, _findings_at(document, params.position), link)
+            text = compact(blocks, _findings_at(server, document, params.position), link)
             return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
         style = _style(server)
         kind = types.MarkupKind.PlainText if style == "plain" else types.MarkupKind.Markdown
