@@ -52,6 +52,9 @@ def test_the_tune_table_fits_a_split_and_follows_the_kernel(machine):
         editor.wait_for("^// circle on sm_90.* spills 0 B")
         editor.command("wincmd l | %s/= 8;/= 80;/")
         editor.wait_for("^// circle on sm_90.* spills [1-9]")
+        editor.command("wincmd h | call search('STL')")
+        editor.wait_for(r"STL .* // spill *│")
+        editor.command("wincmd l")
         editor.command("call search(' circle(') | Warpgauge describe")
         editor.wait_for(r"^nvcc \d+")
 

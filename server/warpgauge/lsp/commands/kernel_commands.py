@@ -88,7 +88,7 @@ def register(server: Server) -> None:
         as_ptx = bool(argument.get("ptx"))
 
         def work(analysis: Analysis, kernel: Kernel, job: Job) -> str:
-            return listing_text(kernel, listing(analysis, kernel, as_ptx, job), as_ptx)
+            return listing_text(kernel, listing(analysis, kernel, as_ptx, job), as_ptx, narrow=True)
 
         name, text, again = await _on_kernel(server, argument, "Disassembling", False, work)
         language = "ptx" if as_ptx else "sass"

@@ -130,7 +130,7 @@ def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
                     drawn = as_markdown(Places([(place, text)]))
                     yield _Item(_Rank.PLACE, f"{place_name(place)} {text}", drawn, Places)
             case str():
-                yield _Item(_Rank.REMARK if has_figures else _Rank.HEADING, block, markdown(block))
+                yield _Item(_Rank.REMARK if has_figures else _Rank.HEADING, block, markdown(block), str)
 
 
 def _labelled(rank: _Rank, name: str, value: str, kind: type) -> _Item:

@@ -7,18 +7,24 @@ from collections.abc import Iterator, Sequence
 
 from warpgauge.model import CodeLine, Kernel
 from warpgauge.views.formats.as_json import SCHEMA, Json
+from warpgauge.views.pages.width import fits_page
 from warpgauge.views.text import counted, one_line, shortened, size
 
 
-def listing_text(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> str:
-    return "".join(f"{one_line(line)}\n" for line in (*_heading(kernel, lines, as_ptx), *_body(lines)))
+def listing_text(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bool = False) -> str:
+    """With `narrow`, the figures and the marks of spills stay within a pane beside the source."""
+    parts = (*_heading(kernel, lines, as_ptx, narrow), *_body(lines, 24 if narrow else 48))
+    return "".join(f"{one_line(line)}\n" for line in parts)
 
 
-def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Iterator[str]:
-    yield (
-        f"// {shortened(kernel.name, 160)} on {kernel.arch}: {counted(kernel.registers, 'register')}, "
+def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bool) -> Iterator[str]:
+    name = f"// {shortened(kernel.name, 160)} on {kernel.arch}:"
+    figures = (
+        f"{counted(kernel.registers, 'register')}, "
         f"spills {size(kernel.spill_store_bytes)}, stack {size(kernel.stack_bytes)}"
     )
+    whole = f"{name} {figures}"
+    yield from (name, f"// {figures}") if narrow and not fits_page(whole) else (whole,)
     if as_ptx:
         yield "// These registers are virtual: ptxas allocates the real ones, and spills only then."
     else:
@@ -29,7 +35,7 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Iterato
         yield f"// This may not be the code of your own build: {kernel.caveat}."
 
 
-def _body(lines: Sequence[CodeLine]) -> Iterator[str]:
+def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str]:
     """The listing's lines.
 
     ptxas also labels each spill, so only labels that an instruction names are shown.
@@ -49,7 +55,8 @@ def _body(lines: Sequence[CodeLine]) -> Iterator[str]:
             yield line.text
         else:
             mark = "" if not line.is_spill else "// spill" if "STL" in line.text else "// spill, reloaded"
-            yield f"    /*{line.offset:04x}*/ {line.live_registers or '':>4}  {line.text:<48} {mark}".rstrip()
+            code = line.text.ljust(code_width)
+            yield f"    /*{line.offset:04x}*/ {line.live_registers or '':>4}  {code} {mark}".rstrip()
 
 
 def listing_json(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Json:
