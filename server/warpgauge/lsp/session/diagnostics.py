@@ -15,6 +15,7 @@ from warpgauge.lsp.session.findings import PlacedFindings
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Code, Finding, Location, Related, Severity
 from warpgauge.source.directives import includes
+from warpgauge.views.editor.compact import shortened_finding
 from warpgauge.views.text import printable
 
 _SEVERITIES = dict(zip(Severity, types.DiagnosticSeverity, strict=True))
@@ -81,6 +82,8 @@ def _with_error_at_include(document: Document, findings: tuple[Finding, ...]) ->
         for i in includes(document.text)
         if i.name.endswith(name)
     ]
+    if not lines and not document.failure:
+        return findings  # an includer's error that costs this header nothing
     message = f"in {name}:{first.location.line}: {first.message}"
     place = Location(document.path, lines[0] if lines else 1)
     return (
@@ -95,6 +98,8 @@ def diagnostic_of(server: Server, finding: Finding) -> types.Diagnostic:
             server.uri_of(location.path), server.positions_in(location.path).of_location(location)
         )
 
+    if finding.code == Code.REGISTER_SPILL and server.client_can("experimental.warpgauge.compactHover"):
+        finding = shortened_finding(finding)
     return types.Diagnostic(
         range=placed(finding.location).range,
         message=printable(finding.message),

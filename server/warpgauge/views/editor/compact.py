@@ -31,6 +31,7 @@ _ROOM, _LINE, _AROUND_FINDING, _BUTTONS, _CHART_WIDTH = 240, 19, 8, 24, 190
 _COLUMNS, _COLUMNS_BESIDE_CHART, _COLUMNS_OF_FINDING = 96, 62, 84
 _SPACES_PER_CHARACTER = 1.65
 _CHART_LINES = 4
+_MOST_RELATED = 3
 _MAIN_FIGURES = ("Registers", "Spills", "Occupancy", "Fails")
 
 
@@ -81,9 +82,16 @@ def compact(blocks: Sequence[Block], findings: Sequence[Finding], whole: str) ->
     return "  \n".join([first, *rest])
 
 
+def shortened_finding(finding: Finding) -> Finding:
+    """With so few related lines that the box has room for the figures too."""
+    return replace(finding, related=finding.related[:_MOST_RELATED])
+
+
 def _pixels(finding: Finding) -> int:
     paragraphs = [f"{finding.message} warpgauge({finding.code})"]
-    paragraphs += [f"{place_name(each.location)}: {each.message}" for each in finding.related]
+    paragraphs += [
+        f"{place_name(each.location)}: {each.message}" for each in shortened_finding(finding).related
+    ]
     return sum(len(textwrap.wrap(each, _COLUMNS_OF_FINDING)) * _LINE + _AROUND_FINDING for each in paragraphs)
 
 
