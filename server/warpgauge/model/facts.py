@@ -4,36 +4,81 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 
 from warpgauge.model import Location, PartialDim3
+from warpgauge.model.expressions import Expression, Value
 from warpgauge.model.findings import SettingProblem
 from warpgauge.model.messages import Message
 
 
-class Guard(IntEnum):
-    """What kind of condition decides whether a launch runs. A higher value makes a failure less certain."""
+class LaunchForm(IntEnum):
+    RUNTIME = 0  # <<<>>> and the cudaLaunch functions
+    DRIVER = 1
+    GRAPH_NODE = 2
+    DRIVER_GRAPH_NODE = 3
+    ON_DEVICE = 4
+    ASSUMED = 5  # no launch, but an `assume` comment above a kernel
 
-    PLAIN = 0
-    UNSEEN = 1  # the result of a function that is defined elsewhere
-    DEVICE = 2  # a property of the device
+
+class Callers(Enum):
+    """What is known of the way into the function from which a launch was traced."""
+
+    FOLLOWED = auto()  # nothing in the file calls it, so all its conditions have been seen
+    UNSEEN = auto()  # it is called through a pointer, or from code that was too long to follow
+    OTHER_FILES = auto()  # its calls in this file have been followed, and it may have others
+
+
+Values3 = tuple[Value, Value, Value]
 
 
 @dataclass(frozen=True)
-class LaunchCall:
-    """A launch as the compiler sees it. A site has one for each template instance and inlined copy."""
+class TracedLaunch:
+    """A launch with its values as expressions. A site has one for each way in which it is reached."""
 
     location: Location
     ordinal: int  # among the launches on its line
     callees: tuple[str, ...]  # signatures of the kernel and of any functions called in its arguments
+    grid: Values3
+    block: Values3
+    shared_bytes: Value
+    cluster: Values3 = (0, 0, 0)  # zeros if no attribute sets it
+    cooperative: Value = 0
+    form: LaunchForm = LaunchForm.RUNTIME
+    conditions: tuple[Value, ...] = ()  # all of these hold when it is reached
+    shared_limit: Value | None = None  # what cudaFuncSetAttribute has allowed the kernel on the way here
+    in_loop: bool = False  # these are the values of one turn of a loop
+    root: str = ""  # the function that it was traced from
+    is_in_root: bool = True
+    callers: Callers = Callers.FOLLOWED
+    names: tuple[tuple[Expression, str], ...] = ()  # the variables that held parts of its values
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return *self.grid, *self.block, self.shared_bytes, *self.cluster, self.cooperative
+
+
+@dataclass(frozen=True)
+class LaunchCall:
+    """A traced launch with one choice of its values, on one architecture. None means not known."""
+
+    location: Location
+    ordinal: int
+    callees: tuple[str, ...]
     grid: PartialDim3
     block: PartialDim3
     shared_bytes: int | None
     cluster: PartialDim3 | None = None  # None: no attribute sets it. Axes of None: not known.
-    cooperative: bool = False
-    on_device: bool = False
-    guard: Guard = Guard.PLAIN
-    caller: str | None = None  # the function that the launch was inlined into, which gave its values
+    cooperative: bool | None = False
+    form: LaunchForm = LaunchForm.RUNTIME
+    caller: str | None = None  # the function whose call gave its values
+    shared_limit: int | None = None  # set where the last cudaFuncSetAttribute before it is certain
+    shared_is_threads: bool = False  # its shared bytes are its number of threads, whatever that is
+    grid_follows_gpu: bool = False  # its grid was computed from the number of SMs
+
+    @property
+    def on_device(self) -> bool:
+        return self.form == LaunchForm.ON_DEVICE
 
 
 @dataclass(frozen=True)
@@ -47,9 +92,10 @@ class AttributeCall:
 
 @dataclass(frozen=True)
 class HostCalls:
-    launches: tuple[LaunchCall, ...] = ()
+    launches: tuple[TracedLaunch, ...] = ()
     attributes: tuple[AttributeCall, ...] = ()
     escaped: frozenset[str] = frozenset()  # signatures of functions whose address is stored or handed on
+    with_lambdas: frozenset[str] = frozenset()  # signatures of all instances of kernels that take a lambda
     incomplete: bool = False  # host code that did not compile was left out, and values may depend on it
     removed: tuple[Location, ...] = ()  # the lines of that code which had an error or a launch
     missing_headers: tuple[str, ...] = ()  # those that device code does not include

@@ -43,6 +43,9 @@ class Launch:
     failure: str | None = None  # in a few words, why it cannot launch
     cause: LaunchCause | None = None  # set whenever `failure` is
     limit: int | None = None  # the largest value that works, where there is one
+    may_fail: bool = False  # the failure is not certain, or comes only with some inputs
+    assumed: tuple[str, ...] = ()  # what it takes from `assume` comments
+    works_for: tuple[str, ...] = ()  # the ranges that work, of inputs that only a run can tell
 
     @property
     def block(self) -> int | None:

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
 from warpgauge.model import Location
-from warpgauge.model.facts import LaunchCall
+from warpgauge.model.expressions import Source, Value, unknown
+from warpgauge.model.facts import LaunchForm, TracedLaunch
 from warpgauge.ptx.instructions import operations
 from warpgauge.ptx.module import Function, Module
 
@@ -16,7 +17,7 @@ _CONFIGURES = "GetParameterBufferV2"
 
 def device_calls(
     module: Module, signatures: Mapping[str, str], is_users: Callable[[str], bool]
-) -> Iterator[LaunchCall]:
+) -> Iterator[TracedLaunch]:
     """The module's device-side launches. `signatures` maps each kernel's mangled name to its signature."""
     if any(_CONFIGURES in name for name in module.externals):
         for function in module.functions.values():
@@ -26,7 +27,7 @@ def device_calls(
 
 def _calls_in(
     module: Module, function: Function, signatures: Mapping[str, str], is_users: Callable[[str], bool]
-) -> Iterator[LaunchCall]:
+) -> Iterator[TracedLaunch]:
     code = list(operations(module, function))
     writes = Counter(register for each in code for register in each.results)
     moved = {
@@ -39,9 +40,13 @@ def _calls_in(
     passed: dict[tuple[str, int], str] = {}
     on_line = Counter[Location]()
 
-    def number(parameter: str, offset: int = 0) -> int | None:
+    def number(parameter: str, offset: int = 0) -> Value:
         value = passed.get((parameter, offset), "")
-        return int(value) % 2**32 if re.fullmatch(r"-?\d{1,20}", value, re.ASCII) else None
+        return (
+            int(value) % 2**32
+            if re.fullmatch(r"-?\d{1,20}", value, re.ASCII)
+            else unknown(Source.PLAIN, "", (parameter, offset))
+        )
 
     for operation in code:
         if operation.opcode.startswith("st.param") and len(operation.stored) == 1:
@@ -50,14 +55,14 @@ def _calls_in(
             place = next((each for each in operation.places if is_users(each.path)), None)
             if _CONFIGURES in operation.callee and place:
                 kernel = signatures.get(passed.get(("param0", 0), ""))
-                yield LaunchCall(
+                yield TracedLaunch(
                     place,
                     on_line[place],
                     (kernel,) if kernel else (),
                     grid=(number("param1"), number("param1", 4), number("param1", 8)),
                     block=(number("param2"), number("param2", 4), number("param2", 8)),
                     shared_bytes=number("param3"),
-                    on_device=True,
+                    form=LaunchForm.ON_DEVICE,
                 )
                 on_line[place] += 1
             passed = {}

@@ -13,7 +13,9 @@ CHEVRONS = "<<<"
 _START = re.compile(
     r"<<\s*<|cuda(?<!\wcuda)(Launch(?:Kernel(?:ExC?)?|CooperativeKernel))\b\s*(?:<[^;(]*>\s*)?\("
 )
-_ANY_START = re.compile(r"<<\s*<|cudaLaunch(?:Cooperative)?Kernel")
+_ANY_START = re.compile(
+    r"<<\s*<|cu(?:da)?(?:Launch(?:Cooperative)?Kernel|Graph(?:Add|Exec)?KernelNode(?!Get|SetAt|Copy))|cudaGraphAddNode"
+)
 _END = re.compile(r">\s*>\s*>\s*(?=\()|[(\[{;]")
 _NAME_BEFORE = re.compile(r"(?:(?:::|\.|->)\s*)?(?:template\s+)?[^\W\d][\w$]*\s*\Z")
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<[^<>;]*>(?=\s*(?:[(,{>]|::|\Z))")

@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from warpgauge.checks.check import Check, Phase, Subject
-from warpgauge.model import Code, Finding, SettingProblem, Severity
+from warpgauge.model import Code, Finding, Location, SettingProblem, Severity
 from warpgauge.model.facts import SettingProblems
+from warpgauge.source.assumptions import BadAssumption, read_assumptions
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    return map(bad_setting, subject.fact(SettingProblems).problems)
+    yield from map(bad_setting, subject.fact(SettingProblems).problems)
+    for path in (
+        {subject.report.path, *(each.path for each in subject.kernels)}
+        if not subject.compilation.is_prebuilt
+        else ()
+    ):
+        for each in read_assumptions(subject.text_of(path)):
+            if isinstance(each, BadAssumption):
+                yield CHECK.finding(Location(path, each.line), each.cause)
 
 
 def bad_setting(problem: SettingProblem) -> Finding:

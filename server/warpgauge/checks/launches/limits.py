@@ -6,15 +6,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import prod
 
+from warpgauge.checks.launches.device import Device
 from warpgauge.model import Kernel, LaunchCause, PartialDim3
 from warpgauge.model.facts import AttributeCall, LaunchCall
-from warpgauge.occupancy.architectures import SHARED_BYTES_WITHOUT_OPT_IN, WARP_SIZE, Architecture, gpus_of
+from warpgauge.occupancy.architectures import (
+    SHARED_BYTES_WITHOUT_OPT_IN,
+    WARP_SIZE,
+    Architecture,
+    architectures,
+)
 from warpgauge.occupancy.calculator import Footprint
 
 # Values of cudaFuncAttribute.
 MAX_DYNAMIC_SHARED, _REQUIRED_CLUSTER, NON_PORTABLE_CLUSTER = 8, (11, 12, 13), 14
 _PORTABLE_CLUSTER_BLOCKS, _MOST_CLUSTER_BLOCKS = 8, 16
 _FIRST_WITH_CLUSTERS = 90
+
+# These launches fail on every GPU, however the kernel is compiled.
+WRONG_EVERYWHERE = {
+    LaunchCause.EMPTY,
+    LaunchCause.THREADS,
+    LaunchCause.BLOCK_DIMENSION,
+    LaunchCause.GRID_DIMENSION,
+}
 
 
 @dataclass(frozen=True)
@@ -24,22 +38,25 @@ class Refusal:
     reason: str  # the limit, the arithmetic and the fix
     limit: int | None = None
     needs_attribute: bool = False  # a call of cudaFuncSetAttribute could make the launch legal
+    depends_on_device: bool = False  # another GPU could take the launch, so a condition may be there to ask
+    uncertainty: str | None = None  # what could make the launch legal after all
 
 
 def refusals(
-    call: LaunchCall, kernel: Kernel | None, arch: Architecture, attributes: list[AttributeCall]
+    call: LaunchCall, kernel: Kernel | None, device: Device, attributes: list[AttributeCall]
 ) -> Iterator[Refusal]:
     """Each reason why CUDA refuses the launch. Without a kernel, only the limits that hold for all kernels.
 
     `attributes` are the cudaFuncSetAttribute calls that may concern this kernel.
     """
+    arch = device.arch
     yield from _shape(call, arch)
     if kernel is None or kernel.bounds.required_block:  # __block_size__ changes what <<<…>>> means
         return
     yield from _threads(call, kernel)
     yield from _shared(call, kernel, arch, attributes)
     yield from _cluster(call, kernel, arch, attributes)
-    yield from _cooperation(call, kernel)
+    yield from _cooperation(call, kernel, device)
 
 
 def _volume(dims: PartialDim3) -> int | None:
@@ -122,6 +139,8 @@ def _shared(
             f"{dynamic} shared bytes; at most {most - static}",
             reason,
             most - static,
+            depends_on_device=static + dynamic
+            <= max(each.shared_bytes_per_block for each in architectures().values()),
         )
         return
     opt_ins = [each.value for each in attributes if each.attribute in (MAX_DYNAMIC_SHARED, None)]
@@ -203,10 +222,10 @@ def _cluster(
         yield Refusal(LaunchCause.CLUSTER_SIZE, brief, reason, _PORTABLE_CLUSTER_BLOCKS, needs_attribute=True)
 
 
-def _cooperation(call: LaunchCall, kernel: Kernel) -> Iterator[Refusal]:
-    """A cooperative launch needs all blocks resident at once. Assumes the architecture's largest GPU."""
+def _cooperation(call: LaunchCall, kernel: Kernel, device: Device) -> Iterator[Refusal]:
+    """A cooperative launch needs all blocks resident at once."""
     threads, blocks = _volume(call.block), _volume(call.grid)
-    gpu = max(gpus_of(kernel.arch), key=lambda gpu: gpu.sm_count or 0, default=None)
+    gpu = device.gpu
     if call.cooperative and threads and blocks and gpu and gpu.sm_count:
         each = Footprint.of(kernel, call.shared_bytes or 0).at(threads).blocks_per_sm
         if each and blocks > (most := each * gpu.sm_count):
@@ -214,6 +233,13 @@ def _cooperation(call: LaunchCall, kernel: Kernel) -> Iterator[Refusal]:
                 f"the {blocks} blocks of a cooperative launch must all be resident, and {gpu.name} holds "
                 f"{gpu.sm_count} SMs × {each} blocks; at most {most} work."
             )
+            # No GPU of an architecture has twice the SMs of the largest that we know.
+            is_certain = device.is_named or call.grid_follows_gpu or blocks > 2 * most
             yield Refusal(
-                LaunchCause.COOPERATIVE_GRID, f"{blocks} cooperative blocks; at most {most}", reason, most
+                LaunchCause.COOPERATIVE_GRID,
+                f"{blocks} cooperative blocks; at most {most}",
+                reason,
+                most,
+                depends_on_device=not call.grid_follows_gpu,
+                uncertainty=None if is_certain else "a GPU with more SMs would take it",
             )

@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from warpgauge.checks.check import TextOf
-from warpgauge.checks.launches.limits import Refusal, refusals
-from warpgauge.checks.places import code_location
+from warpgauge.checks.launches.cases import Case, cases_of
+from warpgauge.checks.launches.device import Device
+from warpgauge.checks.launches.explaining import circumstances, working_ranges
+from warpgauge.checks.launches.instances import Instances
+from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, Refusal, refusals
+from warpgauge.checks.launches.reach import is_decided_elsewhere, is_possible, is_reached
 from warpgauge.model import UNKNOWN_DIM3, Accuracy, Kernel, Launch, LaunchCause, Location
-from warpgauge.model.facts import Guard, HostCalls, LaunchCall
-from warpgauge.occupancy.architectures import Architecture, architecture
+from warpgauge.model.facts import Callers, HostCalls, LaunchCall, TracedLaunch
 from warpgauge.occupancy.calculator import Footprint
-from warpgauge.source.launches import sites_on
-from warpgauge.source.text import Lines
-
-# These launches fail on every GPU, however the kernel is compiled.
-WRONG_EVERYWHERE = {
-    LaunchCause.EMPTY,
-    LaunchCause.THREADS,
-    LaunchCause.BLOCK_DIMENSION,
-    LaunchCause.GRID_DIMENSION,
-}
-_LAMBDA = re.compile(r"_wrapper_t<|\{lambda")
+from warpgauge.source.assumptions import Assumption
 
 
 @dataclass(frozen=True)
@@ -33,147 +24,181 @@ class RefusedLaunch:
     place: Location
     refusal: Refusal
     uncertainty: str | None  # what could make the launch legal after all
+    is_one_of_several: bool = False  # with other values that can reach it, the launch may work
+    origins: tuple[str, ...] = ()  # where its values come from
+    circumstances: tuple[str, ...] = ()  # what chooses them
+    assumed: tuple[Assumption, ...] = ()
     without_debug: Kernel | None = None  # the kernel compiled without -G, where -G may be the cause
+
+
+@dataclass(frozen=True)
+class AcceptedLaunch:
+    """A launch that CUDA accepts, as far as its values are known, and that is proved to be reached."""
+
+    call: LaunchCall
+    kernel: Kernel
+    place: Location
 
 
 @dataclass(frozen=True)
 class LaunchVerdicts:
     launches: tuple[Launch, ...] = ()
     refused: tuple[RefusedLaunch, ...] = ()
+    accepted: tuple[AcceptedLaunch, ...] = ()
 
 
-def judged_launches(
-    calls: HostCalls,
-    kernels: Sequence[Kernel],
-    arch: str,
-    text_of: TextOf,
-    configured_in: Callable[[Kernel], str | None],
-) -> LaunchVerdicts:
-    """Checks each launch on one architecture.
-
-    `configured_in` names another file that may set a kernel's attributes. It is slow, so it is called last.
-    """
-    verdicts = list(_verdicts(calls, kernels, architecture(arch)))
-    # A function that was inlined under a condition is also compiled by itself, without the condition.
-    # All copies of a launch therefore take the highest `Guard` among them.
-    guards: dict[object, Guard] = {}
-    for call, _, refusal in sorted(verdicts, key=lambda verdict: verdict[0].guard):
-        guards[call.location, call.ordinal, call.callees, refusal] = call.guard
-    launches, refused = [], []
-    for call, kernel, refusal in verdicts:
-        call = replace(call, guard=guards[call.location, call.ordinal, call.callees, refusal])
-        if refusal and call.guard == Guard.DEVICE:
-            continue
-        place = _place(call, text_of(call.location.path))
-        uncertainty = _uncertainty(refusal, call, kernel, calls, configured_in) if refusal else None
-        if refusal:
-            refused.append(RefusedLaunch(call, kernel, place, refusal, uncertainty))
-        if kernel:
-            launches.append(_launch(call, kernel, place, refusal, bool(uncertainty)))
-    return LaunchVerdicts(tuple(_merged(launches)), tuple(refused))
+@dataclass(frozen=True)
+class _Judged:
+    case: Case
+    call: LaunchCall
+    kernel: Kernel | None
+    refusal: Refusal | None
 
 
-def _uncertainty(
-    refusal: Refusal,
-    call: LaunchCall,
-    kernel: Kernel | None,
-    calls: HostCalls,
-    configured_in: Callable[[Kernel], str | None],
-) -> str | None:
-    if calls.incomplete:
-        return "host code that does not compile was left out"
-    if kernel is None or refusal.cause in WRONG_EVERYWHERE:
-        return None
-    if kernel.accuracy == Accuracy.APPROXIMATE:
-        return f"the figures are approximate: {kernel.caveat}"
-    if refusal.cause == LaunchCause.COOPERATIVE_GRID:
-        return "a GPU with more SMs would take it"
-    if refusal.needs_attribute and not calls.escaped.isdisjoint(call.callees):
-        return "the kernel's address is handed to other code, which may set its attributes"
-    if refusal.needs_attribute and (path := configured_in(kernel)):
-        return f"{path} may set the kernel's attributes"
-    if call.guard == Guard.UNSEEN:
-        return "a function defined elsewhere decides whether it runs, perhaps by the device"
-    return None
+@dataclass(frozen=True)
+class LaunchJudge:
+    """Checks each launch on one architecture."""
 
+    calls: HostCalls
+    instances: Instances
+    device: Device
+    assumptions_for: Callable[[TracedLaunch, Kernel | None], Sequence[Assumption]]
+    configured_in: Callable[[Kernel], str | None]  # another file that may set its attributes; slow
 
-def _verdicts(
-    calls: HostCalls, kernels: Sequence[Kernel], arch: Architecture
-) -> Iterator[tuple[LaunchCall, Kernel | None, Refusal | None]]:
-    by_signature = {kernel.signature: kernel for kernel in kernels}
-    for call in sorted(calls.launches, key=lambda call: call.caller or ""):
-        kernel, has_escaped = _kernel_of(call, by_signature), not calls.escaped.isdisjoint(call.callees)
+    def verdicts(self) -> LaunchVerdicts:
+        by_site: dict[tuple[Location, int], list[_Judged]] = {}
+        for traced in sorted(self.calls.launches, key=lambda each: (not each.is_in_root, each.root)):
+            by_site.setdefault((traced.location, traced.ordinal), []).extend(self._judged(traced))
+        launches, refused, accepted = [], [], []
+        for site in by_site.values():
+            for each in site:
+                place = self.instances.place_of(each.call, each.kernel)
+                failure = self._failure(each, each.refusal, site, place) if each.refusal else None
+                if failure:
+                    refused.append(failure)
+                if each.kernel and (failure or not each.refusal):
+                    launches.append(self._launch(each, each.kernel, place, failure))
+                if each.kernel and not each.refusal and _is_followed(each, site) and is_possible(each.case):
+                    accepted.append(AcceptedLaunch(each.call, each.kernel, place))
+        return LaunchVerdicts(
+            tuple(_merged(launches)), tuple(dict.fromkeys(refused)), tuple(dict.fromkeys(accepted))
+        )
+
+    def _judged(self, traced: TracedLaunch) -> Iterator[_Judged]:
+        kernel, has_escaped = (
+            self.instances.launched(traced.callees),
+            not self.calls.escaped.isdisjoint(traced.callees),
+        )
         attributes = [
             each
-            for each in calls.attributes
-            if each.kernel in call.callees or (has_escaped and not each.kernel)
+            for each in self.calls.attributes
+            if each.kernel in traced.callees or (has_escaped and not each.kernel)
         ]
-        if kernel and kernel.bounds.required_block:
-            call = replace(call, block=kernel.bounds.required_block, grid=UNKNOWN_DIM3)
-        yield call, kernel, next(refusals(call, kernel, arch, attributes), None)
+        for case in cases_of(traced, self.device, self.assumptions_for(traced, kernel)):
+            call = case.call
+            if kernel and kernel.bounds.required_block:
+                call = replace(call, block=kernel.bounds.required_block, grid=UNKNOWN_DIM3)
+            yield _Judged(case, call, kernel, next(refusals(call, kernel, self.device, attributes), None))
 
-
-def _kernel_of(call: LaunchCall, kernels: dict[str, Kernel]) -> Kernel | None:
-    if known := [
-        kernels[signature]
-        for signature in call.callees
-        if signature in kernels and not _LAMBDA.search(signature)
-    ]:
-        return known[0] if len(set(known)) == 1 else None
-    # Host and device name a device lambda differently, so match only a template with a single instance.
-    templates = {each.partition("<")[0] for each in call.callees if _LAMBDA.search(each)}
-    alike = [kernel for signature, kernel in kernels.items() if signature.partition("<")[0] in templates]
-    return alike[0] if len(alike) == 1 else None
-
-
-def _place(call: LaunchCall, text: str) -> Location:
-    sites = sites_on(text, call.location.line)
-    starting = [site for site in sites if Lines(text).line_of(site.span.start) == call.location.line] or sites
-    if len(starting) > 1:  # the ordinal also counts launches in macros, so match the kernel's name too
-        named = {name for each in call.callees for name in re.findall(r"\w+", each)}
-        starting = [
-            site
-            for site in starting[call.ordinal :]
-            if named.intersection(re.findall(r"\w+", site.kernel.of(text)))
+    def _failure(
+        self, failing: _Judged, refusal: Refusal, site: list[_Judged], place: Location
+    ) -> RefusedLaunch | None:
+        case, traced = failing.case, failing.case.traced
+        if not _is_followed(failing, site) or not is_reached(case, refusal, failing.kernel):
+            return None
+        own = {*case.conditions, *case.choices} - {1}
+        working = [each.case for each in site if not each.refusal and each.case.traced.root == traced.root]
+        # The tests that hold for this case, and not for some case that works.
+        apart = [
+            t
+            for t in (*case.choices, *case.conditions)
+            if t in own and any(t not in (*w.conditions, *w.choices) for w in working)
         ]
-    return (
-        Lines(text).location(call.location.path, starting[0].span)
-        if starting
-        else code_location(call.location, text)
-    )
-
-
-def _launch(
-    call: LaunchCall, kernel: Kernel, place: Location, refusal: Refusal | None, is_uncertain: bool
-) -> Launch:
-    launch = Launch(
-        kernel.name, kernel.mangled_name, place, kernel.arch, call.block, call.grid, call.shared_bytes
-    )
-    if refusal:
-        limit = (
-            min(kernel.max_block, refusal.limit or 0)
-            if refusal.cause == LaunchCause.THREADS
-            else refusal.limit
+        is_one_of_several = bool(apart or case.assumed or (traced.in_loop and working))
+        if refusal.cause == LaunchCause.EMPTY and (apart or case.choices or traced.in_loop):
+            return None  # a 0 among other values is a variable's default, or a range's empty end
+        uncertainty = self._uncertainty(failing, refusal)
+        origins = case.origins or (["a loop"] if traced.in_loop and working else [])
+        return RefusedLaunch(
+            failing.call,
+            failing.kernel,
+            place,
+            refusal,
+            uncertainty,
+            is_one_of_several,
+            tuple(origins),
+            tuple(circumstances(case, apart)),
+            case.assumed,
         )
-        failure = f"may fail: {refusal.brief}" if is_uncertain else refusal.brief
-        return replace(launch, failure=failure, cause=refusal.cause, limit=limit)
-    footprint = Footprint.of(kernel, call.shared_bytes or 0)
-    if call.cluster and None not in call.cluster and call.cluster != (1, 1, 1):
-        footprint = replace(footprint, bounds=replace(footprint.bounds, needs_cluster=True))
-    occupancy = footprint.at(launch.block) if launch.block else None
-    return replace(launch, occupancy=occupancy if occupancy and occupancy.blocks_per_sm else None)
+
+    def _uncertainty(self, failing: _Judged, refusal: Refusal) -> str | None:
+        kernel = failing.kernel
+        if self.calls.incomplete:
+            return "host code that does not compile was left out"
+        if kernel is None or refusal.cause in WRONG_EVERYWHERE:
+            return None
+        if kernel.accuracy == Accuracy.APPROXIMATE:
+            return f"the figures are approximate: {kernel.caveat}"
+        if refusal.needs_attribute and not self.calls.escaped.isdisjoint(failing.call.callees):
+            return "the kernel's address is handed to other code, which may set its attributes"
+        if refusal.needs_attribute and (path := self.configured_in(kernel)):
+            return f"{path} may set the kernel's attributes"
+        if is_decided_elsewhere(failing.case):
+            return "a function defined elsewhere decides whether it runs"
+        return refusal.uncertainty
+
+    def _launch(
+        self, judged: _Judged, kernel: Kernel, place: Location, failure: RefusedLaunch | None
+    ) -> Launch:
+        call = judged.call
+        launch = Launch(
+            kernel.name, kernel.mangled_name, place, kernel.arch, call.block, call.grid, call.shared_bytes
+        )
+        launch = replace(launch, assumed=tuple(each.text for each in judged.case.assumed))
+        if failure:
+            refusal, may_fail = failure.refusal, bool(failure.uncertainty) or failure.is_one_of_several
+            is_too_wide = refusal.cause == LaunchCause.THREADS
+            return replace(
+                launch,
+                failure=f"may fail: {refusal.brief}" if may_fail else refusal.brief,
+                cause=refusal.cause,
+                limit=min(kernel.max_block, refusal.limit or 0) if is_too_wide else refusal.limit,
+                may_fail=may_fail,
+            )
+        footprint = Footprint.of(kernel, call.shared_bytes or 0)
+        if call.cluster and None not in call.cluster and call.cluster != (1, 1, 1):
+            footprint = replace(footprint, bounds=replace(footprint.bounds, needs_cluster=True))
+        occupancy = footprint.at(launch.block) if launch.block else None
+        return replace(
+            launch,
+            occupancy=occupancy if occupancy and occupancy.blocks_per_sm else None,
+            works_for=tuple(working_ranges(judged.case, kernel, self.device.arch)),
+        )
+
+
+def _is_followed(judged: _Judged, site: list[_Judged]) -> bool:
+    """Callers that were not seen may exclude a bad value, unless the site has no other."""
+    callers = judged.case.traced.callers
+    if callers != Callers.UNSEEN:
+        return callers == Callers.FOLLOWED
+    return all(
+        each.case.traced.callers != Callers.FOLLOWED and bool(each.refusal) == bool(judged.refusal)
+        for each in site
+    )
 
 
 def _merged(launches: list[Launch]) -> list[Launch]:
     """Copies of a site that differ only in their grid are one launch."""
     merged: dict[Launch, Launch] = {}
     for launch in launches:
-        key = replace(launch, grid_dim=UNKNOWN_DIM3)
+        key = replace(launch, grid_dim=UNKNOWN_DIM3, works_for=())
         x, y, z = (
             a if a == b else None
             for a, b in zip(merged.get(key, launch).grid_dim, launch.grid_dim, strict=True)
         )
-        merged[key] = replace(launch, grid_dim=(x, y, z))
+        merged[key] = replace(
+            launch, grid_dim=(x, y, z), works_for=merged.get(key, launch).works_for or launch.works_for
+        )
     return sorted(
         merged.values(), key=lambda each: (each.location.path, each.location.line, each.location.column)
     )

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 from warpgauge.checks.check import TextOf
-from warpgauge.checks.launches.verdicts import LaunchVerdicts, RefusedLaunch, judged_launches
+from warpgauge.checks.launches.assumed import assumed_launches, assumptions_for
+from warpgauge.checks.launches.device import Device
+from warpgauge.checks.launches.instances import Instances
+from warpgauge.checks.launches.verdicts import LaunchJudge, LaunchVerdicts, RefusedLaunch
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.model import Kernel, LaunchCause
+from warpgauge.model import Kernel, LaunchCause, Location
 from warpgauge.model.facts import HostCalls
 from warpgauge.ptx.device_calls import device_calls
+from warpgauge.ptx.instructions import operations
+from warpgauge.settings import Settings
 from warpgauge.toolchain.options import is_debug
 
 
@@ -18,6 +24,7 @@ def launch_verdicts(
     code: DeviceCode | None,
     calls: HostCalls,
     text_of: TextOf,
+    settings: Settings,
     file_that_configures: Callable[[frozenset[str], str], str | None],
     without_debug: Callable[[DeviceCode], DeviceCode],
 ) -> LaunchVerdicts:
@@ -32,7 +39,17 @@ def launch_verdicts(
     def configured_in(kernel: Kernel) -> str | None:
         return file_that_configures(code.compiled.files, kernel.name)
 
-    verdicts = judged_launches(calls, code.kernels, code.arch, text_of, configured_in)
+    def lines_of(kernel: Kernel) -> list[Location]:
+        code_of_kernel = operations(code.module, code.module.functions[kernel.mangled_name])
+        places = dict.fromkeys(Location(p.path, p.line) for each in code_of_kernel for p in each.places)
+        return [each for each in places if each.path in code.compiled.files]
+
+    instances = Instances(code.kernels, calls.with_lambdas, cache(lines_of), text_of)
+    calls = replace(
+        calls, launches=(*calls.launches, *assumed_launches(calls, code.kernels, instances, text_of))
+    )
+    device, assumed = Device.of(code.arch, settings.arch), partial(assumptions_for, text_of)
+    verdicts = LaunchJudge(calls, instances, device, assumed, cache(configured_in)).verdicts()
     if not is_debug(code.unit.options) or not any(map(_lacks_registers, verdicts.refused)):
         return verdicts
     by_signature = {kernel.signature: kernel for kernel in without_debug(code).kernels}

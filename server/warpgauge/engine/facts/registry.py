@@ -50,7 +50,12 @@ class Facts:
             LaunchVerdicts: (
                 Stage.LAUNCHES,
                 lambda: launch_verdicts(
-                    artifact.code, self.get(HostCalls), text_of, configures, without_debug
+                    artifact.code,
+                    self.get(HostCalls),
+                    text_of,
+                    request.job.settings,
+                    configures,
+                    without_debug,
                 ),
             ),
         }

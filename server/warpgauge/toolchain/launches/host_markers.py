@@ -11,13 +11,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from warpgauge.model import Location, WarpgaugeError
+from warpgauge.model.facts import LaunchForm
 from warpgauge.source.line_markers import Stretch, stretches
 from warpgauge.source.scopes import FunctionScope, functions, is_constant_in
 from warpgauge.source.text import Span, closing, code_only, split_at_commas
+from warpgauge.toolchain.launches.tracing.properties import FIELDS
 
-LAUNCH, DONE = "__warpgauge_launch", "__warpgauge_done"
+LAUNCH, DONE, LAYOUT = "__warpgauge_launch", "__warpgauge_done", "__warpgauge_layout"
 TYPES_DECLARED = "// the runtime is declared\n"
 INLINE = "__attribute__((always_inline))"
 # GCC inlines no ordinary function into an always_inline one, not even dim3's constructors.
@@ -28,48 +31,28 @@ _INLINED_DIM3 = f"""#include "crt/host_defines.h"
 #include "vector_types.h"
 #pragma pop_macro("__host__")
 """
-_PRELUDE = rf"""
-extern "C" cudaError_t {LAUNCH}(int site, int cooperative, const void* kernel, ...) throw();
-extern "C" void {DONE}() throw();
-extern "C" unsigned __warpgauge_unknown(void* = 0) throw();
-#define __warpgauge_dims(d) (d).x, (d).y, (d).z
-struct __warpgauge_chevrons {{
-    {INLINE} __warpgauge_chevrons(int site, dim3 grid, dim3 block = 1, size_t shared = 0, void* = 0) {{
-        {LAUNCH}(site, 0, 0, __warpgauge_dims(grid), __warpgauge_dims(block), shared, 0, 0, 0);
-    }}
-    {INLINE} ~__warpgauge_chevrons() {{ {DONE}(); }}
-    {INLINE} operator bool() const {{ return false; }}
-}};
-template <class K> {INLINE} inline cudaError_t __warpgauge_call(
-    int site, int cooperative, K kernel, dim3 grid, dim3 block, void** = 0, size_t shared = 0, void* = 0) {{
-    return {LAUNCH}(site, cooperative, (const void*)kernel,
-        __warpgauge_dims(grid), __warpgauge_dims(block), shared, 0, 0, 0);
-}}
-// Attribute 4 is the cluster's size. Those after 16 are newer than this code, and may lift a limit.
-#define __warpgauge_attribute(i) if (config->numAttrs > i) {{ \
-    if (config->attrs[i].id == 4) {{ \
-        x = config->attrs[i].val.clusterDim.x; y = config->attrs[i].val.clusterDim.y; \
-        z = config->attrs[i].val.clusterDim.z; }} \
-    strange |= config->attrs[i].id > 16; }}
-template <class C, class K, class... A> {INLINE} inline cudaError_t __warpgauge_configured(
-    int site, const C* config, K kernel, A&&...) {{
-    unsigned x = 0, y = 0, z = 0, strange = config->numAttrs > 4;
-    __warpgauge_attribute(0) __warpgauge_attribute(1) __warpgauge_attribute(2) __warpgauge_attribute(3)
-    dim3 grid = config->gridDim, block = config->blockDim;
-    size_t shared = config->dynamicSmemBytes;
-    if (strange) x = y = z = __warpgauge_unknown();
-    return {LAUNCH}(site, 0, (const void*)kernel,
-        __warpgauge_dims(grid), __warpgauge_dims(block), shared, x, y, z);
-}}
-"""
+_OFFSETS = ", ".join(f"__builtin_offsetof(cudaDeviceProp, {name})" for name in FIELDS)
+_PRELUDE = (
+    Path(__file__).with_name("markers.h").read_text(encoding="utf-8")
+) + f'extern "C" __attribute__((used)) void {LAYOUT}() {{ __warpgauge_offsets({_OFFSETS}); }}\n'
+_RUNTIME, _DRIVER = LaunchForm.RUNTIME, LaunchForm.DRIVER
+# By the function that launches: the marker that takes its place, and the form of the launch.
 _REPLACEMENTS = {
-    "__cudaPushCallConfiguration": "__warpgauge_chevrons({}, ",
-    "cudaLaunchKernel": "__warpgauge_call({}, 0, ",
-    "cudaLaunchCooperativeKernel": "__warpgauge_call({}, 1, ",
-    "cudaLaunchKernelEx": "__warpgauge_configured({}, ",
-    "cudaLaunchKernelExC": "__warpgauge_configured({}, ",
+    "__cudaPushCallConfiguration": ("__warpgauge_chevrons({}, ", _RUNTIME),
+    "cudaLaunchKernel": ("__warpgauge_call({}, 0, ", _RUNTIME),
+    "cudaLaunchCooperativeKernel": ("__warpgauge_call({}, 1, ", _RUNTIME),
+    "cudaLaunchKernelEx": ("__warpgauge_configured({}, ", _RUNTIME),
+    "cudaLaunchKernelExC": ("__warpgauge_configured({}, ", _RUNTIME),
+    "cudaGraphAddKernelNode": ("__warpgauge_add_node({}, ", LaunchForm.GRAPH_NODE),
+    "cudaGraphKernelNodeSetParams": ("__warpgauge_node({}, ", LaunchForm.GRAPH_NODE),
+    "cudaGraphExecKernelNodeSetParams": ("__warpgauge_exec_node({}, ", LaunchForm.GRAPH_NODE),
+    "cudaGraphAddNode": ("__warpgauge_any_node({}, ", LaunchForm.GRAPH_NODE),
+    "cuLaunchKernel": ("__warpgauge_driver<CUresult>({}, 0, ", _DRIVER),
+    "cuLaunchCooperativeKernel": ("__warpgauge_driver<CUresult>({}, 1, ", _DRIVER),
+    "cuLaunchKernelEx": ("__warpgauge_driver_configured<CUresult>({}, ", _DRIVER),
+    "cuGraphAddKernelNode": ("__warpgauge_driver_node<CUresult>({}, ", LaunchForm.DRIVER_GRAPH_NODE),
 }
-_SITE = re.compile(rf"({'|'.join(_REPLACEMENTS)})(?:_ptsz)?\s*\((?!0, 0, 0, 0, 0, 0\))")
+_SITE = re.compile(rf"({'|'.join(_REPLACEMENTS)})(?:_v2)?(?:_ptsz)?\s*\((?!0, 0, 0, 0, 0, 0\))")
 _NOT_THE_RUNTIMES = re.compile(r"(?:\w|\.|->|[\w>]::)\Z")
 _LEFT_OUT = re.compile(r"\n#if 0\n.*?\n#endif", re.DOTALL)
 _LINE_MARKER = re.compile(r"\n(?:# (\d{1,9}))?")
@@ -88,6 +71,7 @@ class Site:
     location: Location
     function: str
     ordinal: int  # its index among the launches on its line
+    form: LaunchForm
     # Which of grid (0), block (1) and shared bytes (2) a statement removed by recovery could have changed.
     untrusted: frozenset[int]
 
@@ -97,6 +81,7 @@ class Marked:
     sites: tuple[Site, ...]  # by the number that the marker is given
     eager: bytes  # with the functions that launch inlined into their callers, where their arguments are known
     plain: bytes  # for code that cannot be inlined, such as a function that uses va_list
+    code: str  # the user's own, with all else blanked
 
 
 def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Location, ...] = ()) -> Marked:
@@ -122,14 +107,15 @@ def mark(host_code: str, is_users: Callable[[str], bool], removed: tuple[Locatio
         place = _place(text, own, match.start())
         lost = removed and (scope is None or _lost_a_statement(text, own, scope, removed))
         untrusted = _changeable_arguments(code, scope, match) if lost else frozenset[int]()
-        edits.append((*match.span(), _REPLACEMENTS[match[1]].format(len(sites))))
-        sites.append(Site(place, scope.name if scope else "", on_line[place], untrusted))
+        marker, form = _REPLACEMENTS[match[1]]
+        edits.append((*match.span(), marker.format(len(sites))))
+        sites.append(Site(place, scope.name if scope else "", on_line[place], form, untrusted))
         on_line[place] += 1
         offsets.append(match.start())
     offsets += [match.start() for match in re.finditer("FuncSetAttribute", code)]
     holders = [scope for scope in scopes if any(map(scope.body.holds, offsets))]
     inlining = [edit for scope in holders for edit in _inlined(text, code, scope, scopes)]
-    return Marked(tuple(sites), edited(text, edits + inlining), edited(text, edits))
+    return Marked(tuple(sites), edited(text, edits + inlining), edited(text, edits), code)
 
 
 def user_code(text: str, own: list[Stretch]) -> str:

@@ -1,0 +1,54 @@
+"""The GPU that launches are judged for, and what it answers when a program asks about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from warpgauge.model import Gpu
+from warpgauge.occupancy.architectures import (
+    WARP_SIZE,
+    Architecture,
+    architecture,
+    base_arch,
+    gpus_of,
+    named_gpu,
+)
+
+SM_COUNT = "multiProcessorCount"
+_FIRST_WITH_COOPERATIVE_LAUNCHES = 60
+
+
+@dataclass(frozen=True)
+class Device:
+    arch: Architecture
+    gpu: Gpu | None  # the one that the user named, else the architecture's largest
+    is_named: bool = False
+
+    @classmethod
+    def of(cls, arch: str, spellings: Iterable[str]) -> Device:
+        """`spellings` is the setting `arch`, which may name GPUs."""
+        named = (
+            gpu for gpu in map(named_gpu, spellings) if gpu and gpu.arch == base_arch(arch) and gpu.sm_count
+        )
+        if gpu := min(named, key=lambda gpu: gpu.sm_count or 0, default=None):
+            return cls(architecture(arch), gpu, is_named=True)
+        return cls(architecture(arch), max(gpus_of(arch), key=lambda gpu: gpu.sm_count or 0, default=None))
+
+    @property
+    def properties(self) -> dict[str, int]:
+        """By their names in cudaDeviceProp."""
+        arch = self.arch
+        return {
+            "major": arch.number // 10,
+            "minor": arch.number % 10,
+            "regsPerBlock": arch.registers_per_block,
+            "regsPerMultiprocessor": arch.registers_per_sm,
+            "maxThreadsPerMultiProcessor": arch.warps_per_sm * WARP_SIZE,
+            "maxBlocksPerMultiProcessor": arch.blocks_per_sm,
+            "sharedMemPerMultiprocessor": arch.shared_bytes_per_sm,
+            "sharedMemPerBlockOptin": arch.shared_bytes_per_block,
+            "reservedSharedMemPerBlock": arch.reserved_shared_bytes,
+            "cooperativeLaunch": int(arch.number >= _FIRST_WITH_COOPERATIVE_LAUNCHES),
+            **({SM_COUNT: self.gpu.sm_count} if self.gpu and self.gpu.sm_count else {}),
+        }

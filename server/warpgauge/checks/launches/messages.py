@@ -1,0 +1,77 @@
+"""What a finding says about a refused launch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from warpgauge.checks.check import Check, Subject
+from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
+from warpgauge.checks.launches.verdicts import RefusedLaunch
+from warpgauge.checks.places import name_location
+from warpgauge.model import Compilation, Finding, Kernel, LaunchCause, Related
+from warpgauge.model.facts import LaunchCall, LaunchForm
+from warpgauge.occupancy.calculator import Footprint
+
+_ERRORS = {
+    LaunchCause.REGISTERS: "cudaErrorLaunchOutOfResources",
+    LaunchCause.CLUSTER_SIZE: "cudaErrorInvalidClusterSize",
+    LaunchCause.CLUSTER_GRID: "cudaErrorInvalidClusterSize",
+    LaunchCause.COOPERATIVE_GRID: "cudaErrorCooperativeLaunchTooLarge",
+}
+
+
+def _sentences(refused: RefusedLaunch, compilation: Compilation) -> Iterator[str]:
+    call, kernel, refusal = refused.call, refused.kernel, refused.refusal
+    where = "" if refusal.cause in WRONG_EVERYWHERE else f" on {compilation.arch}"
+    verb = "may not" if refused.uncertainty or refused.is_one_of_several else "cannot"
+    yield f"{kernel.name if kernel else 'This kernel'} {verb} launch{where}: {refusal.reason}"
+    yield from _provenance(refused)
+    if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
+        yield f"On {kernel.arch} this kernel takes at most {kernel.max_block}."
+    if kernel and refusal.cause == LaunchCause.REGISTERS and compilation.debug:
+        yield _about_debug(call, refused.without_debug)
+    yield f"CUDA returns {_error_name(refusal.cause, call, compilation)}."
+    if refused.uncertainty:
+        yield f"This is not certain, as {refused.uncertainty}."
+
+
+def _about_debug(call: LaunchCall, release: Kernel | None) -> str:
+    x, y, z = (each or 1 for each in call.block)
+    if release and Footprint.of(release).registers_fit(x * y * z):
+        return f"Only the debug build (-G) fails: without it, {release.registers} registers fit."
+    return "This is a debug build (-G)" + (", but it fails without that too." if release else ".")
+
+
+def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) -> str:
+    """The error that CUDA returns, as measured with CUDA 12.9 and 13.0: see tests/gpu/launches.cu."""
+    is_old_runtime = int(compilation.compiler.partition(".")[0]) < 13
+    if call.on_device or (is_old_runtime and cause in WRONG_EVERYWHERE and call.form == LaunchForm.RUNTIME):
+        return "cudaErrorInvalidConfiguration"
+    if call.cooperative and cause == LaunchCause.REGISTERS:
+        cause = LaunchCause.COOPERATIVE_GRID
+    name = _ERRORS.get(cause, "cudaErrorInvalidValue")
+    if call.form in (LaunchForm.DRIVER, LaunchForm.DRIVER_GRAPH_NODE):
+        return re.sub(r"(?=[A-Z])", "_", name).upper()
+    return name
+
+
+def refusal_finding(check: Check, refused: RefusedLaunch, subject: Subject) -> Finding:
+    kernel, compilation = refused.kernel, subject.compilation
+    related = [Related(name_location(kernel, subject.text_of(kernel.path)), "the kernel")] if kernel else []
+    finding = check.finding(refused.place, " ".join(_sentences(refused, compilation)), kernel, related)
+    return replace(finding, arch=compilation.arch)
+
+
+def _provenance(refused: RefusedLaunch) -> Iterator[str]:
+    if refused.origins:
+        yield f"The value comes from {' and '.join(refused.origins)}."
+    if refused.circumstances:
+        yield f"That happens when {' and '.join(refused.circumstances)}."
+    elif refused.is_one_of_several and not refused.origins and not refused.assumed:
+        yield "That is one of the values that the code chooses from."
+    for each in refused.assumed:
+        yield f"This assumes {each.text}, as line {each.line} says."
+    if refused.call.caller:
+        yield f"These are the values of its call from {refused.call.caller}."

@@ -1,0 +1,128 @@
+"""Whether a failing case is proved to occur. A condition that may be there to exclude it silences it."""
+
+from __future__ import annotations
+
+import re
+from math import prod
+
+from warpgauge.checks.launches.cases import Case
+from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, Refusal
+from warpgauge.checks.launches.witness import search
+from warpgauge.model import Kernel, LaunchCause
+from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of
+from warpgauge.model.facts import LaunchCall
+
+# Another file may have asked the device or the kernel, so a name is all there is to go by.
+_NAMES_A_LIMIT = re.compile(
+    r"max\w*(?:thread|block|grid|tpb|shared|smem|shmem)|(?:thread|block|shared|smem|shmem)\w*(?:max|limit|cap)"
+    r"|(?:mem|regs)_?per_?(?:block|mul)|num_?regs|occupancy|optimal|suggested",
+    re.IGNORECASE,
+)
+_NAMES_A_DEVICE = re.compile(
+    r"(?:^|_|\d)(?:cc|arch|sm|smpbo?|major|minor)(?:[_.\d]|v?$)|(?:sm|ptx|binary)_?ver|capabilit|hopper|ampere"
+    r"|blackwell|volta|turing",
+    re.IGNORECASE,
+)
+_NAMES_A_COUNT = re.compile(
+    r"[nmk]|argc|n_?[a-z]+s|num\w*|\w*(?:count|len|length|size|rows|cols|width|height|elements|batch)",
+    re.IGNORECASE,
+)
+_BEARS_ON_CAPACITY = re.compile(
+    r"|name.*|attribute.*|.*(?:cluster|cooperative|shared|Processor).*", re.IGNORECASE
+)
+_OPAQUE = (Source.CALL, Source.COMPUTED, Source.MEMORY)
+
+
+def is_possible(case: Case) -> bool:
+    return search((*case.conditions, *case.choices)).found
+
+
+def is_reached(case: Case, refusal: Refusal, kernel: Kernel | None) -> bool:
+    bad = _bad_numbers(case.call, refusal, kernel)
+    return (
+        is_possible(case)
+        and not any(_may_exclude(each, refusal, bad, case) for each in case.conditions)
+        and not any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(*case.choices))
+        and not any(_may_be_bounded(each, case) for each in inputs_of(*case.choices))
+    )
+
+
+def is_decided_elsewhere(case: Case) -> bool:
+    return any(
+        each.source == Source.CALL for each in inputs_of(*case.conditions) - inputs_of(*case.traced.values)
+    )
+
+
+def _bad_numbers(call: LaunchCall, refusal: Refusal, kernel: Kernel | None) -> set[int]:
+    """The numbers that a check for this failure would look at."""
+    shared = call.shared_bytes or 0
+    if refusal.cause in (LaunchCause.SHARED_MEMORY, LaunchCause.SHARED_OPT_IN):
+        return {shared, shared + (kernel.static_shared_bytes if kernel else 0)}
+    is_about_grid = refusal.cause in (LaunchCause.GRID_DIMENSION, LaunchCause.COOPERATIVE_GRID)
+    dims = (
+        call.grid
+        if is_about_grid
+        else call.cluster
+        if refusal.cause == LaunchCause.CLUSTER_SIZE
+        else call.block
+    )
+    known = [each for each in dims or () if each]
+    return {each for each in (*known, prod(known)) if each > 1}
+
+
+def _may_depend_on_limit(value: Expression, refusal: Refusal, bad: set[int]) -> bool:
+    """Whether an input may have been worked out from the limit, or from the value that breaks it."""
+    if _NAMES_A_LIMIT.search(value.name) and value.source != Source.DEVICE_QUERY:
+        return True
+    if refusal.cause not in WRONG_EVERYWHERE and (
+        value.source == Source.KERNEL_QUERY or _NAMES_A_DEVICE.search(value.name)
+    ):
+        return True
+    in_name = map(int, re.findall(r"L[ijlm](\d{1,19})E", value.name))  # as a template's argument
+    given = (*map(constant_of, value.arguments), *in_name)
+    inner = inputs_of(*value.arguments)
+    is_given = value.source != Source.PLAIN and not bad.isdisjoint(given)
+    return is_given or any(_may_depend_on_limit(each, refusal, bad) for each in inner)
+
+
+def _may_be_bounded(value: Expression, case: Case) -> bool:
+    """A value that is not followed is no free input if what it is computed from is fixed or bounded."""
+    if value.source not in (Source.CALL, Source.COMPUTED):
+        return False
+    inner = inputs_of(*value.arguments)
+    if not inner:
+        return value.source == Source.COMPUTED
+    return any(evaluated(test, {each: 2**30}) == 0 for each in inner for test in case.conditions)
+
+
+def _may_exclude(condition: Value, refusal: Refusal, bad: set[int], case: Case) -> bool:
+    feeding, chosen_by = inputs_of(*case.traced.values), inputs_of(*case.choices)
+    others = {
+        each for each in inputs_of(condition) - feeding if each.source not in (Source.STATUS, Source.COUNTER)
+    }
+    if any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(condition)):
+        return True
+    if any(
+        each.source in _OPAQUE and not chosen_by.isdisjoint(inputs_of(*each.arguments)) for each in others
+    ):
+        return True
+    if any(_compares_with(part, others, bad) for part in parts_of(condition)):
+        return True
+    return refusal.depends_on_device and any(map(_may_tell_the_device, others))
+
+
+def _compares_with(test: Expression, inputs: set[Expression], bad: set[int]) -> bool:
+    """As `limit >= 2048` does. An argument's `case 2048:` chooses the value, and does not check it."""
+    own = inputs_of(test) & inputs
+    if test.op not in ("<", "==") or not own:
+        return False
+    if test.op == "==" and all(each.source == Source.PLAIN for each in own):
+        return False
+    constants = (constant_of(each) for each in test.arguments)
+    return any(each is not None and not bad.isdisjoint((each - 1, each, each + 1)) for each in constants)
+
+
+def _may_tell_the_device(value: Expression) -> bool:
+    if value.source == Source.DEVICE_QUERY:
+        return bool(_BEARS_ON_CAPACITY.fullmatch(value.name))
+    return not _NAMES_A_COUNT.fullmatch(value.name)

@@ -1,0 +1,1 @@
+"""Reads GCC's GIMPLE dumps."""

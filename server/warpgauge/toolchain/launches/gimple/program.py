@@ -1,0 +1,86 @@
+"""The functions of a dump, which of them are reachable, and who calls whom."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from warpgauge.toolchain.launches.gimple.functions import HostFunction
+
+_FUNCTION = re.compile(r"^;; Function .* \(\*?([^\s,()]+), funcdef_no=", re.MULTILINE)
+_SYMBOL = re.compile(r"^\*?([^\s/]+)/\d+ \((.*)\).*\n((?:  .*\n)+)", re.MULTILINE)
+_ALIAS = re.compile(r"(?<=C)1(?=[EI])|(?<=D)1(?=Ev)")
+
+
+class HostProgram:
+    """`bodies` is the dump after early optimisation; `symbols` that of the symbol table before it."""
+
+    def __init__(self, bodies: str, symbols: str) -> None:
+        _, *parts = _FUNCTION.split(bodies)
+        every = {name: HostFunction(name, text) for name, text in zip(parts[::2], parts[1::2], strict=True)}
+        listed = _SYMBOL.findall(symbols)
+        self._table = table = {name: entry for name, _, entry in listed}
+        self.symbols = frozenset(name for name, entry in table.items() if "Type: function" in entry)
+        self.address_taken = frozenset(name for name in self.symbols if "Address is taken" in table[name])
+        variables = table.keys() - self.symbols
+        self.in_tables = frozenset(
+            name
+            for name in self.symbols
+            if variables.intersection(re.findall(r"(\S+)/\d+ \(addr\)", _field("Referring", table[name])))
+        )
+        self.variable_names = {name: spelled for name, spelled, _ in listed if name in variables}
+        self.unchanging = frozenset(name for name in variables if _never_changes(table[name]))
+        # A constructor or destructor has two symbols, and one body.
+        for alias in self.symbols - every.keys():
+            if body := every.get(_ALIAS.sub("2", alias)):
+                every[alias] = body
+        self.roots = [name for name in every if name not in table or _is_root(table[name])]
+        self.functions: dict[str, HostFunction] = {}  # only the reachable functions
+        waiting = list(self.roots)
+        while waiting:
+            if (name := waiting.pop()) in every and name not in self.functions:
+                self.functions[name] = every[name]
+                waiting += every[name].callees
+
+    def is_used(self, name: str) -> bool:
+        """Whether the source calls the function or takes its address, even if GCC then inlined it."""
+        entry = self._table.get(name, "")
+        users = re.findall(r"(\S+)/\d+", f"{_field('Called by', entry)} {_field('Referring', entry)}")
+        return any(user != name and _ALIAS.sub("2", user) != name for user in users)
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        users: dict[str, list[str]] = {}
+        for name, function in self.functions.items():
+            for used in function.callees | (function.operands & self.address_taken):
+                users.setdefault(used, []).append(name)
+        return users
+
+    def leading_to(self, names: Iterable[str]) -> set[str]:
+        """The functions that call one of these or take its address, directly or not."""
+        found, waiting = set[str](), list(names)
+        while waiting:
+            new = set(self._users.get(waiting.pop(), ())) - found
+            found |= new
+            waiting += new
+        return found
+
+
+def _field(name: str, entry: str) -> str:
+    match = re.search(rf"^  {name}:(.*)", entry, re.MULTILINE)
+    return match[1] if match else ""
+
+
+def _never_changes(entry: str) -> bool:
+    is_private = "public" not in _field("Visibility", entry)
+    is_only_read = not re.search(r"\((?:write|addr)\)", _field("Referring", entry))
+    return "const-value-known" in entry or (is_private and is_only_read)
+
+
+def _is_root(entry: str) -> bool:
+    """Whether a function is reachable other than by a call in this file, as an exported one is."""
+    visibility = set(_field("Visibility", entry).split())
+    is_exported = "public" in visibility and not visibility & {"comdat", "external"}
+    is_kept = visibility & {"force_output", "forced_by_abi", "constructor", "destructor"}
+    return bool(is_exported or is_kept or _field("Referring", entry).strip() or "static_constructor" in entry)

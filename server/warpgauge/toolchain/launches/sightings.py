@@ -1,0 +1,81 @@
+"""Turns what the tracer saw at each marker into a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from warpgauge.model.expressions import Expression, Source, Value, negated, parts_of, unknown
+from warpgauge.model.facts import TracedLaunch
+from warpgauge.toolchain.launches.gimple.program import HostProgram
+from warpgauge.toolchain.launches.host_markers import Marked, Site
+from warpgauge.toolchain.launches.tracing.library import attributes_of
+from warpgauge.toolchain.launches.tracing.memory import Address
+from warpgauge.toolchain.launches.tracing.roots import Trace, tracer_for, traces
+from warpgauge.toolchain.launches.tracing.tracer import Sighting, Tracer
+
+_MARKER_ARGUMENTS = 13
+_MAX_DYNAMIC_SHARED = 8  # of cudaFuncAttribute
+_MOST_KERNELS = 32
+# Where the grid, the block and the shared bytes stand among a marker's values.
+_ARGUMENTS = (range(3, 6), range(6, 9), range(9, 10))
+
+
+def traced_launches(program: HostProgram, marked: Marked) -> Iterator[TracedLaunch]:
+    """Kernels and functions are named by their symbols."""
+    tracer = tracer_for(program, marked.code)
+    for trace in traces(tracer):
+        for sighting in trace.sightings:
+            if len(sighting.marker) == _MARKER_ARGUMENTS and isinstance(index := sighting.marker[0], int):
+                yield from _launches(sighting, marked.sites[index], trace, tracer)
+
+
+def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> Iterator[TracedLaunch]:
+    values, state = list(sighting.marker), sighting.state
+    lost = [index for each in site.untrusted for index in _ARGUMENTS[each]]
+    for index in [*lost, *(range(10, 13) if lost and values[10] != 0 else ())]:
+        values[index] = unknown(Source.COMPUTED, "", index)
+    pointers = sighting.called if values[2] == 0 else values[2:3]
+    parts = {part for each in (*values[3:10], *state.conditions) for part in parts_of(each)}
+    names = tuple((part, tracer.names[part]) for part in sorted(parts & tracer.names.keys(), key=hash))
+    for conditions, symbols in islice(_targets(pointers), _MOST_KERNELS):
+        if any(map(state.excludes, conditions)):
+            continue
+        callees = tuple(name for name in symbols if name in tracer.program.symbols)
+        places = (
+            tracer.storage.element(state, attributes_of(Address(name)), _MAX_DYNAMIC_SHARED)
+            for name in callees
+        )
+        limits = [tracer.storage.load(state, place, None) for place in places]
+        yield TracedLaunch(
+            site.location,
+            site.ordinal,
+            callees,
+            grid=(values[3], values[4], values[5]),
+            block=(values[6], values[7], values[8]),
+            shared_bytes=values[9],
+            cluster=(values[10], values[11], values[12]),
+            cooperative=values[1],
+            form=site.form,
+            conditions=state.copy(*conditions).conditions,
+            shared_limit=next(
+                (each for each in limits if isinstance(each, int) or each.source != Source.MEMORY), None
+            ),
+            in_loop=sighting.in_loop,
+            root=trace.root,
+            is_in_root=site.function in trace.root or "_ZZ" in trace.root,
+            callers=trace.callers,
+            names=names,
+        )
+
+
+def _targets(pointers: Sequence[Value]) -> Iterator[tuple[tuple[Value, ...], list[str]]]:
+    """The symbols that the pointers may hold, each choice with its conditions."""
+    for index, pointer in enumerate(pointers):
+        if isinstance(pointer, Expression) and pointer.op == "?" and pointer.depth <= _MOST_KERNELS:
+            condition, *branches = pointer.arguments
+            for test, branch in zip((condition, negated(condition)), branches, strict=True):
+                for conditions, symbols in _targets([*pointers[:index], branch, *pointers[index + 1 :]]):
+                    yield (test, *conditions), symbols
+            return
+    yield (), [each.name for each in pointers if isinstance(each, Address)]

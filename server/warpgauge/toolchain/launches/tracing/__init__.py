@@ -1,0 +1,1 @@
+"""Follows host code with unknown inputs, to find the values and conditions of each launch."""

@@ -1,0 +1,120 @@
+"""Loops: followed turn by turn where they are short, else once with their variables unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from warpgauge.model.expressions import Source, Value, compared, constant_of
+from warpgauge.toolchain.launches.gimple.flow import Loop
+from warpgauge.toolchain.launches.tracing.arithmetic import parsed
+from warpgauge.toolchain.launches.tracing.frame import Frame, number
+from warpgauge.toolchain.launches.tracing.memory import Address, Cell
+from warpgauge.toolchain.launches.tracing.state import Edge, State
+
+_MOST_TURNS = 40  # enough for each multiple of 32 up to 1024
+_MOST_PASSES = 3
+Exits = dict[int, list[Edge]]  # by the block that they lead to
+
+
+@dataclass
+class Turn:
+    """One pass through a loop's body."""
+
+    again: Edge | None
+    exits: Exits
+    # For each exit that was not taken for a known reason, how far its two values were apart.
+    gaps: dict[int, int]
+
+
+@dataclass(frozen=True)
+class LoopRunner:
+    frame: Frame
+    loop: Loop
+    turn: Callable[[Edge], Turn]
+    undo: Callable[[], None]  # forgets the launches that were seen in the loop
+
+    def unrolled(self, entry: Edge) -> Exits | None:
+        """None unless known values end the loop soon. Each turn's values then count as named by the code."""
+        exits, gaps = Exits(), list[dict[int, int]]()
+        edge = Edge(entry.state.copy(), entry.values)
+        for _ in range(_MOST_TURNS):
+            turn = self.turn(edge)
+            for target, edges in turn.exits.items():
+                exits.setdefault(target, []).extend(edges)
+            if not turn.again:
+                return exits
+            gaps.append(turn.gaps)
+            if not turn.gaps or (len(gaps) == 3 and all(_is_far(n, gaps) for n in turn.gaps)):
+                break
+            edge = turn.again
+        self.undo()
+        return None
+
+    def summarized(self, entry: Edge) -> Exits:
+        """One turn that stands for all. It is repeated until the memory that it changes is unknown."""
+        state, storage = entry.state.copy(), self.frame.storage
+        values, tested = dict[str, Value](), self._tested(state)
+        for name, first in entry.values.items():
+            if step := self._step(name):
+                values[name] = storage.fresh(Source.COUNTER, name.rpartition("_")[0])
+                if not isinstance(first, Address):
+                    state = state.copy(compared(">=" if step > 0 else "<=", values[name], first))
+            else:
+                values[name] = storage.fresh(Source.COMPUTED, name.rpartition("_")[0], [first, *tested])
+            if isinstance(first, Address):
+                values[name] = Address(f"{storage.new_owner('*')}:{first.name.rpartition(':')[2]}")
+        for passes_left in reversed(range(_MOST_PASSES)):
+            turn = self.turn(Edge(state.copy(), values))
+            if not turn.again or not passes_left or not self._forget_changes(state, turn.again.state, tested):
+                break
+            self.undo()
+        return turn.exits
+
+    def _forget_changes(self, before: State, after: State, tested: list[Value]) -> bool:
+        storage, has_lost = self.frame.storage, False
+        for owner, new in after.memory.items():
+            if new is (old := storage.contents(before, owner)):
+                continue
+            kept = dict(old.cells)
+            for key in old.cells.keys() | (new.cells.keys() if old.is_zeroed else ()):
+                value = old.cells[key].value if key in old.cells else 0
+                is_unknown = not isinstance(value, int) and value.source and value.name == "changing"
+                if old.cells.get(key) != new.cells.get(key) and not is_unknown:
+                    kept[key], has_lost = (
+                        Cell(storage.fresh(Source.COMPUTED, "changing", [value, *tested])),
+                        True,
+                    )
+            has_lost = has_lost or (old.is_zeroed and not new.is_zeroed)
+            before.memory[owner] = replace(old, cells=kept, is_zeroed=old.is_zeroed and new.is_zeroed)
+        return has_lost
+
+    def _tested(self, state: State) -> list[Value]:
+        """The values from outside that the loop's conditions compare with."""
+        operands = {each for text in self.loop.tested for each in parsed(text)[1:]} - self.loop.assigned
+        return [self.frame.value(state, each) for each in sorted(operands) if each[0] != "&"]
+
+    def _step(self, name: str) -> int | None:
+        """What each turn adds to a variable, if that is all that it does."""
+        blocks = self.frame.function.blocks
+        following = {
+            v for source, v in blocks[self.loop.header].phis[name].items() if source in self.loop.blocks
+        }
+        for statement in (each for n in self.loop.blocks for each in blocks[n].statements):
+            if {statement.target} == following and parsed(statement.value)[:2] == ("+", name):
+                step = number(parsed(statement.value)[2])
+                return -1 if step and step >= 2**31 else step or 1
+        return None
+
+
+def _is_far(block: int, gaps: list[dict[int, int]]) -> bool:
+    """Whether a counter that moves evenly is many turns from its end."""
+    first, second = (b.get(block, 0) - a.get(block, 0) for a, b in pairwise(gaps))
+    return first == second and abs(gaps[-1][block]) >= abs(first) * (_MOST_TURNS - 2)
+
+
+def gap(frame: Frame, state: State, condition: str) -> int:
+    values = [frame.value(state, each) for each in parsed(condition)[1:]]
+    known = [each.offset if isinstance(each, Address) else constant_of(each) or 0 for each in values]
+    return known[0] - known[1] if len(known) == 2 else 0

@@ -1,0 +1,245 @@
+"""Loads and stores. Two unknown pointers are taken to point at different things."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from warpgauge.model.expressions import (
+    Expression,
+    Source,
+    Value,
+    choice,
+    compared,
+    constant_of,
+    named,
+    parts_of,
+    unknown,
+)
+from warpgauge.toolchain.launches.gimple.functions import Variable
+from warpgauge.toolchain.launches.tracing.constants import initial_cells
+from warpgauge.toolchain.launches.tracing.memory import WHOLE, Address, Cell, Contents, Holding, Key
+from warpgauge.toolchain.launches.tracing.properties import FIELDS, device_property
+from warpgauge.toolchain.launches.tracing.state import Edge, State, merged
+
+_MOST_CELLS = 200
+_MOST_TARGETS = 16
+_PROPERTIES = "cudaDeviceProp"
+
+
+@dataclass(frozen=True)
+class Globals:
+    names: dict[str, str]  # as the source spells them, by symbol
+    unchanging: frozenset[str]
+    code: str  # that defines them
+    property_offsets: dict[int, str]  # the fields of cudaDeviceProp
+
+
+class Storage:
+    def __init__(self, program_globals: Globals) -> None:
+        self._globals, self._serials = program_globals, count()
+        self.variables: dict[str, Variable] = {}  # the local ones, by owner
+        self.constants: dict[str, dict[Key, Cell]] = {}
+        self._first: dict[str, Contents] = {}
+
+    def fresh(self, source: Source, name: str = "", arguments: Sequence[Value] = ()) -> Expression:
+        return unknown(source, name, next(self._serials), arguments)
+
+    def never_changes(self, owner: str) -> bool:
+        return owner in self._globals.unchanging
+
+    def new_owner(self, name: str) -> str:
+        return f"{name}~{next(self._serials)}"
+
+    def first_contents(self, owner: str) -> Contents:
+        if owner not in self._first:
+            if self.never_changes(owner) and owner not in self.constants:
+                self.constants[owner] = initial_cells(self._globals.names[owner], self._globals.code)
+            self._first[owner] = Contents(owner, self.constants.get(owner, {}))
+        return self._first[owner]
+
+    def contents(self, state: State, owner: str) -> Contents:
+        return state.memory.get(owner) or self.first_contents(owner)
+
+    def merged(self, edges: Sequence[Edge]) -> Edge:
+        return merged(edges, self.first_contents, self._read)
+
+    def name_of(self, owner: str) -> str:
+        """The variable's name in the source; empty for a temporary."""
+        return self._globals.names.get(owner) or owner.partition("~")[0].partition("@")[0]
+
+    def note_type(self, state: State, address: Address, tag: str) -> None:
+        """A pointer's type is the only sign of properties that another file has queried."""
+        if tag == _PROPERTIES and not address.offset and not self.contents(state, address.name).holds:
+            self.forget(state, address, Holding(address.path, is_device=True))
+
+    def canonical(self, address: Address, is_scalar: bool) -> Address:
+        variable = self.variables.get(address.name)
+        if variable and variable.type.tag == "dim3":
+            return address.in_dim3(variable.length is not None, is_scalar)
+        return address
+
+    def load(self, state: State, pointer: Value, size: int | None) -> Value:
+        if isinstance(pointer, Expression) and pointer.op == "?":
+            condition, a, b = pointer.arguments
+            if sum(1 for each in parts_of(pointer) if each.op == "?") <= _MOST_TARGETS * 4:
+                return choice(condition, self.load(state, a, size), self.load(state, b, size))
+        if not isinstance(pointer, Address):
+            return unknown(Source.MEMORY, "", hash(pointer), [pointer])
+        address = self.canonical(pointer, is_scalar=True)
+        contents, key = self.contents(state, address.name), address.cell(size)
+        if key not in contents.cells and (answer := self._answer(contents, address)) is not None:
+            return answer
+        value, name = self._read(address.name, contents, key, size), self.name_of(address.name)
+        is_list = (not key[0] and ((), 1) in contents.cells) or any(step[0] == "[" for step in key[0])
+        return named(value, f"the list {name}" if name else "a list") if is_list else value
+
+    def _answer(self, contents: Contents, address: Address) -> Value | None:
+        holds, path = contents.holds, address.path
+        if holds and path[: len(holds.path)] == holds.path:
+            name = "".join(path[len(holds.path) :]) or self._globals.property_offsets.get(address.offset, "")
+            if holds.is_device and name and not (address.offset and path != holds.path):
+                return device_property(name)
+            return unknown(holds.source, name, (contents.origin, address.key))
+        # A member such as `context->prop.warpSize`, whose type a dump does not give.
+        start = next((n for n, step in enumerate(path) if "".join(path[n:]) in FIELDS), None)
+        if start is not None and "prop" in (path[start - 1] if start else address.name).lower():
+            return device_property("".join(path[start:]))
+        return None
+
+    def _read(self, owner: str, contents: Contents, key: Key, size: int | None = None) -> Value:
+        cell = contents.cells.get(key)
+        if cell and not (size and cell.size and size != cell.size):
+            return cell.value
+        if contents.is_zeroed and not any(contents.overlapping(key, size)):
+            return 0
+        fields = [step for step in key[0] if step[0] not in "+["]
+        name = (
+            ""
+            if key[1]
+            else fields[-1]
+            if fields
+            else ""
+            if key[0] or owner[0] == "*"
+            else self.name_of(owner)
+        )
+        source = contents.holds.source if contents.holds and not contents.holds.path else Source.MEMORY
+        return unknown(source, name, (contents.origin, key))
+
+    def element(self, state: State, array: Value, index: Value) -> Value:
+        """The address of an element. With an unknown index, a choice among the elements that are known."""
+        if not isinstance(array, Address):
+            return spread(array, lambda each: self.element(state, each, index))
+        if (known := constant_of(index)) is not None:
+            return array.then(f"[{known}]")
+        cells = self.contents(state, array.name).under(array.prefix)
+        indices = sorted(
+            {int(path[0][1:-1]) if path else n for (path, n), _ in cells if not path or path[0][0] == "["}
+        )
+        other: Value = Address(f"*{array.key}.{hash(index)}:{array.name}")
+        if not 1 < len(indices) <= _MOST_TARGETS or indices != list(range(len(indices))):
+            return other
+        variable = self.variables.get(array.name)
+        if self.constants.get(array.name) or (variable and variable.length == len(indices)):
+            other = array.then(f"[{indices.pop()}]")
+        for each in reversed(indices):
+            other = choice(compared("==", index, each), array.then(f"[{each}]"), other)
+        return other
+
+    def store(self, state: State, pointer: Value, value: Value, size: int | None) -> None:
+        if not isinstance(pointer, Address) or pointer.name[0] == "*" or pointer.name not in self.variables:
+            self.escape(state, value)
+        if not isinstance(pointer, Address) or ":" in pointer.name:
+            for address in self._targets(pointer):
+                self.forget(state, Address(address.name.rpartition(":")[2]))
+            return
+        address = self.canonical(pointer, is_scalar=True)
+        self._write(state, address.name, address.cell(size), Cell(value, size))
+
+    def _write(self, state: State, owner: str, key: Key, cell: Cell) -> None:
+        if len((contents := self.contents(state, owner)).cells) >= _MOST_CELLS:
+            self.forget(state, Address(owner))
+        else:
+            state.memory[owner] = contents.with_cell(key, cell, self.fresh(Source.MEMORY))
+
+    def copy(self, state: State, target: Value, source: Value | None) -> None:
+        """Assigns a struct or an array. Without a source, fills it with zeros."""
+        if not isinstance(target, Address) or ":" in target.name:
+            self.store(state, target, 0, None)
+            return
+        target = self.canonical(target, is_scalar=False)
+        before = self.contents(state, target.name)
+        if isinstance(source, Address):
+            source = self.canonical(source, is_scalar=False)
+            given = self.contents(state, source.name)
+            if not source.prefix and not target.prefix and target.name in self.variables:
+                state.memory[target.name] = replace(given, has_escaped=before.has_escaped)
+                return
+            is_filled = given.holds and given.holds.path == source.prefix
+            self.forget(
+                state, target, replace(given.holds, path=target.prefix) if given.holds and is_filled else None
+            )
+            after = self.contents(state, target.name)
+            cells = {((*target.prefix, *path), n): cell for (path, n), cell in given.under(source.prefix)}
+            state.memory[target.name] = replace(after, cells={**after.cells, **cells})
+        elif source is None and not target.prefix and target.name in self.variables:
+            state.memory[target.name] = replace(before, cells={}, is_zeroed=True)
+        else:
+            self.forget(state, target)
+
+    def forget(self, state: State, address: Address, holds: Holding | None = None) -> None:
+        """After a write of unknown values to a variable or a member."""
+        before = self.contents(state, address.name)
+        if self.constants.get(address.name):
+            return
+        if address.path and address.path[-1][0] != "[":
+            self._write(state, address.name, (address.path, WHOLE), Cell(self.fresh(Source.MEMORY)))
+            after = self.contents(state, address.name)
+            kept = {
+                key: cell
+                for key, cell in after.cells.items()
+                if key[0][: len(address.path)] != address.path or key[1] == WHOLE
+            }
+            state.memory[address.name] = replace(
+                after, origin=self.new_owner(""), cells=kept, holds=holds or after.holds
+            )
+        else:
+            holds = holds or before.holds
+            state.memory[address.name] = Contents(self.new_owner(""), {}, False, holds, before.has_escaped)
+
+    def _targets(self, pointer: Value) -> Iterator[Address]:
+        return (each for each in parts_of(pointer) if isinstance(each, Address))
+
+    def reachable(self, state: State, values: Sequence[Value]) -> list[Address]:
+        """What these values point at, directly or through memory."""
+        found, waiting = dict[Address, None](), list(values)
+        while waiting:
+            for address in self._targets(waiting.pop()):
+                if address not in found:
+                    found[address] = None
+                    waiting += (cell.value for cell in self.contents(state, address.name).cells.values())
+        return list(found)
+
+    def escape(self, state: State, *values: Value) -> None:
+        for address in self.reachable(state, values):
+            if address.name in self.variables:
+                state.memory[address.name] = replace(self.contents(state, address.name), has_escaped=True)
+
+    def forget_shared(self, state: State) -> None:
+        """After code that is not followed, which may write whatever it can reach."""
+        for owner, contents in list(state.memory.items()):
+            if contents.cells and (contents.has_escaped or owner not in self.variables):
+                self.forget(state, Address(owner))
+
+
+def spread(pointer: Value, change: Callable[[Address], Value], depth: int = 0) -> Value:
+    """Applies `change` to each address that a pointer may hold."""
+    if isinstance(pointer, Address):
+        return change(pointer)
+    if isinstance(pointer, Expression) and pointer.op == "?" and depth < _MOST_TARGETS:
+        condition, a, b = pointer.arguments
+        return choice(condition, spread(a, change, depth + 4), spread(b, change, depth + 1))
+    # After arithmetic that is not followed, the name says which variable a store may change.
+    known = next((each.name for each in parts_of(pointer) if isinstance(each, Address)), "")
+    return change(Address(f"*{hash(pointer)}{known and ':'}{known.rpartition(':')[2]}"))
