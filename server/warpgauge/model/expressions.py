@@ -234,14 +234,16 @@ def _rebuilt(value: Expression, visit: Callable[[Value], Value]) -> Value:
 
 def evaluated(value: Value, given: Mapping[Expression, int]) -> int | None:
     """The value for these inputs; None if it depends on others."""
-    done: dict[Expression, int | None] = dict(given)
+    done: dict[int, int | None] = {each.key: number for each, number in given.items()}
 
     def visit(each: Value) -> int | None:
         if isinstance(each, int):
             return each
-        if each not in done:
-            done[each] = compute(each) if each.constant is None and each.op in OPERATIONS else each.constant
-        return done[each]
+        if each.key not in done:
+            done[each.key] = (
+                compute(each) if each.constant is None and each.op in OPERATIONS else each.constant
+            )
+        return done[each.key]
 
     def compute(each: Expression) -> int | None:
         if each.op == "?":

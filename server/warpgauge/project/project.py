@@ -99,6 +99,10 @@ class Project:
         """The source files under the root, and the files that a compile database lists."""
         return [*self.sources_in_tree, *self.commands(near)]
 
+    def all_sources(self, near: str) -> list[str]:
+        """As `sources`, and the C and C++ files under the root."""
+        return [*self.sources(near), *self._listings.host_sources(self.root)]
+
     def commands(self, path: str) -> dict[str, list[Command]]:
         """Every known CUDA command of the builds around a file, by source file.
 

@@ -68,7 +68,7 @@ def definers(project: Project, caller: str, listed_only: bool, names: Iterable[s
 def file_that_configures(project: Project, compiled: frozenset[str], kernel_name: str) -> str | None:
     """A file outside those `compiled` that may set the kernel's attributes, and has no such kernel itself."""
     name = re.compile(rf"\b{re.escape(kernel_name.partition('<')[0].rpartition('::')[2])}\b")
-    for path in sorted(set(project.sources(project.snapshot.path)) - compiled):
+    for path in sorted(set(project.all_sources(project.snapshot.path)) - compiled):
         text = project.text_of(path)
         if (
             "FuncSetAttribute" in text

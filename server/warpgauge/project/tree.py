@@ -88,20 +88,28 @@ class Listings:
     """Briefly caches each project's file list, so that files opened or checked together share one walk."""
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[list[FileSeen], list[str]]] = {}
+        self._known: dict[str, tuple[list[FileSeen], list[str], list[str]]] = {}
         self._lock = threading.Lock()
 
     def sources(self, root: str) -> list[str]:
         """CUDA files and headers, those without a suffix included."""
+        return self._listed(root)[1]
+
+    def host_sources(self, root: str) -> list[str]:
+        """C and C++ files, which can call the CUDA runtime too."""
+        return self._listed(root)[2]
+
+    def _listed(self, root: str) -> tuple[list[FileSeen], list[str], list[str]]:
         with self._lock:
             if root not in self._known or not still_hold(self._known[root][0]):
                 folders: list[FileSeen] = []
-                files = walk(root, seen_folders=folders)
+                files = list(walk(root, seen_folders=folders))
                 self._known[root] = (
                     folders,
                     [p for p in files if is_cuda_source(p) or is_header(p) or not os.path.splitext(p)[1]],
+                    [p for p in files if p.lower().endswith((".c", ".cc", ".cpp", ".cxx", ".c++"))],
                 )
-            return self._known[root][1]
+            return self._known[root]
 
 
 def distance(path: str, other: str) -> tuple[int, int]:

@@ -60,7 +60,7 @@ void by_global(float* p) {
 
 bool wanted();
 void by_unseen_code(float* p) {
-    if (wanted()) big<<<1, 32, kBytes>>>(p);            //: 32 warning shared-memory
+    if (wanted()) big<<<1, 32, kBytes>>>(p);
     if (wanted()) big<<<1, 2048>>>(p);                  //: 2048 error threads
 }
 

@@ -15,7 +15,7 @@ void changed(float* p, int n, void (*chosen)(float*)) {
     fill<<<1, reassigned>>>(p);                         //: 256
     int sometimes = 2048;
     if (n > 3) sometimes = 256;
-    if (n > 2) fill<<<1, sometimes>>>(p);               //: ?
+    if (n > 3) fill<<<1, sometimes>>>(p);               //: 256
     int halved = 2048;
     while (halved > n) halved /= 2;
     fill<<<1, halved>>>(p);                             //: ?

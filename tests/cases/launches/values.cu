@@ -56,7 +56,7 @@ void by_case(float* p, int threads) {
     switch (threads) {
     case 128: fill<<<1, block>>>(p); break;             //: 128
     case 32:
-    case 64: fill<<<1, block>>>(p); break;              //: ?
+    case 64: fill<<<1, block>>>(p); break;              //: 32, 64
     }
 }
 

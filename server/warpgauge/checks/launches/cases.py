@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from warpgauge.checks.launches.device import SM_COUNT, Device
-from warpgauge.checks.launches.witness import candidates, is_about_constants, search
+from warpgauge.checks.launches.witness import candidates, is_about_constants, is_impossible
 from warpgauge.model.expressions import (
     Expression,
     Source,
@@ -118,7 +118,7 @@ def _places_of(case: Case, assumption: Assumption) -> Sequence[int | Expression]
 
 
 def _split(case: Case, budget: Iterator[int]) -> Iterator[Case]:
-    if search((*case.conditions, *case.choices)).is_impossible:
+    if is_impossible((*case.conditions, *case.choices)):
         return
     # The grid's length is nearly always computed from a size, and its choices would only multiply the cases.
     deciding = (
@@ -167,7 +167,7 @@ def _at_named_inputs(case: Case) -> Iterator[Case]:
         for value in ends:
             pin = apply("==", this, value)
             pinned = replace(case, choices=(*case.choices, pin))
-            if not search((*case.conditions, *pinned.choices)).is_impossible:
+            if not is_impossible((*case.conditions, *pinned.choices)):
                 yield from _at_named_inputs(replace(pinned, values=substituted(case.values, {this: value})))
         if is_pinned:
             return

@@ -7,7 +7,7 @@ from math import prod
 
 from warpgauge.checks.launches.cases import Case
 from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, Refusal
-from warpgauge.checks.launches.witness import search
+from warpgauge.checks.launches.witness import have_witness
 from warpgauge.model import Kernel, LaunchCause
 from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of
 from warpgauge.model.facts import LaunchCall
@@ -15,7 +15,7 @@ from warpgauge.model.facts import LaunchCall
 # Another file may have asked the device or the kernel, so a name is all there is to go by.
 _NAMES_A_LIMIT = re.compile(
     r"max\w*(?:thread|block|grid|tpb|shared|smem|shmem)|(?:thread|block|shared|smem|shmem)\w*(?:max|limit|cap)"
-    r"|(?:mem|regs)_?per_?(?:block|mul)|num_?regs|occupancy|optimal|suggested",
+    r"|(?:mem|regs)_?per_?(?:block|mul)|limit|num_?regs|occupancy|optimal|suggested",
     re.IGNORECASE,
 )
 _NAMES_A_DEVICE = re.compile(
@@ -33,14 +33,10 @@ _BEARS_ON_CAPACITY = re.compile(
 _OPAQUE = (Source.CALL, Source.COMPUTED, Source.MEMORY)
 
 
-def is_possible(case: Case) -> bool:
-    return search((*case.conditions, *case.choices)).found
-
-
 def is_reached(case: Case, refusal: Refusal, kernel: Kernel | None) -> bool:
     bad = _bad_numbers(case.call, refusal, kernel)
     return (
-        is_possible(case)
+        have_witness((*case.conditions, *case.choices), case.choices)
         and not any(_may_exclude(each, refusal, bad, case) for each in case.conditions)
         and not any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(*case.choices))
         and not any(_may_be_bounded(each, case) for each in inputs_of(*case.choices))
@@ -51,6 +47,32 @@ def is_decided_elsewhere(case: Case) -> bool:
     return any(
         each.source == Source.CALL for each in inputs_of(*case.conditions) - inputs_of(*case.traced.values)
     )
+
+
+def is_checked_alike(case: Case, working: Case) -> bool:
+    """Whether one test seems to be put to each value, as in `if (T / 32 <= most)` for two values of T.
+
+    A ladder of sizes differs: its conditions exclude each other.
+    """
+    own = [each for each in case.conditions if each not in working.conditions]
+    theirs = [each for each in working.conditions if each not in case.conditions]
+    free = inputs_of(*own) - inputs_of(*case.traced.values)
+    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if each.arguments}
+    if any(each.arguments and (each.source, each.name) in kinds for each in free - inputs_of(*theirs)):
+        return True
+    shared = free & inputs_of(*theirs)
+    tests = ([test for test in (*own, *theirs) if each in inputs_of(test)] for each in shared)
+    return any(have_witness(each) and any(p.op == "<" for t in each for p in parts_of(t)) for each in tests)
+
+
+def _underlying(value: Expression) -> set[Expression]:
+    """The inputs that a value which is not followed was computed from."""
+    found, waiting = set[Expression](), [value]
+    while waiting:
+        new = inputs_of(*waiting.pop().arguments) - found
+        found |= new
+        waiting += new
+    return found
 
 
 def _bad_numbers(call: LaunchCall, refusal: Refusal, kernel: Kernel | None) -> set[int]:
@@ -72,6 +94,10 @@ def _bad_numbers(call: LaunchCall, refusal: Refusal, kernel: Kernel | None) -> s
 
 def _may_depend_on_limit(value: Expression, refusal: Refusal, bad: set[int]) -> bool:
     """Whether an input may have been worked out from the limit, or from the value that breaks it."""
+    return any(_tells_of_limit(each, refusal, bad) for each in (value, *_underlying(value)))
+
+
+def _tells_of_limit(value: Expression, refusal: Refusal, bad: set[int]) -> bool:
     if _NAMES_A_LIMIT.search(value.name) and value.source != Source.DEVICE_QUERY:
         return True
     if refusal.cause not in WRONG_EVERYWHERE and (
@@ -79,17 +105,14 @@ def _may_depend_on_limit(value: Expression, refusal: Refusal, bad: set[int]) -> 
     ):
         return True
     in_name = map(int, re.findall(r"L[ijlm](\d{1,19})E", value.name))  # as a template's argument
-    given = (*map(constant_of, value.arguments), *in_name)
-    inner = inputs_of(*value.arguments)
-    is_given = value.source != Source.PLAIN and not bad.isdisjoint(given)
-    return is_given or any(_may_depend_on_limit(each, refusal, bad) for each in inner)
+    return not bad.isdisjoint((*map(constant_of, value.arguments), *in_name))
 
 
 def _may_be_bounded(value: Expression, case: Case) -> bool:
     """A value that is not followed is no free input if what it is computed from is fixed or bounded."""
     if value.source not in (Source.CALL, Source.COMPUTED):
         return False
-    inner = inputs_of(*value.arguments)
+    inner = _underlying(value)
     if not inner:
         return value.source == Source.COMPUTED
     return any(evaluated(test, {each: 2**30}) == 0 for each in inner for test in case.conditions)
@@ -102,9 +125,7 @@ def _may_exclude(condition: Value, refusal: Refusal, bad: set[int], case: Case) 
     }
     if any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(condition)):
         return True
-    if any(
-        each.source in _OPAQUE and not chosen_by.isdisjoint(inputs_of(*each.arguments)) for each in others
-    ):
+    if any(each.source in _OPAQUE and not chosen_by.isdisjoint(_underlying(each)) for each in others):
         return True
     if any(_compares_with(part, others, bad) for part in parts_of(condition)):
         return True

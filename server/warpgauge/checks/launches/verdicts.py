@@ -10,7 +10,7 @@ from warpgauge.checks.launches.device import Device
 from warpgauge.checks.launches.explaining import circumstances, working_ranges
 from warpgauge.checks.launches.instances import Instances
 from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, Refusal, refusals
-from warpgauge.checks.launches.reach import is_decided_elsewhere, is_possible, is_reached
+from warpgauge.checks.launches.reach import is_checked_alike, is_decided_elsewhere, is_reached
 from warpgauge.model import UNKNOWN_DIM3, Accuracy, Kernel, Launch, LaunchCause, Location
 from warpgauge.model.facts import Callers, HostCalls, LaunchCall, TracedLaunch
 from warpgauge.occupancy.calculator import Footprint
@@ -33,7 +33,7 @@ class RefusedLaunch:
 
 @dataclass(frozen=True)
 class AcceptedLaunch:
-    """A launch that CUDA accepts, as far as its values are known, and that is proved to be reached."""
+    """A launch that CUDA accepts, as far as its values are known."""
 
     call: LaunchCall
     kernel: Kernel
@@ -78,7 +78,7 @@ class LaunchJudge:
                     refused.append(failure)
                 if each.kernel and (failure or not each.refusal):
                     launches.append(self._launch(each, each.kernel, place, failure))
-                if each.kernel and not each.refusal and _is_followed(each, site) and is_possible(each.case):
+                if each.kernel and not each.refusal and _is_followed(each, site):
                     accepted.append(AcceptedLaunch(each.call, each.kernel, place))
         return LaunchVerdicts(
             tuple(_merged(launches)), tuple(dict.fromkeys(refused)), tuple(dict.fromkeys(accepted))
@@ -108,6 +108,8 @@ class LaunchJudge:
             return None
         own = {*case.conditions, *case.choices} - {1}
         working = [each.case for each in site if not each.refusal and each.case.traced.root == traced.root]
+        if any(is_checked_alike(case, each) for each in working):
+            return None
         # The tests that hold for this case, and not for some case that works.
         apart = [
             t

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from warpgauge.model.expressions import (
@@ -16,24 +15,30 @@ from warpgauge.model.expressions import (
     unwrapped,
 )
 
-_MOST_TRIES = 3000
+_MOST_TRIES, _MOST_INPUTS = 1500, 40
 _USUAL = (1, 0, 2, 3, 4, 5, 6, 7, 8, 32, 1024, 4096, 2**20, 2**30, -1)
 
 
-@dataclass(frozen=True)
-class Search:
-    found: bool
-    is_complete: bool  # if nothing was found, there is nothing
-
-    @property
-    def is_impossible(self) -> bool:
-        return self.is_complete and not self.found
+def is_impossible(conditions: Sequence[Value]) -> bool:
+    """Whether it is certain that no inputs meet them. Quick: it looks only at what can be tried in full."""
+    pinned = {pin for each in conditions if (pin := _pinned(each))}
+    simple = (each for each in conditions if inputs_of(each) <= pinned or _is_about_one_input(each))
+    return any(_search(group) is False for group in _independent(simple))
 
 
-def search(conditions: Iterable[Value]) -> Search:
-    results = [_search(group) for group in _independent(conditions)]
-    impossible = any(each.is_impossible for each in results)
-    return Search(all(each.found for each in results), impossible)
+def have_witness(conditions: Iterable[Value], needed: Iterable[Value] = ()) -> bool:
+    """Whether inputs were found that meet them all.
+
+    Conditions too many to search, as at the top of a long `main`, pass unless they bear on what is `needed`.
+    """
+    wanted = inputs_of(*needed)
+    outcomes = ((_search(group), group) for group in _independent(conditions))
+    return all(found or (found is None and wanted.isdisjoint(inputs_of(*group))) for found, group in outcomes)
+
+
+@lru_cache(maxsize=4096)
+def _is_about_one_input(condition: Value) -> bool:
+    return len(inputs_of(condition)) == 1 and is_about_constants(condition)
 
 
 def _independent(conditions: Iterable[Value]) -> list[tuple[Value, ...]]:
@@ -49,9 +54,11 @@ def _independent(conditions: Iterable[Value]) -> list[tuple[Value, ...]]:
 
 
 @lru_cache(maxsize=4096)
-def _search(conditions: tuple[Value, ...]) -> Search:
-    """Tries the constants that each input is compared with, and their neighbours."""
+def _search(conditions: tuple[Value, ...]) -> bool | None:
+    """Tries the constants that each input is compared with, and their neighbours. None if it gave up."""
     inputs = list(dict.fromkeys(each for c in conditions for each in parts_of(c) if each.source))
+    if len(inputs) > _MOST_INPUTS:
+        return None
     bearing = {each: [c for c in conditions if each in inputs_of(c)] for each in inputs}
     given, tries = dict[Expression, int](), 0
 
@@ -70,10 +77,7 @@ def _search(conditions: tuple[Value, ...]) -> Search:
         given.pop(this, None)
         return False
 
-    found = len(inputs) < _MOST_TRIES // 20 and extend(0)
-    pinned = {pin[0] for each in conditions if (pin := _pinned(each))}
-    is_simple = all(is_about_constants(each) or inputs_of(each) <= pinned for each in conditions)
-    return Search(found, (is_simple and 0 < tries <= _MOST_TRIES) or not inputs)
+    return extend(0) or (None if tries > _MOST_TRIES else False)
 
 
 def candidates(conditions: Sequence[Value]) -> list[int]:
@@ -103,11 +107,11 @@ def _undone(value: Value, result: int) -> int:
     return result
 
 
-def _pinned(condition: Value) -> tuple[Expression, int] | None:
+def _pinned(condition: Value) -> Expression | None:
     if isinstance(condition, Expression) and condition.op == "==":
         subject, constant = unwrapped(condition.arguments[0]), constant_of(condition.arguments[1])
         if isinstance(subject, Expression) and subject.source and constant is not None:
-            return subject, constant
+            return subject
     return None
 
 

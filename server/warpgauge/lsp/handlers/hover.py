@@ -14,7 +14,8 @@ from warpgauge.model import Finding, WarpgaugeError
 from warpgauge.source.signatures import signature_at
 from warpgauge.views.editor.blocks import Block, Style, Title, as_page, render
 from warpgauge.views.editor.compact import compact
-from warpgauge.views.editor.hover import kernel_hover, launch_hover, template_hover
+from warpgauge.views.editor.hover import kernel_hover, template_hover
+from warpgauge.views.editor.launch_hover import launch_hover
 from warpgauge.views.text import one_line
 
 
@@ -36,7 +37,7 @@ def _blocks(document: Document, line: int) -> list[Block]:
     if figures.template:
         return template_hover(figures.template.name, figures.report)
     if figures.launches:
-        return launch_hover(figures.launches, figures.report.gpu, figures.freshness)
+        return launch_hover(figures.launches, figures.report.kernels, figures.report.gpu, figures.freshness)
     peak = document.peak_facts(figures.kernels)
     return kernel_hover(figures.kernels, figures.report, figures.freshness, peak)
 

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from warpgauge.model import Accuracy, Kernel, Launch, Verdict
 from warpgauge.occupancy.calculator import Footprint
+from warpgauge.occupancy.working_size import launches_of
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.text import counted, percent
 
@@ -70,6 +71,8 @@ def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch], with_oc
         parts.append(f"{len(instances)} instances")
     elif with_occupancy:
         parts.append(str(operating_point(instances[0], launches)))
+        if any(each.assumed for each in launches_of(instances[0], launches)):
+            parts.append("assumed")
     if with_occupancy and (lost := max((blocks_lost(now, launches) for now, _ in pairs), default=0)):
         parts.append(f"−{counted(lost, 'block')}")
     if Accuracy.APPROXIMATE in accuracies:
@@ -92,8 +95,13 @@ def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:
 
 def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint | None:
     """The hint for the launches on one line; None if nothing is known about them."""
-    if failure := next((launch.failure for launch in launches if launch.failure), None):
-        return Hint(f"✖ {failure}", Tone.ERROR)
+    assumed = ["assumed"] if any(launch.assumed for launch in launches) else []
+    if failing := min(
+        (each for each in launches if each.failure), key=lambda each: each.may_fail, default=None
+    ):
+        return Hint(
+            " · ".join([f"✖ {failing.failure}", *assumed]), Tone.WARNING if failing.may_fail else Tone.ERROR
+        )
     wanted = {(launch.mangled_name, launch.arch) for launch in launches}
     launched = [kernel for kernel in kernels if (kernel.mangled_name, kernel.arch) in wanted]
     spill = max((kernel.spill_store_bytes or 0 for kernel in launched), default=0)
@@ -104,6 +112,7 @@ def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint |
         sizes = (f"{what} {size} B" for what, size in (("spill", spill), ("local", local)) if size)
         parts += [_registers(launched), *sizes]
     parts += _occupancy_of(launches, launched)
+    parts += assumed if parts else []
     if parts and any(kernel.accuracy == Accuracy.APPROXIMATE for kernel in launched):
         parts.append("approx")
     tone = Tone.WARNING if spill and has_figures else Tone.NORMAL

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from warpgauge.model import Accuracy, Compilation, Gpu, Kernel, Launch, Report, Verdict
+from warpgauge.model import Accuracy, Compilation, Kernel, Report, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
 from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Places, Table, Title
@@ -33,8 +33,7 @@ def kernel_hover(
     point = operating_point(kernel, report.launches)
     detail = f"{kernel.arch} · the largest of {len(shown)} instances" if shown[1:] else kernel.arch
     blocks: list[Block] = [Title(shortened(kernel.name), detail)]
-    if freshness:
-        blocks.append(_FRESHNESS[freshness])
+    blocks += freshness_note(freshness)
     if kernel.caveat:
         kind = "A lower bound" if kernel.accuracy == Accuracy.LOWER_BOUND else "Approximate"
         blocks.append(f"{kind}: {kernel.caveat}.")
@@ -166,35 +165,5 @@ def _remarks(kernel: Kernel, point: OperatingPoint, compilation: Compilation) ->
             yield f"-maxrregcount={cap} is a ceiling, not a target: the kernel needs only {kernel.registers}."
 
 
-def launch_hover(launches: Sequence[Launch], gpu: Gpu | None, freshness: Freshness) -> list[Block]:
-    blocks: list[Block] = [_FRESHNESS[freshness]] if freshness else []
-    for launch in launches[:4]:
-        blocks += [
-            Title(shortened(launch.kernel), f"launch on {launch.arch}"),
-            LabelledRows(list(_launch_facts(launch, gpu))),
-        ]
-    return [*blocks, f"And {len(launches) - 4} more instances."] if launches[4:] else blocks
-
-
-def _launch_facts(launch: Launch, gpu: Gpu | None) -> Iterator[tuple[str, str]]:
-    unknown = "known only at run time"
-    yield "Block", unknown if launch.block is None else counted(launch.block, "thread")
-    yield "Grid", unknown if launch.grid is None else counted(launch.grid, "block")
-    if launch.dynamic_shared_bytes != 0:
-        yield (
-            "Dynamic shared",
-            unknown if launch.dynamic_shared_bytes is None else size(launch.dynamic_shared_bytes),
-        )
-    if launch.failure:
-        yield "Fails", launch.failure
-    elif now := launch.occupancy:
-        yield (
-            "Occupancy",
-            f"{percent(now.occupancy)}: {residency(now)}",
-        )
-        if launch.grid and gpu and gpu.sm_count and now.blocks_per_sm:
-            wave = gpu.sm_count * now.blocks_per_sm
-            yield (
-                "Waves",
-                f"{launch.grid / wave:,.2f} on {gpu.name} ({gpu.sm_count} SMs take {wave:,} blocks at once)",
-            )
+def freshness_note(freshness: Freshness) -> list[Block]:
+    return [_FRESHNESS[freshness]] if freshness else []

@@ -50,6 +50,7 @@ def kernel_json(kernel: Kernel) -> Json:
 
 def _launch(launch: Launch) -> Json:
     names = "arch block blocks_per_sm grid block_dim grid_dim dynamic_shared_bytes failure mangled_name"
+    names += " may_fail assumed works_for"
     return {
         "kernel": launch.kernel,
         **_picked(launch.location, ("path", "line", "column")),

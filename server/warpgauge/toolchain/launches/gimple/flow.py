@@ -10,6 +10,7 @@ from functools import cached_property
 from warpgauge.toolchain.launches.gimple.functions import BasicBlock, HostFunction
 
 _REGISTER = re.compile(r"(?<![\w$#.>])[\w$#.]*_\d+\b(?!@)'?")
+_COMPARISON = re.compile(r" (?:[<>]=?|[=!]=) ")
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Loop:
     blocks: tuple[int, ...]  # in order
     assigned: frozenset[str]  # registers
     used_after: frozenset[str]  # those of them that are read outside
-    tested: tuple[str, ...]  # the conditions inside
+    tested: tuple[str, ...]  # the comparisons inside
     callees: frozenset[str]
     statement_count: int
 
@@ -94,7 +95,10 @@ class Flow:
             tuple(sorted(inside, key=self._rank.__getitem__)),
             frozenset(assigned),
             frozenset(assigned & outside),
-            tuple(block.condition for block in blocks if block.condition),
+            (
+                *(block.condition for block in blocks if block.condition),
+                *(each.value for each in statements if not each.callee and _COMPARISON.search(each.value)),
+            ),
             frozenset(each.callee for each in statements if each.callee),
             len(statements) + len(blocks),
         )

@@ -157,6 +157,9 @@ def _block(text: str, labels: dict[str, int]) -> BasicBlock:
         elif call := _CALL.match(line):
             statements.append(Statement(call[1] or "", call[3], call[2]))
         elif assignment := _ASSIGNMENT.match(line):
-            statements.append(Statement(assignment[1], assignment[2]))
+            is_volatile = " ={v} " in line  # then what is read or written tells nothing
+            statements.append(
+                Statement(assignment[1], f"VOLATILE_EXPR <{assignment[2]}>" if is_volatile else assignment[2])
+            )
     handlers = tuple(number for number, flags in edges if "EH" in flags)
     return BasicBlock(phis, tuple(statements), condition, tuple(successors), tuple(cases), handlers, returned)

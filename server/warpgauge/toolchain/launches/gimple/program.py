@@ -43,6 +43,9 @@ class HostProgram:
                 self.functions[name] = every[name]
                 waiting += every[name].callees
 
+    def is_exported(self, name: str) -> bool:
+        return _is_exported(self._table.get(name, ""))
+
     def is_used(self, name: str) -> bool:
         """Whether the source calls the function or takes its address, even if GCC then inlined it."""
         entry = self._table.get(name, "")
@@ -78,9 +81,15 @@ def _never_changes(entry: str) -> bool:
     return "const-value-known" in entry or (is_private and is_only_read)
 
 
+def _is_exported(entry: str) -> bool:
+    visibility = set(_field("Visibility", entry).split())
+    return "public" in visibility and not visibility & {"comdat", "external"}
+
+
 def _is_root(entry: str) -> bool:
     """Whether a function is reachable other than by a call in this file, as an exported one is."""
     visibility = set(_field("Visibility", entry).split())
-    is_exported = "public" in visibility and not visibility & {"comdat", "external"}
     is_kept = visibility & {"force_output", "forced_by_abi", "constructor", "destructor"}
-    return bool(is_exported or is_kept or _field("Referring", entry).strip() or "static_constructor" in entry)
+    return bool(
+        _is_exported(entry) or is_kept or _field("Referring", entry).strip() or "static_constructor" in entry
+    )

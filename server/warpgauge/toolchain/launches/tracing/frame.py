@@ -15,6 +15,7 @@ from warpgauge.toolchain.launches.tracing.state import State
 from warpgauge.toolchain.launches.tracing.storage import Storage, spread
 
 _NUMBER = re.compile(r"(-?\d{1,40})B?")
+_REAL = re.compile(r"-?\d\.\d+e[-+]\d\d?")
 _POINTER = r"&?[\w$#.@]+'?"
 _BASE = re.compile(
     rf"MEM(?P<size>\d*)\[\((?P<type>[^\[\]]*(?:\[\d*\][^\[\]]*)*?)\)"
@@ -73,8 +74,10 @@ class Frame:
             )
         if (symbol := operand.partition("@")[0].lstrip("*")) in self._symbols:
             return Address(symbol)
+        if _REAL.fullmatch(operand):
+            return int(float(operand))  # it only ever becomes an argument of an unknown value
         if not _BASE.match(operand):
-            return unknown(Source.PLAIN, "", operand)  # a string, or a number that is not whole
+            return unknown(Source.PLAIN, "", operand)  # a string
         return self.storage.load(state, self.place(state, operand), size)
 
     def place(self, state: State, text: str) -> Value:

@@ -22,7 +22,7 @@ _ANY_CUDA = re.compile(rf"{_CUDA}[A-Z]|cu(?:blas|dnn|rand|fft|sparse|solver)|ncc
 _GIVES_HANDLE = re.compile(rf"{_CUDA}Get(?:FuncBySymbol|Kernel)|cuKernelGetFunction")
 _STANDARD = re.compile(r"_Z(?:N?K?(?:S[a-z]|9__gnu_cxx)|n[wa]|d[la])")
 _FROM_LIST = re.compile(r"_ZNSt6vectorI([ijlmxy])SaI\w+?EEC\dESt16initializer_list")
-_READS_ONLY = re.compile(r"_ZNK|_ZNSo|_ZSt(?:ls|16__ostream)|(?:__)?f?(?:printf|puts)")
+_READS_ONLY = re.compile(r"_ZNSo|_ZSt(?:ls|16__ostream)|(?:__)?f?(?:printf|puts)")
 _POINTER_BYTES = 8
 _ANSWERS = (Source.PROPERTY, Source.DEVICE_QUERY, Source.KERNEL_QUERY)
 
@@ -56,7 +56,8 @@ def called(storage: Storage, state: State, name: str, arguments: Sequence[Value]
         if is_users:
             storage.escape(state, *arguments)
             storage.forget_shared(state)
-        for address in reached:
+        # A const member leaves its own object alone.
+        for address in storage.reachable(state, arguments[1:]) if name.startswith("_ZNK") else reached:
             storage.forget(state, address)
     is_about_device = any(each.source in _ANSWERS for each in inputs_of(*given)) or any(
         storage.contents(state, each.name).holds for each in reached

@@ -14,7 +14,9 @@ from warpgauge.toolchain.launches.tracing.memory import Address, Cell
 from warpgauge.toolchain.launches.tracing.state import Edge, State
 
 _MOST_TURNS = 40  # enough for each multiple of 32 up to 1024
+_MOST_DOUBLINGS = 12
 _MOST_PASSES = 3
+_UNKNOWN_STEP = 1024  # of a counter that grows by a variable
 Exits = dict[int, list[Edge]]  # by the block that they lead to
 
 
@@ -37,6 +39,8 @@ class LoopRunner:
 
     def unrolled(self, entry: Edge) -> Exits | None:
         """None unless known values end the loop soon. Each turn's values then count as named by the code."""
+        if self._counts_far(entry):
+            return None
         exits, gaps = Exits(), list[dict[int, int]]()
         edge = Edge(entry.state.copy(), entry.values)
         for _ in range(_MOST_TURNS):
@@ -46,11 +50,29 @@ class LoopRunner:
             if not turn.again:
                 return exits
             gaps.append(turn.gaps)
-            if not turn.gaps or (len(gaps) == 3 and all(_is_far(n, gaps) for n in turn.gaps)):
+            if turn.gaps and len(gaps) == 3 and all(_is_far(n, gaps) for n in turn.gaps):
+                break
+            if not turn.gaps and (len(gaps) > _MOST_DOUBLINGS or not _doubles(edge, turn.again)):
                 break
             edge = turn.again
         self.undo()
         return None
+
+    def _counts_far(self, entry: Edge) -> bool:
+        """Whether it is a plain counting loop whose end is unknown or far away."""
+        header = self.frame.function.blocks[self.loop.header]
+        operands = parsed(header.condition)[1:]
+        counter = next((each for each in operands if each in entry.values), None)
+        bound = next((each for each in operands if each not in self.loop.assigned), None)
+        if (
+            not counter
+            or not bound
+            or isinstance(entry.values[counter], Address)
+            or not (step := self._step(counter))
+        ):
+            return False
+        first, last = constant_of(entry.values[counter]), constant_of(self.frame.value(entry.state, bound))
+        return first is None or last is None or abs(last - first) > abs(step) * _MOST_TURNS
 
     def summarized(self, entry: Edge) -> Exits:
         """One turn that stands for all. It is repeated until the memory that it changes is unknown."""
@@ -103,9 +125,17 @@ class LoopRunner:
         }
         for statement in (each for n in self.loop.blocks for each in blocks[n].statements):
             if {statement.target} == following and parsed(statement.value)[:2] == ("+", name):
-                step = number(parsed(statement.value)[2])
-                return -1 if step and step >= 2**31 else step or 1
+                step = number(parsed(statement.value)[2]) or _UNKNOWN_STEP
+                return step - (2**64 if step >= 2**63 else 2**32 if step >= 2**31 else 0)
         return None
+
+
+def _doubles(before: Edge, after: Edge) -> bool:
+    """As in `while (t < n && t < 1024) t *= 2`, where GCC joins the known test with the unknown one."""
+    pairs = (
+        (constant_of(value), constant_of(after.values.get(name, 0))) for name, value in before.values.items()
+    )
+    return any(old and new == 2 * old for old, new in pairs)
 
 
 def _is_far(block: int, gaps: list[dict[int, int]]) -> bool:

@@ -70,7 +70,7 @@ def traces(tracer: Tracer) -> Iterator[Trace]:
     for name in (each for each in roots if each not in done):
         if name in program.address_taken and name not in tracer.entered:
             yield run(name, Callers.UNSEEN)
-        elif "main" not in program.symbols or has_unseen_site(name):
+        elif has_unseen_site(name) or (program.is_exported(name) and "main" not in program.symbols):
             yield run(name, Callers.OTHER_FILES)
     while waiting := sorted(tracer.skipped - done):
         yield run(waiting[0], Callers.UNSEEN)

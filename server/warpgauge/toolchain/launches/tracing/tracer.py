@@ -15,6 +15,7 @@ from warpgauge.model.expressions import (
     compared,
     inputs_of,
     negated,
+    unwrapped,
 )
 from warpgauge.toolchain.launches.gimple.flow import Flow, Loop, is_register
 from warpgauge.toolchain.launches.gimple.functions import BasicBlock, HostFunction, Statement
@@ -29,6 +30,7 @@ from warpgauge.toolchain.launches.tracing.state import Edge, State
 from warpgauge.toolchain.launches.tracing.storage import Storage
 
 _RETURN = -1  # the block that a return leads to
+_TEMPORARIES = ("iftmp", "retval", "SR", "D")
 _DEEPEST_CALL = 14
 # A function that leads to no launch or query is followed if it is this short, in characters of the dump.
 _LONGEST_HELPER, _LONGEST_STANDARD_HELPER = 12_000, 2_500
@@ -162,7 +164,12 @@ class Tracer:
         self._unrolling += 1
         exits = runner.unrolled(entry) if self.is_thorough and (matters or is_short or is_indirect) else None
         self._unrolling -= 1
-        return runner.summarized(entry) if exits is None else exits
+        if exits is None:
+            exits, going_on = runner.summarized(entry), self._flows[frame.function.name].going_on
+            ways_on = [edge for target, edges in exits.items() if target in going_on for edge in edges]
+            if len(ways_on) == 1:  # the loop is taken to end, which says nothing about what follows
+                ways_on[0].state.conditions = entry.state.conditions
+        return exits
 
     def _block(self, frame: Frame, current: int, edge: Edge, result: Value | None) -> Exits:
         block, state = frame.function.blocks[current], edge.state
@@ -251,8 +258,15 @@ class Tracer:
                 value = compared("!=", value, 0)
             frame.registers[target], name = value, target.rpartition("_")[0]
             state.carried.pop(target, None)
-        if name.isidentifier() and not isinstance(value, int) and inputs_of(value):
-            self.names.setdefault(value, name)
+        # GCC calls a copy of `rows` rows.4.
+        name, held = name.partition(".")[0], unwrapped(value)
+        if (
+            name.isidentifier()
+            and name not in _TEMPORARIES
+            and not isinstance(held, int)
+            and held.constant is None
+        ):
+            self.names.setdefault(held, name)
 
     def _execute(self, frame: Frame, state: State, statement: Statement) -> None:
         target, text = statement.target, statement.value
@@ -292,7 +306,13 @@ class Tracer:
         elif state.configured and not target and name not in self.launching:
             state.configured[-1].append(pointer)
             value = None
-        elif self._is_followed(name):
+        elif (
+            not target
+            and name not in self.launching
+            and any(isinstance(each, Expression) and each.source == Source.STATUS for each in arguments)
+        ):
+            value = None  # an error check
+        elif self._is_followed(name, bool(target), arguments):
             result = frame.place(state, target) if target and not is_register(target) else None
             for each in [result] if isinstance(result, Address) else []:
                 self.storage.forget(state, each)
@@ -310,7 +330,7 @@ class Tracer:
             )
         return state
 
-    def _is_followed(self, name: str) -> bool:
+    def _is_followed(self, name: str, has_result: bool, arguments: Sequence[Value]) -> bool:
         function = self.program.functions.get(name)
         if (
             not function
@@ -321,7 +341,14 @@ class Tracer:
             return False
         longest = _LONGEST_STANDARD_HELPER if library.is_standard(name) else _LONGEST_HELPER
         matters = name in self.launching or name in self.querying
-        return len(self._callers) < _DEEPEST_CALL and (matters or len(function.text) <= longest)
+        may_tell = has_result or any(
+            isinstance(a, Address) and a.name in self.storage.variables for a in arguments
+        )
+        # Nested loops do a program's work, and choose no sizes.
+        is_simple = (
+            f"loop depth {2 if may_tell else 1}" not in function.text and len(function.text) <= longest
+        )
+        return len(self._callers) < _DEEPEST_CALL and (matters or is_simple)
 
 
 def _is_scalar(operand: str) -> bool:

@@ -1,0 +1,83 @@
+"""The hover on a launch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from warpgauge.model import Gpu, Kernel, Launch
+from warpgauge.views.editor.blocks import Block, LabelledRows, Table, Title
+from warpgauge.views.editor.hint import Freshness
+from warpgauge.views.editor.hover import freshness_note
+from warpgauge.views.text import counted, percent, residency, shortened, size
+
+_MOST_INSTANCES, _MOST_SIZES = 4, 8
+_UNKNOWN = "known only at run time"
+
+
+def launch_hover(
+    launches: Sequence[Launch], kernels: Iterable[Kernel], gpu: Gpu | None, freshness: Freshness
+) -> list[Block]:
+    by_instance: dict[str, list[Launch]] = {}
+    for launch in sorted(launches, key=lambda each: (each.block is None, each.block or 0)):
+        by_instance.setdefault(launch.mangled_name, []).append(launch)
+    launched = {each.mangled_name: each for each in kernels if each.arch == launches[0].arch}
+    blocks = freshness_note(freshness)
+    for name, cases in list(by_instance.items())[:_MOST_INSTANCES]:
+        facts = _facts_of_several(cases) if cases[1:] else _facts(cases[0], gpu)
+        blocks += [
+            Title(shortened(cases[0].kernel), f"launch on {cases[0].arch}"),
+            LabelledRows([*facts, *_what_works(cases, launched.get(name))]),
+        ]
+        if cases[1:] and (rows := [_row(each) for each in cases if each.block][:_MOST_SIZES]):
+            blocks.append(Table([("Block", "Dynamic shared", "Occupancy", "Blocks/SM"), *rows]))
+    more = len(by_instance) - _MOST_INSTANCES
+    return [*blocks, f"And {more} more instances."] if more > 0 else blocks
+
+
+def _facts(launch: Launch, gpu: Gpu | None) -> Iterator[tuple[str, str]]:
+    yield "Block", _UNKNOWN if launch.block is None else counted(launch.block, "thread")
+    yield "Grid", _UNKNOWN if launch.grid is None else counted(launch.grid, "block")
+    if launch.dynamic_shared_bytes != 0:
+        yield (
+            "Dynamic shared",
+            _UNKNOWN if launch.dynamic_shared_bytes is None else size(launch.dynamic_shared_bytes),
+        )
+    if launch.failure:
+        yield "Fails", launch.failure
+    elif now := launch.occupancy:
+        yield "Occupancy", f"{percent(now.occupancy)}: {residency(now)}"
+        if launch.grid and gpu and gpu.sm_count and now.blocks_per_sm:
+            wave = gpu.sm_count * now.blocks_per_sm
+            yield (
+                "Waves",
+                f"{launch.grid / wave:,.2f} on {gpu.name} ({gpu.sm_count} SMs take {wave:,} blocks at once)",
+            )
+
+
+def _facts_of_several(cases: Sequence[Launch]) -> Iterator[tuple[str, str]]:
+    sizes = [str(each) for each in dict.fromkeys(each.block for each in cases if each.block)]
+    named = ", ".join(sizes[:_MOST_SIZES] + ["…"] * (len(sizes) > _MOST_SIZES))
+    has_others = any(each.block is None for each in cases)
+    yield (
+        "Block",
+        f"{named} threads" + (f", or a size {_UNKNOWN}" if has_others else "") if sizes else _UNKNOWN,
+    )
+    if failure := next((each.failure for each in cases if each.failure), None):
+        yield "Fails", failure
+
+
+def _row(launch: Launch) -> tuple[str, ...]:
+    shared = "?" if launch.dynamic_shared_bytes is None else size(launch.dynamic_shared_bytes)
+    if not launch.occupancy:
+        return str(launch.block), shared, "fails" if launch.failure else "?", "0" if launch.failure else "?"
+    return str(launch.block), shared, percent(launch.occupancy.occupancy), str(launch.occupancy.blocks_per_sm)
+
+
+def _what_works(cases: Sequence[Launch], kernel: Kernel | None) -> Iterator[tuple[str, str]]:
+    ranges = list(dict.fromkeys(words for each in cases for words in each.works_for))
+    if kernel and any(each.block is None for each in cases):
+        ranges.insert(0, f"blocks of up to {kernel.max_block} threads")
+    if ranges:
+        yield "Works for", "; ".join(ranges)
+    if assumed := dict.fromkeys(words for each in cases for words in each.assumed):
+        yield "Assumes", ", ".join(assumed)
