@@ -10,7 +10,7 @@ from warpgauge.model import Location
 from warpgauge.ptx.module import Function, Module
 from warpgauge.ptx.positions import by_position
 
-_STATEMENT = re.compile(r"^\s*(?:@!?%?\w+\s+)?([a-z][\w.:]*)\s*([^;]*);", re.MULTILINE)
+_STATEMENT = re.compile(r"^\s*(?:([\w$]+):(?!:)|(?:@!?(%?\w+)\s+)?([a-z][\w.:]*)\s*([^;]*);)", re.MULTILINE)
 REGISTER = re.compile(r"%\w+")
 
 
@@ -19,6 +19,8 @@ class Operation:
     opcode: str  # such as ld.local.u32
     operands: str
     places: tuple[Location, ...]  # its own line, then each call that it was inlined at; may be empty
+    guard: str | None = None  # the predicate that it runs under
+    labels: tuple[str, ...] = ()  # those that stand before it
 
     @property
     def results(self) -> list[str]:
@@ -55,7 +57,12 @@ class Operation:
 
 
 def operations(module: Module, function: Function) -> Iterator[Operation]:
+    labels: tuple[str, ...] = ()
     for code, chain in by_position(function.body, module.files):
         places = tuple(place for place in chain if place.line) if chain and chain[0].line else ()
-        for opcode, operands in _STATEMENT.findall(code):
-            yield Operation(opcode, operands.strip(), places)
+        for label, guard, opcode, operands in _STATEMENT.findall(code):
+            if label:
+                labels += (label,)
+            else:
+                yield Operation(opcode, operands.strip(), places, guard or None, labels)
+                labels = ()
