@@ -76,7 +76,8 @@ class Analyzer:
         snapshot = request.project.snapshot
         analysis = Analysis(snapshot, request.project.settings, Report(snapshot.path))
         with closing(backend.artifacts(request)) as artifacts:
-            for artifact in artifacts:
+            for whole in artifacts:
+                artifact = whole.with_only(snapshot.only) if snapshot.only else whole
                 if artifact.provisional:
                     early = Report(snapshot.path, (artifact.compilation,), artifact.kernels, provisional=True)
                     yield replace(analysis, report=replace(early, may_launch=artifact.may_launch))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Compilation, Kernel, Template
@@ -22,3 +22,7 @@ class Artifact:
     may_launch: bool = False  # `host_calls` may find something
     # Finds the host code's launches. About as slow as the compile, so it is called only when they are needed.
     host_calls: Callable[[], HostCalls] = field(default=HostCalls, compare=False)
+
+    def with_only(self, is_wanted: Callable[[Kernel], bool]) -> Artifact:
+        """The checks then see no other kernel. `code` still has them all."""
+        return replace(self, kernels=tuple(filter(is_wanted, self.kernels)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -112,6 +112,7 @@ class Snapshot:
     options: Mapping[str, object] = field(default_factory=dict)  # these override warpgauge.toml
     flags: tuple[str, ...] = ()  # typed on the command line, and so never filtered
     roots: tuple[str, ...] = ()  # the editor's workspace folders
+    only: Callable[[Kernel], bool] | None = None  # the kernels to report and check, if not all
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.launches.verdicts import LaunchVerdicts, RefusedLaunch, judged_launches
+from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Kernel, LaunchCause
 from warpgauge.model.facts import HostCalls
 from warpgauge.ptx.device_calls import device_calls
+from warpgauge.source.text import Lines
 from warpgauge.toolchain.options import is_debug
 
 
@@ -41,6 +44,23 @@ def launch_verdicts(
         for each in verdicts.refused
     )
     return replace(verdicts, refused=tuple(refused))
+
+
+def of_its_kernels(verdicts: LaunchVerdicts, artifact: Artifact, text_of: TextOf) -> LaunchVerdicts:
+    """Without the launches of kernels that were left out. One of an unknown instance goes by its name."""
+    if not artifact.code or len(artifact.kernels) == len(artifact.code.kernels):
+        return verdicts
+    mangled = {kernel.mangled_name for kernel in artifact.kernels}
+    names = {kernel.name.partition("<")[0].rpartition("::")[2] for kernel in artifact.kernels}
+
+    def is_wanted(refused: RefusedLaunch) -> bool:
+        if refused.kernel:
+            return refused.kernel.mangled_name in mangled
+        line = Lines(text_of(refused.place.path))[refused.place.line]
+        return not names.isdisjoint(re.findall(r"\w+", line))
+
+    launches = tuple(each for each in verdicts.launches if each.mangled_name in mangled)
+    return LaunchVerdicts(launches, tuple(filter(is_wanted, verdicts.refused)))
 
 
 def _lacks_registers(refused: RefusedLaunch) -> bool:
