@@ -184,3 +184,13 @@ def test_flags_are_portable_and_a_change_of_them_or_of_accuracy_is_told(run, run
     assert (
         "without -Iinclude" in about_flags and "exact in the baseline, and approximate now" in about_accuracy
     )
+
+
+def test_a_record_that_left_out_a_static_kernels_array_still_passes(run, tmp_path):
+    text = "static __global__ void k(float* p, int n) { float a[200] = {}; a[n] = 1; *p = a[n + 1]; }\n"
+    write(tmp_path, {"k.cu": text + "void run(float* p) { k<<<1, 1>>>(p, 1); }\n"})
+    run(*RECORD, "--arch", "sm_90", "--", "-rdc=true")
+    recorded = (tmp_path / "base.json").read_text()
+    assert '"local_bytes": 800' in recorded
+    write(tmp_path, {"base.json": recorded.replace('"local_bytes": 800', '"local_bytes": 0')})
+    run(*CHECK, "--", "-rdc=true")

@@ -64,16 +64,58 @@ class LocalUse:
     local_bytes: Mapping[str, int] = field(default_factory=dict)  # where only the machine code could tell
 
 
+class Index(IntEnum):
+    """What an index depends on. A higher value is harder to make constant."""
+
+    CONSTANT = 0
+    FIXED_LOOP = 1  # the counters of loops that could be unrolled
+    OPEN_LOOP = 2  # a counter whose steps or end are known only at run time
+    DATA = 3
+
+
+@dataclass(frozen=True)
+class Indexing:
+    """A load or store whose index is not a constant."""
+
+    places: tuple[Location, ...]  # its line, then each call in the user's files that led there
+    index: Index
+    is_store: bool
+    in_callee: bool  # in a function that is not inlined
+    in_library: bool  # in a library's code that the line uses, such as the operators of __half
+
+
 @dataclass(frozen=True)
 class LocalObject:
-    """An array or a copied parameter that a kernel keeps in local memory. It is not a register spill."""
+    """A part of a frame, which holds arrays or a copied parameter. It is not a register spill."""
 
     size_bytes: int
-    indexed_at: tuple[Location, ...]  # the likeliest cause first
-    by_loop_counter: bool = False  # no index depends on data
+    indexings: tuple[Indexing, ...]  # the likeliest cause first
     parameter: int | None = None  # the index of the kernel's parameter that this is a copy of
     is_written: bool = False  # the copy is changed
     passed_to: str | None = None  # a function, not inlined, that is given its address
+    is_unpadded: bool = False  # the size is surely that of the largest thing in it
+
+    @property
+    def indexed_at(self) -> tuple[Location, ...]:
+        return tuple(dict.fromkeys(each.places[0] for each in self.indexings if not each.in_library))
+
+
+@dataclass(frozen=True)
+class LocalArray:
+    """A variable of the source that a run-time index keeps in local memory: an array, or what holds one."""
+
+    name: str | None
+    declared_at: Location | None
+    size_bytes: int
+    is_size_exact: bool  # else it is the size of the part of the frame that holds it
+    indexed_at: tuple[Location, ...]  # the likeliest cause first
+    index: Index
+    passed_to: str | None
+
+
+@dataclass(frozen=True)
+class LocalArrays:
+    arrays: Mapping[str, Sequence[LocalArray]] = field(default_factory=dict)  # by mangled name
 
 
 @dataclass(frozen=True)

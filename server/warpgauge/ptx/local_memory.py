@@ -6,42 +6,36 @@ Nothing found here is a register spill: ptxas makes spills later, so PTX has non
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from enum import IntEnum
-from functools import cached_property
 
 from warpgauge.model import Location
-from warpgauge.model.facts import LocalObject
-from warpgauge.ptx.instructions import REGISTER, Operation, operations
+from warpgauge.model.facts import Index, Indexing, LocalObject
+from warpgauge.ptx.flow import Flow
+from warpgauge.ptx.instructions import REGISTER, Operation
 from warpgauge.ptx.module import Function, Module
 
 _DEPOT = re.compile(r"__local_depot\d+\[(\d{1,12})\]")
+_PADDED_DEPOT = re.compile(r"\.align (?![124] )\d+ \.b8\s+__local_depot")
 _AGGREGATE = re.compile(r"\.b8\s+([\w$]+_param_(\d{1,4}))\[(\d{1,9})\]")
 _FRAME_ADDRESS = re.compile(r"%SPL?,\s*(\d{1,12})")
 _MOVES_ADDRESS = ("add.", "sub.", "or.", "mov.", "cvta.", "cvt.", "selp.", "mad.")
 _MOVES_VALUE = ("mov.", "cvt.", "prmt.", "bfi.", "bfe.", "shl.", "shr.", "or.", "and.")
 _ACCESS = re.compile(r"(?:ld|st|atom|red)\.(?!.*(?:global|shared|const))")
-_FROM_OUTSIDE = re.compile(r"%(?:n?tid|n?ctaid|laneid|warpid|clock)")
 # The table that sin, cos and tan use for large arguments. Their inlined code has the user's line number.
 _TRIGONOMETRY_TABLE, _TRIGONOMETRY_BYTES = "__cudart_i2opi", 48
-_MOST_PADDING = 16
+MOST_PADDING = 16
 # Functions of the math library and of the device runtime, which nvcc adds to a module or links with it.
-_LIBRARY = re.compile(r"__internal_|__nv_|__cuda|cuda[A-Z]|vprintf$|__assertfail$")
-
-
-class _Index(IntEnum):
-    CONSTANT = 0
-    COUNTER = 1
-    DATA = 2
+# Under -rdc the user's own static functions start with __nv_static_.
+_LIBRARY = re.compile(r"__internal_|__nv_(?!static_)|__cuda|cuda[A-Z]|vprintf$|__assertfail$")
 
 
 @dataclass(frozen=True)
 class _Access:
     operation: Operation
-    index: _Index
+    index: Index
     callee: str | None = None
+    calls: tuple[Location, ...] = ()  # the lines that lead to the callee, innermost first
 
 
 @dataclass(frozen=True)
@@ -65,53 +59,10 @@ def uses_library_frame(function: Function) -> bool:
     )
 
 
-class _Code:
-    """One function, with the operations that read each register."""
-
-    def __init__(self, module: Module, function: Function) -> None:
-        self.operations = list(operations(module, function))
-        self.writes = Counter(register for each in self.operations for register in each.results)
-        self.readers: dict[str, list[int]] = {}
-        for number, operation in enumerate(self.operations):
-            for register in set(REGISTER.findall(operation.inputs)):
-                self.readers.setdefault(register, []).append(number)
-
-    def derived(self, registers: Iterable[str], through: Callable[[str], bool]) -> set[str]:
-        found = set(registers)
-        waiting = list(found)
-        while waiting:
-            for number in self.readers.get(waiting.pop(), ()):
-                if through(self.operations[number].opcode):
-                    new = set(self.operations[number].results) - found
-                    found |= new
-                    waiting += new
-        return found
-
-    @cached_property
-    def varying(self) -> set[str]:
-        """The registers whose values depend on memory, parameters or the thread."""
-        sources = (
-            op for op in self.operations if op.opcode.startswith("ld") or _FROM_OUTSIDE.match(op.inputs)
-        )
-        return self.derived((register for each in sources for register in each.results), lambda _: True)
-
-    def call_after(self, number: int) -> str | None:
-        """The function that an operation stores an argument for."""
-        return next((each.callee for each in self.operations[number : number + 400] if each.callee), None)
-
-    def addresses_of(self, symbol: str) -> list[str]:
-        moves = (
-            each
-            for each in self.operations
-            if each.opcode.startswith("mov.") and each.inputs.startswith(symbol)
-        )
-        return [register for each in moves for register in each.results]
-
-
 class LocalMemory:
     def __init__(self, module: Module, is_users: Callable[[str], bool]) -> None:
         self._module, self._is_users = module, is_users
-        self._codes: dict[str, _Code] = {}
+        self._codes: dict[str, Flow] = {}
 
     def objects(self, kernel: Function) -> Iterator[LocalObject]:
         """Local-memory objects of user code in the kernel and its callees. `passed_to` is a mangled name."""
@@ -142,13 +93,13 @@ class LocalMemory:
         for address in code.derived(bases, lambda opcode: opcode.startswith(_MOVES_ADDRESS)):
             for number in code.readers.get(address, ()):
                 if code.operations[number].opcode.startswith("st.param") and (
-                    callee := code.call_after(number)
+                    call := code.call_after(number)
                 ):
-                    yield callee
+                    yield call.callee or ""
 
-    def _code(self, name: str) -> _Code:
+    def _code(self, name: str) -> Flow:
         if name not in self._codes:
-            self._codes[name] = _Code(self._module, self._module.functions[name])
+            self._codes[name] = Flow(self._module, self._module.functions[name])
         return self._codes[name]
 
     def _objects_in(self, function: Function, frame_bytes: int) -> Iterator[LocalObject]:
@@ -173,9 +124,7 @@ class LocalMemory:
         for start, end in zip(starts, [*starts[1:], frame_bytes], strict=False):
             accesses = list(self._accesses(function.name, bases[start]))
             accesses += [
-                _Access(op, _Index.CONSTANT)
-                for op in direct
-                if op.address[0] and start <= op.address[1] < end
+                _Access(op, Index.CONSTANT) for op in direct if op.address[0] and start <= op.address[1] < end
             ]
             library = {
                 each.operation.places for each in accesses if from_table.intersection(each.operation.stored)
@@ -186,21 +135,26 @@ class LocalMemory:
             yield end - start, bases[start], accesses
 
     def _object(self, function: Function, size: int, accesses: list[_Access]) -> LocalObject | None:
-        indexed = [
-            each
+        indexed = {
+            Indexing(
+                (*own, *self._users_own(each.calls)),
+                each.index,
+                is_store=each.operation.opcode.startswith("st."),
+                in_callee=bool(each.callee),
+                in_library=own[0] != each.operation.places[0],
+            )
             for each in accesses
-            if each.index and each.operation.places and self._is_users(each.operation.places[0].path)
-        ]
-        indexed.sort(key=lambda each: -each.index)
+            if each.index and (own := self._users_own(each.operation.places))
+        }
         found = LocalObject(
             size,
-            tuple(dict.fromkeys(each.operation.places[0] for each in indexed)),
-            by_loop_counter=bool(indexed) and indexed[0].index == _Index.COUNTER,
+            tuple(sorted(indexed, key=_likeliest_first)),
             passed_to=next((each.callee for each in accesses if each.callee), None),
+            is_unpadded=size == declared_bytes(function) and not _PADDED_DEPOT.search(function.body),
         )
         stores = [each for each in accesses if each.operation.opcode.startswith("st.") and not each.callee]
         for symbol, number, size_text in _AGGREGATE.findall(function.header) if function.is_entry else ():
-            if 0 <= size - (parameter_bytes := int(size_text)) < _MOST_PADDING:
+            if 0 <= size - (parameter_bytes := int(size_text)) < MOST_PADDING:
                 loaded = self._loaded(function, symbol, lambda opcode: opcode.startswith(_MOVES_VALUE))
                 copies = [each for each in stores if loaded.issuperset(each.operation.stored)]
                 if any(each.index for each in copies) or 2 * sum(map(_bytes_of, copies)) > parameter_bytes:
@@ -214,6 +168,9 @@ class LocalMemory:
                         is_written=written > len(copies),
                     )
         return found if indexed else None
+
+    def _users_own(self, places: tuple[Location, ...]) -> tuple[Location, ...]:
+        return tuple(place for place in places if self._is_users(place.path))
 
     def _loaded(self, function: Function, symbol: str, through: Callable[[str], bool]) -> set[str]:
         """The registers whose value comes from the memory at a symbol."""
@@ -229,7 +186,7 @@ class LocalMemory:
         return code.derived((register for each in loads for register in each.results), through)
 
     def _accesses(
-        self, name: str, registers: list[str], index: _Index = _Index.CONSTANT, callers: tuple[str, ...] = ()
+        self, name: str, registers: list[str], index: Index = Index.CONSTANT, callers: tuple[str, ...] = ()
     ) -> Iterator[_Access]:
         """The loads and stores through these addresses and all that are computed from them."""
         code = self._code(name)
@@ -249,28 +206,42 @@ class LocalMemory:
                 if operation.opcode.startswith("st.param"):
                     yield from self._in_callee(code, number, level, (*callers, name))
                 elif _ACCESS.match(operation.opcode) and operation.address[0] == address:
-                    yield _Access(operation, level)
+                    is_open = level == Index.FIXED_LOOP and not code.follows_fixed_loops(address)
+                    yield _Access(operation, Index.OPEN_LOOP if is_open else level)
 
     def _in_callee(
-        self, code: _Code, number: int, index: _Index, callers: tuple[str, ...]
+        self, code: Flow, number: int, index: Index, callers: tuple[str, ...]
     ) -> Iterator[_Access]:
         slot, offset = code.operations[number].address
-        name = code.call_after(number)
-        if name and name in self._module.functions and name not in callers and slot.startswith("param"):
+        call = code.call_after(number)
+        name = call and call.callee
+        if (
+            call
+            and name
+            and name in self._module.functions
+            and name not in callers
+            and slot.startswith("param")
+        ):
             wanted = f"{name}_param_{slot.removeprefix('param')}", offset
             loads = (each for each in self._code(name).operations if each.address == wanted)
             registers = [register for each in loads for register in each.results]
             yield from (
-                replace(each, callee=name) for each in self._accesses(name, registers, index, callers)
+                replace(each, callee=name, calls=(*each.calls, *call.places))
+                for each in self._accesses(name, registers, index, callers)
             )
 
 
-def _index_added(code: _Code, operation: Operation, address: str) -> _Index:
+def _likeliest_first(indexing: Indexing) -> tuple[object, ...]:
+    places = [(each.path, each.line) for each in reversed(indexing.places)]
+    return -indexing.index, places, not indexing.is_store, indexing.in_callee, indexing.in_library
+
+
+def _index_added(code: Flow, operation: Operation, address: str) -> Index:
     others = set(REGISTER.findall(operation.inputs)) - {address}
     if others:
-        return _Index.DATA if others & code.varying else _Index.COUNTER
-    is_stepped = any(code.writes[register] > 1 for register in operation.results)
-    return _Index.COUNTER if is_stepped else _Index.CONSTANT
+        return Index.DATA if others & code.varying else Index.FIXED_LOOP
+    is_stepped = any(map(code.is_stepped, operation.results))
+    return Index.FIXED_LOOP if is_stepped else Index.CONSTANT
 
 
 def _bytes_of(store: _Access) -> int:

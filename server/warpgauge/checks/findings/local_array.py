@@ -2,50 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from warpgauge.checks.check import Check, Subject, TextOf
-from warpgauge.checks.local_objects import is_argument_copy, objects_by_size
-from warpgauge.checks.places import code_location
+from warpgauge.checks.check import Check, Subject
 from warpgauge.model import Code, Finding, Kernel, Related, Severity
-from warpgauge.model.facts import LocalObject, LocalUse
-from warpgauge.source.arrays import indexed_arrays
-from warpgauge.source.text import Lines
+from warpgauge.model.facts import Index, LocalArray, LocalArrays
 
-_MOST_RELATED = 8
+_MOST_RELATED, _MOST_NAMED = 8, 8
+_BYTES_IN_ALL_REGISTERS = 255 * 4
+_CAUSES = {
+    Index.FIXED_LOOP: (
+        "it is indexed in a loop that is not unrolled",
+        "unroll the loop fully (#pragma unroll)",
+    ),
+    Index.OPEN_LOOP: (
+        "it is indexed by a count that is known only at run time",
+        "index it with constants, or use shared memory",
+    ),
+    Index.DATA: ("it is indexed at run time", "index it with constants, or use shared memory"),
+}
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    for kernel, each in objects_by_size(subject):
-        if each.indexed_at and not is_argument_copy(kernel, each, subject.text_of):
-            yield _finding(kernel, each, subject.text_of)
+    """One finding for each array of the source, however many kernels and instances have it."""
+    arrays = subject.fact(LocalArrays).arrays
+    pairs = [(kernel, each) for kernel in subject.kernels for each in arrays.get(kernel.mangled_name, ())]
+    users: dict[object, list[tuple[Kernel, LocalArray]]] = {}
+    for kernel, array in sorted(pairs, key=lambda pair: -pair[1].size_bytes):
+        users.setdefault(array.declared_at or array.indexed_at[0], []).append((kernel, array))
+    return map(_finding, users.values())
 
 
-def _finding(kernel: Kernel, array: LocalObject, text_of: TextOf) -> Finding:
-    first, *others = array.indexed_at
-    text = text_of(first.path)
-    place, name, related = code_location(first, text), "An array", []
-    candidates = indexed_arrays(text, first.line)
-    if len({each.name for each in candidates}) == 1:
-        place, name = Lines(text).location(first.path, candidates[0].use), candidates[0].name
-        declared = Lines(text).location(first.path, candidates[0].declaration)
-        related.append(Related(declared, f"{name} is declared here"))
-    related += [
-        Related(code_location(each, text_of(each.path)), "also indexed at run time")
-        for each in others[:_MOST_RELATED]
-    ]
+def _finding(users: Sequence[tuple[Kernel, LocalArray]]) -> Finding:
+    kernel, array = users[0]
+    place, *others = array.indexed_at
+    related = [Related(array.declared_at, f"{array.name} is declared here")] if array.declared_at else []
+    related += [Related(each, "also indexed at run time") for each in others[:_MOST_RELATED]]
+    cause, fix = _CAUSES[array.index]
     if array.passed_to:
         cause = f"its address goes to {array.passed_to}, which is not inlined, and it is indexed at run time"
         fix = "inline that function and index with constants"
-    elif array.by_loop_counter:
-        cause, fix = "it is indexed in a loop that is not unrolled", "unroll the loop fully (#pragma unroll)"
-    else:
-        cause, fix = "it is indexed at run time", "index it with constants, or use shared memory"
+    if array.size_bytes > _BYTES_IN_ALL_REGISTERS:
+        fix = "it is larger than all of a thread's registers, so make it smaller, or use shared memory"
     message = (
-        f"{name} takes {array.size_bytes:,} bytes of local memory in each thread of {kernel.name}, "
-        f"because {cause}. More registers would not help: {fix}."
+        f"{array.name or 'An array'} takes {_amount(array)} of local memory in each thread of {kernel.name}, "
+        f"because {cause}. More registers would not help: {fix}.{_other_users(users)}"
     )
     return CHECK.finding(place, message, kernel, related)
+
+
+def _amount(array: LocalArray) -> str:
+    return f"{'' if array.is_size_exact else 'up to '}{array.size_bytes:,} bytes"
+
+
+def _other_users(users: Sequence[tuple[Kernel, LocalArray]]) -> str:
+    """Names every other kernel. Only a template's further instances may be left as a count."""
+    largest: dict[str, tuple[Kernel, LocalArray]] = {}
+    for kernel, array in users:
+        largest.setdefault(kernel.mangled_name, (kernel, array))
+    names, definitions, unnamed = list[str](), set[object](), 0
+    for kernel, array in largest.values():
+        if len(names) > _MOST_NAMED and (kernel.path, kernel.line) in definitions:
+            unnamed += 1
+            continue
+        definitions.add((kernel.path, kernel.line))
+        is_overloaded = sum(each.name == kernel.name for each, _ in largest.values()) > 1
+        name = kernel.signature if is_overloaded else kernel.name
+        names.append(name if array.size_bytes == users[0][1].size_bytes else f"{name} ({_amount(array)})")
+    rest = f", and {unnamed} more of their instances" if unnamed else ""
+    return f" It is also in local memory in {', '.join(names[1:])}{rest}." if names[1:] else ""
 
 
 CHECK = Check(
@@ -53,5 +78,6 @@ CHECK = Check(
     Severity.INFORMATION,
     "An array that is indexed at run time lives in local memory",
     run,
-    needs=(LocalUse,),
+    needs=(LocalArrays,),
+    one_per_place=False,
 )

@@ -73,8 +73,11 @@ def _local_use(code: DeviceCode, spilling: Sequence[str], job: Job) -> LocalUse:
 
 
 def _is_accessed(found: LocalObject, instructions: list[Instruction]) -> bool:
-    lines = {each.places[:1] for each in local_accesses(instructions)}
-    return bool(found.passed_to) or any((place,) in lines for place in found.indexed_at)
+    chains = [each.places for each in local_accesses(instructions)]
+    innermost, calling = {p for each in chains for p in each[:1]}, {p for each in chains for p in each[1:]}
+    return bool(found.passed_to) or any(
+        each.places[0] in (calling if each.in_library else innermost) for each in found.indexings
+    )
 
 
 def _spill_lines(instructions: list[Instruction], own: frozenset[str]) -> Counter[Location]:

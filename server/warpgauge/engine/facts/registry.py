@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -12,9 +12,11 @@ from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt
 from warpgauge.engine.backends.backend import Backend, Mode, Request
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.dropped_calls import dropped_calls
 from warpgauge.engine.facts.gaps import gaps
-from warpgauge.engine.facts.launches import launch_verdicts
+from warpgauge.engine.facts.launches import launch_verdicts, of_its_kernels
+from warpgauge.engine.facts.local_arrays import local_arrays
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import ptxas_remarks
 from warpgauge.model import Stage, StageFailure
@@ -22,6 +24,7 @@ from warpgauge.model.facts import (
     CompileErrors,
     DroppedCalls,
     HostCalls,
+    LocalArrays,
     LocalUse,
     PtxasRemarks,
     SettingProblems,
@@ -40,17 +43,29 @@ class Facts:
         recompiled = partial(backend.recompiled, replace(request, mode=Mode()))
         without_debug = partial(recompiled, removing=(Option("G"),))
         relaxed = partial(recompiled, adding=(RELAXED_CONSTEXPR,))
+
+        def with_texts(code: DeviceCode, texts: Mapping[str, str]) -> DeviceCode:
+            return backend.recompiled(replace(request, mode=Mode(), texts={**request.texts, **texts}), code)
+
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
             SettingProblems: (Stage.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
             PtxasRemarks: (Stage.CHECKS, lambda: ptxas_remarks(artifact.code)),
             DroppedCalls: (Stage.CHECKS, lambda: dropped_calls(artifact.code, relaxed)),
             LocalUse: (Stage.LOCAL_MEMORY, lambda: local_use(artifact.code, backend.cache, request.job)),
+            LocalArrays: (
+                Stage.LOCAL_MEMORY,
+                lambda: local_arrays(
+                    artifact.code, artifact.kernels, self.get(LocalUse), text_of, with_texts
+                ),
+            ),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
             LaunchVerdicts: (
                 Stage.LAUNCHES,
-                lambda: launch_verdicts(
-                    artifact.code, self.get(HostCalls), text_of, configures, without_debug
+                lambda: of_its_kernels(
+                    launch_verdicts(artifact.code, self.get(HostCalls), text_of, configures, without_debug),
+                    artifact,
+                    text_of,
                 ),
             ),
         }

@@ -19,6 +19,8 @@ def change(before: Record | None, now: Record, by_version_1: bool) -> Change | N
         )
     if by_version_1:
         now = replace(now, spill_load_bytes=None, local_bytes=None)
+    if _was_undercounted(before, now):
+        before = replace(before, local_bytes=now.local_bytes)
     growth = _growth(before, now, by_version_1)
     if max(growth) > 0:
         return Change.REGRESSED
@@ -48,6 +50,13 @@ def _growth(before: Record, now: Record, by_version_1: bool) -> list[int]:
     if not by_version_1 and before.local_bytes is None and now.stack_bytes < before.stack_bytes:
         growth.append(now.stack_bytes - before.stack_bytes)
     return growth
+
+
+def _was_undercounted(before: Record, now: Record) -> bool:
+    """Older records leave out the arrays of static functions under -rdc. No other figure differs then."""
+    is_more = before.local_bytes is not None and (now.local_bytes or 0) > before.local_bytes
+    figures = [(r.registers, r.stack_bytes, r.spill_store_bytes, r.spill_load_bytes) for r in (before, now)]
+    return is_more and before.stack_bytes > 0 and figures[0] == figures[1]
 
 
 def _is_padding(before: Record, now: Record) -> bool:
