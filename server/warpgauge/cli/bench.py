@@ -6,6 +6,7 @@ import argparse
 
 from warpgauge.base.jobs import Job
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
+from warpgauge.cli.one_kernel import KERNEL_HELP, asking_which
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.bench.benchmark import benchmark
 from warpgauge.features.bench.choice import kernel_named
@@ -16,7 +17,7 @@ from warpgauge.views.pages.benchmark import benchmark_json, benchmark_text
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
-    parser.add_argument("--kernel", required=True, metavar="NAME", help="such as saxpy or 'tile<16>'")
+    parser.add_argument("--kernel", required=True, metavar="NAME", help=KERNEL_HELP)
     given = parser.add_argument_group("the run", "Each of these overrides its part of the kernel's comment.")
     given.add_argument(
         "--arg", action="append", metavar="NAME=VALUE", help="such as n=1<<20 or 'x=float[n] random'"
@@ -44,7 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
         items(",".join(arguments.block or ())),
     )
     analysis = Analyzer().analyze(snapshot)
-    result = benchmark(analysis, kernel_named(analysis, arguments.kernel, options), Job(), options)
+    kernel = asking_which(lambda name: kernel_named(analysis, name, options), arguments.kernel)
+    result = benchmark(analysis, kernel, Job(), options)
     if arguments.format == "json":
         print_json(benchmark_json(result))
     else:

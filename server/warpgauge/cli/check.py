@@ -6,11 +6,13 @@ import argparse
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from warpgauge.checks.findings.over_budget import is_about
 from warpgauge.cli.check_baseline import Gate
 from warpgauge.cli.check_output import FORMATS, CheckRun, add_to_summary, print_outcome, print_refusal
 from warpgauge.cli.many_files import Checked, add_paths, check_files, files_of
+from warpgauge.cli.selection import Selection, add_patterns
 from warpgauge.features.baseline.compare import is_version_1
 from warpgauge.features.baseline.file import read_baseline
 from warpgauge.model import WarpgaugeError
@@ -25,6 +27,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_paths(parser, FORMATS)
+    add_patterns(parser)
     parser.add_argument("--baseline", metavar="FILE", help="fail if a kernel is worse than this records")
     parser.add_argument(
         "--shard", type=_shard, default=(1, 1), metavar="I/N", help="check the Ith of N parts of the files"
@@ -47,15 +50,31 @@ def run(arguments: argparse.Namespace) -> int:
 def _outcome(arguments: argparse.Namespace) -> CheckRun:
     baseline = None if arguments.baseline is None else read_baseline(arguments.baseline)
     has_old_records = baseline is not None and any(is_version_1(baseline, file) for file in baseline)
-    (shard, shards), files = arguments.shard, files_of(arguments, without_scripts=has_old_records)
-    files = sorted(files)[shard - 1 :: shards] if shards > 1 else files
+    (shard, shards), all_files = arguments.shard, files_of(arguments, without_scripts=has_old_records)
+    files = sorted(all_files)[shard - 1 :: shards] if shards > 1 else all_files
     if baseline is None:
         checked, comparison = check_files(files, arguments, lambda _: ()), None
     else:
         checked, comparison = Gate(baseline, arguments).check(files)
-    is_whole = shards == 1 and all(map(os.path.isdir, arguments.paths))
-    notes = *(comparison.notes if comparison else ()), *(_unmatched_budgets(checked) if is_whole else ())
-    return CheckRun(checked, comparison, notes)
+    notes = list(comparison.notes if comparison else ())
+    if arguments.kernel:
+        notes += _unmatched_patterns(checked, [each for each in all_files if each not in files], arguments)
+        checked = [replace(each, report=replace(each.report, not_instantiated=())) for each in checked]
+    elif shards == 1 and all(map(os.path.isdir, arguments.paths)):
+        notes += _unmatched_budgets(checked)
+    return CheckRun(checked, comparison, tuple(notes), is_narrowed=bool(arguments.kernel))
+
+
+def _unmatched_patterns(
+    checked: Sequence[Checked], of_other_shards: Sequence[str], arguments: argparse.Namespace
+) -> Iterator[str]:
+    """Refuses a pattern that matches nothing, unless a file that may hold the kernel fails the run anyway."""
+    rest = Selection.of(arguments).unmatched(kernel for each in checked for kernel in each.report.kernels)
+    if rest.patterns and any(each.has_no_figures and not each.is_excused for each in checked):
+        yield f"In the files that compile, {rest.complaint}."
+    elif rest.patterns:
+        others = check_files(of_other_shards, arguments, lambda _: ())
+        rest.require_matches(kernel for each in others for kernel in each.report.kernels)
 
 
 def _unmatched_budgets(checked: Sequence[Checked]) -> Iterator[str]:

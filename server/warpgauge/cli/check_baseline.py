@@ -13,6 +13,7 @@ from warpgauge.base.paths import canonical
 from warpgauge.checks.findings.regression import regression
 from warpgauge.checks.policy import shown
 from warpgauge.cli.many_files import Checked, check_files
+from warpgauge.cli.selection import Selection
 from warpgauge.features.baseline.compare import compared, is_version_1, usual_archs
 from warpgauge.features.baseline.names import Names
 from warpgauge.features.baseline.version_1 import Attribution
@@ -39,7 +40,14 @@ class Gate:
             for each in check_files(files, self._arguments, self._archs, self._is_old)
         ]
         reports, is_first = [each.report for each in checked], self._arguments.shard[0] == 1
-        comparison, regressed = compared(reports, self._baseline, self._names, self._path, is_first)
+        comparison, regressed = compared(
+            reports,
+            self._baseline,
+            self._names,
+            self._path,
+            is_first,
+            Selection.of(self._arguments).has_signature,
+        )
         results, excused = [], set[Difference]()
         for each in checked:
             file = self._names.of(each.report.path)

@@ -33,6 +33,7 @@ class CheckRun:
     checked: Sequence[Checked]
     comparison: Comparison | None
     notes: tuple[str, ...]
+    is_narrowed: bool = False  # by --kernel, so that a file without kernels is of no interest
 
     @cached_property
     def whole(self) -> Report:
@@ -44,7 +45,12 @@ class CheckRun:
 
     @property
     def reports(self) -> list[Report]:
-        return [each.report for each in self.checked if not each.is_refused]
+        reports = [each.report for each in self.checked if not each.is_refused]
+        return [
+            each
+            for each in reports
+            if each.kernels or each.diagnostics or each.failed or not self.is_narrowed
+        ]
 
 
 def _root() -> str:

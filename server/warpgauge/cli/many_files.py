@@ -16,6 +16,7 @@ from warpgauge.checks.findings.compile_error import could_not_compile
 from warpgauge.checks.findings.not_checked import not_checked
 from warpgauge.checks.policy import shown
 from warpgauge.cli.compiling import add_options, positive, progress_bar, snapshot_of
+from warpgauge.cli.selection import Selection
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.attempt import internal_failure
@@ -77,9 +78,10 @@ def check_files(
 
     `usual_archs` gives the architectures for a file whose build and settings name none.
     """
+    selection = Selection.of(arguments)
     analyzer, snapshots = (
         Analyzer(len(files)),
-        [_snapshot(file, arguments, without_scripts(file)) for file in files],
+        [selection.narrowed(_snapshot(file, arguments, without_scripts(file))) for file in files],
     )
     with progress_bar("Compiling", len(files)) as advance:
 

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import sys
+from collections.abc import Callable
 
 from warpgauge.base.jobs import Job
 from warpgauge.binary.containers import is_prebuilt
 from warpgauge.cli.compiling import snapshot_of
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.features.kernel_choice import first_analysis, instances_named, most_demanding
+from warpgauge.features.kernel_choice import AmbiguousName, first_analysis, instances_named, most_demanding
 from warpgauge.model import Kernel, WarpgaugeError
+from warpgauge.views.text import one_line
+
+KERNEL_HELP = "such as saxpy or 'tile<16>', and for an overload saxpy:12 by its line or 'saxpy(float*, int)'"
 
 
 def add_kernel(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +24,7 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
         "--kernel",
         required=True,
         metavar="NAME",
-        help="such as saxpy or 'tile<16>'; a template's name alone is its most demanding instance",
+        help=f"{KERNEL_HELP}; a template's name alone is its most demanding instance",
     )
 
 
@@ -33,4 +38,27 @@ def chosen_kernel(
     if len(arguments.arch or ()) > 1:
         raise WarpgaugeError(f"{arguments.command} takes one --arch at a time")
     analysis = first_analysis(analyzer.analyses(snapshot_of(arguments.file, arguments), Job()), with_launches)
-    return analysis, most_demanding(instances_named(analysis.report.kernels, arguments.kernel))
+    kernels = analysis.report.kernels
+    return analysis, asking_which(
+        lambda name: most_demanding(instances_named(kernels, name)), arguments.kernel
+    )
+
+
+def asking_which(kernel_named: Callable[[str], Kernel], name: str) -> Kernel:
+    """In a terminal, a name that fits several kernels brings a question. Elsewhere the error lists them."""
+    try:
+        return kernel_named(name)
+    except AmbiguousName as ambiguity:
+        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        from rich.console import Console
+        from rich.prompt import Prompt
+
+        names = {str(number): each for number, each in enumerate(ambiguity.choices, 1)}
+        for number, each in names.items():
+            print(one_line(f"{number:>3}  {each}  {ambiguity.choices[each]}"), file=sys.stderr)
+        try:
+            answer = Prompt.ask("Which kernel", choices=list(names), console=Console(stderr=True))
+        except EOFError:
+            raise ambiguity from None
+        return kernel_named(names[answer])

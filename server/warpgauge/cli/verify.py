@@ -6,6 +6,7 @@ import argparse
 
 from warpgauge.base.jobs import Job
 from warpgauge.cli.compiling import add_options, print_json, snapshot_of
+from warpgauge.cli.selection import Selection, add_patterns
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.verify.verification import verified
 from warpgauge.model import Verdict
@@ -14,11 +15,14 @@ from warpgauge.views.pages.verification import verification_json, verification_t
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
+    add_patterns(parser)
     add_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report = verified(Analyzer(), snapshot_of(arguments.file, arguments), Job())
+    selection = Selection.of(arguments)
+    report = verified(Analyzer(), selection.narrowed(snapshot_of(arguments.file, arguments)), Job())
+    selection.require_matches(report.kernels)
     if arguments.format == "json":
         print_json(verification_json(report))
     else:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 
 from warpgauge.checks.places import signature_of
 from warpgauge.engine.analysis import Analysis, require_figures
+from warpgauge.features.kernel_patterns import KernelPattern, tight
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.source.text import Lines
 
@@ -19,20 +22,39 @@ def first_analysis(series: Iterable[Analysis], with_launches: bool) -> Analysis:
     return analysis
 
 
+class AmbiguousName(WarpgaugeError):
+    """A name that fits several kernels. Each choice is a name that fits only one, and that one's place."""
+
+    def __init__(self, name: str, choices: Mapping[str, str]) -> None:
+        self.choices = choices
+        lines = "".join(f"\n  {shlex.quote(each)}  {about}" for each, about in choices.items())
+        super().__init__(f"{name} fits {len(choices)} kernels; give --kernel a line or a signature:{lines}")
+
+
 def instances_named(kernels: Sequence[Kernel], name: str) -> list[Kernel]:
-    """The instances of one kernel. `name` may leave out the namespace, template arguments or parameters."""
-    wanted = tight(name)
-
-    def spellings(kernel: Kernel) -> set[str]:
-        whole = map(tight, (kernel.name, kernel.signature, kernel.name.partition("<")[0]))
-        return {kernel.mangled_name, *(f"::{each}" for each in whole)}
-
-    found = [k for k in kernels if any(s == wanted or s.endswith(f"::{wanted}") for s in spellings(k))]
+    """The instances of the one kernel that `name` means, as a `KernelPattern`."""
+    found = list(filter(KernelPattern(name).matches, kernels))
     if not found:
         raise WarpgaugeError(f"there is no kernel {name}; the file has {listed(kernels) or 'none'}")
-    if len({(kernel.path, kernel.line) for kernel in found}) > 1:
-        raise WarpgaugeError(f"{name} could be any of {listed(found)}; give one of those")
+    # A function is meant before a template of its name and parameters, as in C++.
+    found = [each for each in found if "(" in name and tight(each.signature) == tight(name)] or found
+    definitions = {_definition(kernel): kernel for kernel in reversed(found)}
+    if len(definitions) > 1:
+        in_order = sorted(definitions.values(), key=lambda each: (each.path, each.line or 0))
+        raise AmbiguousName(name, dict(_choice(each, kernels) for each in in_order))
     return found
+
+
+def _definition(kernel: Kernel) -> object:
+    """A macro may put several kernels on one line."""
+    return kernel.path, kernel.line, kernel.name.partition("<")[0] if "<" in kernel.name else kernel.signature
+
+
+def _choice(kernel: Kernel, kernels: Sequence[Kernel]) -> tuple[str, str]:
+    by_line = f"{kernel.name.partition('<')[0]}:{kernel.line}"
+    is_enough = len(set(map(_definition, filter(KernelPattern(by_line).matches, kernels)))) == 1
+    place = f"{os.path.basename(kernel.path)}:{kernel.line}"
+    return (by_line, f"{kernel.signature}  in {place}") if is_enough else (kernel.signature, f"in {place}")
 
 
 def instances_at(kernels: Sequence[Kernel], path: str, text: str, line: int) -> list[Kernel]:
@@ -51,10 +73,6 @@ def instances_at(kernels: Sequence[Kernel], path: str, text: str, line: int) -> 
 def most_demanding(instances: Iterable[Kernel]) -> Kernel:
     """The instance with the most spills, then the most registers. The hover describes this instance."""
     return max(instances, key=lambda each: (each.spill_store_bytes or 0, each.registers))
-
-
-def tight(name: str) -> str:
-    return "".join(name.split())
 
 
 def listed(kernels: Sequence[Kernel]) -> str:

@@ -15,7 +15,7 @@ def test_a_name_or_a_line_chooses_the_instance(analysis):
     assert kernel_named(analysis, "typed<int,4>", BenchSpec()).name == "typed<int, 4>"
     assert kernel_named(analysis, "b::twin", BenchSpec()).name == "b::twin"
     assert kernel_at(analysis, 12).name == "typed<float, 2>"
-    with pytest.raises(WarpgaugeError, match=r"a::twin.*b::twin"):
+    with pytest.raises(WarpgaugeError, match=r"(?s)a::twin.*b::twin"):
         kernel_named(analysis, "twin", BenchSpec())
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
@@ -14,6 +14,7 @@ from warpgauge.features.matching import matched
 from warpgauge.model import Kernel, Report, WarpgaugeError
 from warpgauge.model.baselines import Baseline, Change, Comparison, Difference, Record, Section
 from warpgauge.occupancy.working_size import working_size
+from warpgauge.source.units import is_header
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,17 @@ def recorded(reports: Sequence[Report], names: Names) -> Baseline:
 
 
 def compared(
-    reports: Sequence[Report], baseline: Baseline, names: Names, path: str, lists_gone_files: bool
+    reports: Sequence[Report],
+    baseline: Baseline,
+    names: Names,
+    path: str,
+    lists_gone_files: bool,
+    is_wanted: Callable[[str], bool] = lambda _: True,
 ) -> tuple[Comparison, list[tuple[Kernel, Difference]]]:
     """The comparison, and the kernels that regressed.
 
-    Only the files that were compiled are compared, so a run may cover one shard or one file.
+    Only the files that were compiled are compared, so a run may cover one shard or one file. `is_wanted`
+    tells by its signature whether the run would have reported a kernel.
     """
     compilers = {
         (names.of(each.path), each.arch): each.compiler
@@ -106,7 +113,13 @@ def compared(
         for signature, record in section.kernels.items()
     ]
     gone = names.gone(baseline)
-    before = [row for row in known if (row.file, row.arch) in compilers or row.file in gone]
+    is_covered, present = _coverage(reports, names), {row.definition for row in now}
+    before = [
+        row
+        for row in known
+        if row.file in gone or ((row.file, row.arch) in compilers and is_covered(row))
+        if row.definition in present or is_wanted(row.signature)
+    ]
     pairs = matched(
         now,
         before,
@@ -135,6 +148,13 @@ def compared(
         *accuracy_notes((old.record, row.record) for row, old in zip(now, earlier, strict=True) if old),
     ]
     return Comparison(path, (*changed, *removed), len(differences) - len(changed), tuple(notes)), regressed
+
+
+def _coverage(reports: Sequence[Report], names: Names) -> Callable[[_Row], bool]:
+    """A header is compiled through a file that includes it, whose other kernels are not part of the run."""
+    headers = {names.of(each.path) for each in reports if is_header(each.path)}
+    whole = {names.of(each.path) for r in reports if not is_header(r.path) for each in r.compilations}
+    return lambda row: row.file in whole or (row.record.defined_in or row.file) in headers
 
 
 def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_Row]) -> list[_Row | None]:

@@ -8,7 +8,8 @@ from contextlib import suppress
 from warpgauge.engine.analysis import Analysis, require_figures
 from warpgauge.features.bench.language.comment import BenchSpec
 from warpgauge.features.bench.plan import BenchPlan, written_spec
-from warpgauge.features.kernel_choice import instances_at, instances_named, listed, tight
+from warpgauge.features.kernel_choice import instances_at, instances_named, listed
+from warpgauge.features.kernel_patterns import tight
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.occupancy.architectures import base_arch

@@ -20,7 +20,7 @@ _COLOURS = {
     Severity.INFORMATION: "cyan",
     Severity.HINT: "dim",
 }
-_HEADINGS = ("Line", "Kernel", "Regs", "Spills", "Stack", "Shared", "Occupancy", "Limit")
+_HEADINGS = ("Line", "Kernel", "Regs", "Spills", "Stack", "Shared", "Max block", "Occupancy", "Limit")
 _NARROWEST_NAME = 32
 _MARKS = {Accuracy.EXACT: "", Accuracy.APPROXIMATE: "≈", Accuracy.LOWER_BOUND: "≥"}
 
@@ -85,6 +85,7 @@ def _row(kernel: Kernel, is_overloaded: bool, report: Report) -> list[tuple[str,
             (size(count), "" if count else "dim")
             for count in (kernel.stack_bytes, kernel.static_shared_bytes)
         ),
+        (str(kernel.max_block), ""),
         (str(point), ""),
         (limits(point.occupancy.limited_by[:1]).replace(" memory", ""), "dim"),
     ]
