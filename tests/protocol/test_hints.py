@@ -59,3 +59,18 @@ async def test_no_block_size_shows_unmarked_before_the_launches_are_known(editor
         await editor.until(is_idle)
         assert {label.split("@")[-1] for label in seen if not label.endswith("…")} == {block}
         editor.change(uri, text.replace("96", "160"))
+
+
+async def test_a_launch_of_several_sizes_over_edits(editor, tmp_path):
+    text = ring(cells=72) + "void run(float* p, int n) {\n    ring<<<1, n < 1024 ? n : 1024>>>(p, 1);\n}\n"
+    line = text.count("\n") - 1
+    uri = editor.open(write(tmp_path, {"k.cu": text}))
+    assert "may fail: 1024 threads" in (await editor.settled_hints(uri))[line]
+    assert editor.codes(uri) == [("launch-may-fail", line)]
+    assert "blocks of up to 768 threads; n from 1 to 768" in await editor.hover(uri, line)
+    editor.change(uri, text.replace("    ring<<<", "// warpgauge: assume(n = 128)\nring<<<"))
+    assert (await editor.settled_hints(uri))[line + 1] == "38% · 6 blocks/SM · assumed"
+    assert editor.codes(uri) == []
+    editor.change(uri, text)
+    await editor.idle(uri)
+    assert editor.codes(uri) == [("launch-may-fail", line)]

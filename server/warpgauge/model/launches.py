@@ -46,6 +46,7 @@ class Launch:
     may_fail: bool = False  # the failure is not certain, or comes only with some inputs
     assumed: tuple[str, ...] = ()  # what it takes from `assume` comments
     works_for: tuple[str, ...] = ()  # the ranges that work, of inputs that only a run can tell
+    is_plain: bool = True  # an ordinary launch of constants, under no condition about the device
 
     @property
     def block(self) -> int | None:

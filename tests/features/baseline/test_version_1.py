@@ -88,3 +88,19 @@ def test_recording_one_file_migrates_it_and_keeps_the_others_whole(run, project)
     assert after["files"] == {file: each for file, each in before.items() if file != RING}
     assert "renew" not in run("check", RING, *CHECK[2:], cwd=project).stdout
     assert "renew" in run("check", "src/in_memory.cu", *CHECK[2:], cwd=project).stdout
+
+
+@pytest.mark.parametrize(
+    ("host_code", "status"),
+    [
+        ("cudaDeviceProp d; cudaGetDeviceProperties(&d, 0); k<<<1, d.maxThreadsPerBlock * 2>>>();", 0),
+        ("cudaDeviceProp d; cudaGetDeviceProperties(&d, 0); if (d.major > 6) k<<<1, 2048>>>();", 0),
+        ("k<<<1, 2048>>>();", 1),
+    ],
+)
+def test_a_failing_launch_counts_only_if_that_release_saw_it(run_json, project, host_code, status):
+    write(project, {"src/new.cu": f"__global__ void k() {{}}\nvoid run() {{ {host_code} }}\n"})
+    result = run_json(*CHECK, cwd=project, status=status)
+    assert [each["code"] for each in result["diagnostics"] if "new.cu" in each["path"]] == [
+        "launch-will-fail"
+    ]

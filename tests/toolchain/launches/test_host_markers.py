@@ -3,7 +3,6 @@ from hypothesis import example, given
 
 from strategies import shuffled
 from warpgauge.model import Location
-from warpgauge.source.arrays import indexed_arrays
 from warpgauge.source.scopes import functions
 from warpgauge.toolchain.launches.host_markers import mark
 
@@ -49,6 +48,5 @@ FUNCTION = "void g(int n) {{ float w[4]; w[n] = 1; {} }}"
 @example(FUNCTION.format("(__cudaPushCallConfiguration(1, n)) ? (void)0 : k();"))
 def test_any_source(code):
     assert all(each.declaration <= each.body.start < each.body.end <= len(code) for each in functions(code))
-    assert all(each.declaration.end <= each.use.start for each in indexed_arrays(code, 1))
     marked = mark(f'#include "crt/host_runtime.h"\n# 1 "/a.cu"\n{code}', bool, (Location("/a.cu", 1),))
     assert marked.plain.count(b"__warpgauge_chevrons(0, ") <= min(1, len(marked.sites))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from math import prod
 
 from warpgauge.checks.launches.cases import Case
@@ -43,6 +44,11 @@ def is_reached(case: Case, refusal: Refusal, kernel: Kernel | None) -> bool:
     )
 
 
+def asks_about_device(conditions: Iterable[Value]) -> bool:
+    answers = (Source.PROPERTY, Source.DEVICE_QUERY, Source.KERNEL_QUERY, Source.OPT_IN)
+    return any(each.source in answers for each in inputs_of(*conditions))
+
+
 def is_decided_elsewhere(case: Case) -> bool:
     return any(
         each.source == Source.CALL for each in inputs_of(*case.conditions) - inputs_of(*case.traced.values)
@@ -57,8 +63,8 @@ def is_checked_alike(case: Case, working: Case) -> bool:
     own = [each for each in case.conditions if each not in working.conditions]
     theirs = [each for each in working.conditions if each not in case.conditions]
     free = inputs_of(*own) - inputs_of(*case.traced.values)
-    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if each.arguments}
-    if any(each.arguments and (each.source, each.name) in kinds for each in free - inputs_of(*theirs)):
+    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if each.arguments or not each.name}
+    if any((each.source, each.name) in kinds for each in free - inputs_of(*theirs)):
         return True
     shared = free & inputs_of(*theirs)
     tests = ([test for test in (*own, *theirs) if each in inputs_of(test)] for each in shared)

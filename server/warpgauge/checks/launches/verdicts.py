@@ -10,9 +10,14 @@ from warpgauge.checks.launches.device import Device
 from warpgauge.checks.launches.explaining import circumstances, working_ranges
 from warpgauge.checks.launches.instances import Instances
 from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, Refusal, refusals
-from warpgauge.checks.launches.reach import is_checked_alike, is_decided_elsewhere, is_reached
+from warpgauge.checks.launches.reach import (
+    asks_about_device,
+    is_checked_alike,
+    is_decided_elsewhere,
+    is_reached,
+)
 from warpgauge.model import UNKNOWN_DIM3, Accuracy, Kernel, Launch, LaunchCause, Location
-from warpgauge.model.facts import Callers, HostCalls, LaunchCall, TracedLaunch
+from warpgauge.model.facts import Callers, HostCalls, LaunchCall, LaunchForm, TracedLaunch
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.source.assumptions import Assumption
 
@@ -156,7 +161,9 @@ class LaunchJudge:
         launch = Launch(
             kernel.name, kernel.mangled_name, place, kernel.arch, call.block, call.grid, call.shared_bytes
         )
-        launch = replace(launch, assumed=tuple(each.text for each in judged.case.assumed))
+        launch = replace(
+            launch, assumed=tuple(each.text for each in judged.case.assumed), is_plain=_is_plain(judged.case)
+        )
         if failure:
             refusal, may_fail = failure.refusal, bool(failure.uncertainty) or failure.is_one_of_several
             is_too_wide = refusal.cause == LaunchCause.THREADS
@@ -176,6 +183,14 @@ class LaunchJudge:
             occupancy=occupancy if occupancy and occupancy.blocks_per_sm else None,
             works_for=tuple(working_ranges(judged.case, kernel, self.device.arch)),
         )
+
+
+def _is_plain(case: Case) -> bool:
+    traced = case.traced
+    is_ordinary = traced.form in (LaunchForm.RUNTIME, LaunchForm.ON_DEVICE) and traced.cooperative == 0
+    has_lambda = any("{lambda" in each or "_wrapper_t<" in each for each in traced.callees)
+    is_constant = traced.is_literal and traced.is_in_root and case.values[3:7] == traced.values[3:7]
+    return is_ordinary and is_constant and not has_lambda and not asks_about_device(traced.conditions)
 
 
 def _is_followed(judged: _Judged, site: list[_Judged]) -> bool:

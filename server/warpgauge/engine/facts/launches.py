@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -11,12 +12,14 @@ from warpgauge.checks.launches.assumed import assumed_launches, assumptions_for
 from warpgauge.checks.launches.device import Device
 from warpgauge.checks.launches.instances import Instances
 from warpgauge.checks.launches.verdicts import LaunchJudge, LaunchVerdicts, RefusedLaunch
+from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Kernel, LaunchCause, Location
 from warpgauge.model.facts import HostCalls
 from warpgauge.ptx.device_calls import device_calls
 from warpgauge.ptx.instructions import operations
 from warpgauge.settings import Settings
+from warpgauge.source.text import Lines
 from warpgauge.toolchain.options import is_debug
 
 
@@ -58,6 +61,24 @@ def launch_verdicts(
         for each in verdicts.refused
     )
     return replace(verdicts, refused=tuple(refused))
+
+
+def of_its_kernels(verdicts: LaunchVerdicts, artifact: Artifact, text_of: TextOf) -> LaunchVerdicts:
+    """Without the launches of kernels that were left out. One of an unknown instance goes by its name."""
+    if not artifact.code or len(artifact.kernels) == len(artifact.code.kernels):
+        return verdicts
+    mangled = {kernel.mangled_name for kernel in artifact.kernels}
+    names = {kernel.name.partition("<")[0].rpartition("::")[2] for kernel in artifact.kernels}
+
+    def is_wanted(refused: RefusedLaunch) -> bool:
+        if refused.kernel:
+            return refused.kernel.mangled_name in mangled
+        line = Lines(text_of(refused.place.path))[refused.place.line]
+        return not names.isdisjoint(re.findall(r"\w+", line))
+
+    launches = tuple(each for each in verdicts.launches if each.mangled_name in mangled)
+    accepted = tuple(each for each in verdicts.accepted if each.kernel.mangled_name in mangled)
+    return LaunchVerdicts(launches, tuple(filter(is_wanted, verdicts.refused)), accepted)
 
 
 def _lacks_registers(refused: RefusedLaunch) -> bool:

@@ -24,6 +24,8 @@ _CODES = {
     *(Code.ARGUMENT_COPY, Code.BAD_SETTING, Code.BOUNDS_IGNORED, Code.COMPILE_ERROR, Code.LAUNCH_WILL_FAIL),
     *(Code.LOCAL_ARRAY, Code.OVER_BUDGET, Code.REGISTER_SPILL, Code.REGRESSION),
 }
+_CAUSES = """empty threads launch-bounds registers block-dimension grid-dimension shared-opt-in shared-memory
+    cluster-size cluster-grid""".split()
 _WITH_OTHER_LIMITS = "sm_103"
 # What it passed on to the compilers from a project that was not trusted.
 _OWN_FLAGS = set(
@@ -66,15 +68,37 @@ class Attribution:
     def counts_regression(self, kernel: Kernel, before: Record | None) -> bool:
         """A kernel with the recorded figures can be worse only through its launches or the GPU's limits."""
         has_same_figures = before is not None and _has_figures_of(kernel, before)
-        return self._launched_alike(kernel.arch) if has_same_figures else self._compiled_alike(kernel.arch)
+        if not has_same_figures:
+            return self._compiled_alike(kernel.arch)
+        return self._launched_alike(kernel.arch) and self._has_plain_launches(kernel.mangled_name)
 
     def counts_error(self, finding: Finding) -> bool:
         arch = finding.arch or self.report.arch or ""
         if finding.code == Code.LAUNCH_WILL_FAIL:
-            return self._launched_alike(arch)
+            here = [each for each in self.report.launches if each.location == finding.location]
+            is_plain = all(each.is_plain and each.cause in (None, *_CAUSES) for each in here)
+            return self._launched_alike(arch) and is_plain
+        if finding.code == Code.LOCAL_ARRAY and self._is_as_recorded(finding.kernel, arch):
+            return False  # it missed some arrays, and a new one shows in the figures
         if finding.code == Code.OVER_BUDGET:
-            return self._compiled_alike(arch) and self._has_known_sizes(arch)
+            has_new_size = self._is_as_recorded(finding.kernel, arch) and not self._has_plain_launches(
+                finding.kernel
+            )
+            return self._compiled_alike(arch) and self._has_known_sizes(arch) and not has_new_size
         return finding.code in _CODES and self._compiled_alike(arch)
+
+    def _has_plain_launches(self, mangled_name: str | None) -> bool:
+        return all(each.is_plain for each in self.report.launches if each.mangled_name == mangled_name)
+
+    def _is_as_recorded(self, mangled_name: str | None, arch: str) -> bool:
+        records = self.sections[arch].kernels if arch in self.sections else {}
+        return any(
+            (record := records.get(each.signature))
+            and _has_figures_of(each, record)
+            and record.stack_bytes == each.stack_bytes
+            for each in self.report.kernels
+            if (each.mangled_name, each.arch) == (mangled_name, arch)
+        )
 
     def _compilation(self, arch: str) -> Compilation | None:
         return next((each for each in self.report.compilations if each.arch == arch), None)

@@ -9,6 +9,7 @@ from warpgauge.model.expressions import Expression, Source, Value, negated, part
 from warpgauge.model.facts import TracedLaunch
 from warpgauge.toolchain.launches.gimple.program import HostProgram
 from warpgauge.toolchain.launches.host_markers import Marked, Site
+from warpgauge.toolchain.launches.tracing.frame import number
 from warpgauge.toolchain.launches.tracing.library import attributes_of
 from warpgauge.toolchain.launches.tracing.memory import Address
 from warpgauge.toolchain.launches.tracing.roots import Trace, tracer_for, traces
@@ -38,6 +39,11 @@ def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> I
     pointers = sighting.called if values[2] == 0 else values[2:3]
     parts = {part for each in (*values[3:10], *state.conditions) for part in parts_of(each)}
     names = tuple((part, tracer.names[part]) for part in sorted(parts & tracer.names.keys(), key=hash))
+    is_literal = all(
+        number(operand) is not None
+        or (isinstance(value, Expression) and value.constant is None and value.op != "?")
+        for operand, value in zip(sighting.operands[3:], values[3:], strict=True)
+    )
     for conditions, symbols in islice(_targets(pointers), _MOST_KERNELS):
         if any(map(state.excludes, conditions)):
             continue
@@ -64,6 +70,7 @@ def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> I
             in_loop=sighting.in_loop,
             root=trace.root,
             is_in_root=site.function in trace.root or "_ZZ" in trace.root,
+            is_literal=is_literal and not conditions,
             callers=trace.callers,
             names=names,
         )

@@ -31,6 +31,11 @@ def is_modelled(name: str) -> bool:
     return bool(_ANY_CUDA.match(name) or _FROM_LIST.match(name))
 
 
+def is_template_library(name: str) -> bool:
+    """These ask about the device for their own launches, in very long chains of calls."""
+    return bool(re.match(r"_ZZ?NK?(?:6thrust|3cub|4cuda(?!3std))", name))
+
+
 def is_standard(name: str) -> bool:
     return bool(_STANDARD.match(name))
 

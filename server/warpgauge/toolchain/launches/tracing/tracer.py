@@ -46,6 +46,7 @@ class Sighting:
     """A launch on the paths that reach it in one way."""
 
     marker: tuple[Value, ...]  # the marker's arguments
+    operands: list[str]  # the same, as GCC wrote them
     called: list[Value]  # the functions that are called in its `<<<>>>` expression
     state: State
     in_loop: bool  # on one turn of a loop that was followed turn by turn
@@ -297,7 +298,13 @@ class Tracer:
         name = pointer.name if isinstance(pointer, Address) and pointer.name[0] != "*" else "_Zunknown"
         if name == LAUNCH:
             self.sightings.append(
-                Sighting(tuple(arguments), called := list[Value](), state.copy(), self._unrolling > 0)
+                Sighting(
+                    tuple(arguments),
+                    statement.arguments,
+                    called := list[Value](),
+                    state.copy(),
+                    self._unrolling > 0,
+                )
             )
             state.configured += (called,) if arguments[2:3] == [0] else ()
             value: Value | None = self.storage.fresh(Source.STATUS)
@@ -322,6 +329,8 @@ class Tracer:
         else:
             self.skipped |= {name} & self.launching - set(self._callers)
             value = library.called(self.storage, state, name, arguments)
+            if name in self.querying and not library.is_modelled(name):
+                value = self.storage.fresh(Source.KERNEL_QUERY)
             if target and not is_register(target):
                 self.storage.copy(state, frame.place(state, target), 0)
         if is_register(target):
@@ -339,8 +348,9 @@ class Tracer:
             or function.name in self._callers
         ):
             return False
-        longest = _LONGEST_STANDARD_HELPER if library.is_standard(name) else _LONGEST_HELPER
-        matters = name in self.launching or name in self.querying
+        is_librarys = library.is_standard(name) or library.is_template_library(name)
+        longest = _LONGEST_STANDARD_HELPER if is_librarys else _LONGEST_HELPER
+        matters = name in self.launching or (name in self.querying and not library.is_template_library(name))
         may_tell = has_result or any(
             isinstance(a, Address) and a.name in self.storage.variables for a in arguments
         )
