@@ -10,7 +10,12 @@ from warpgauge.model import Location
 from warpgauge.ptx.module import Function, Module
 from warpgauge.ptx.positions import by_position
 
-_STATEMENT = re.compile(r"^\s*(?:([\w$]+):(?!:)|(?:@!?(%?\w+)\s+)?([a-z][\w.:]*)\s*([^;]*);)", re.MULTILINE)
+_COMMENT = re.compile(r"//.*|/\*(?s:.*?)(?:\*/|\Z)")
+_STATEMENT = re.compile(
+    r"([{}])|([\w$]++)\s*+:(?!:)|(?:@\s*(!?)([%\w$]+)\s+)?(\.?[a-z][\w.:]*+)\s*+([^;]*+);?"
+)
+_OPERAND = re.compile(r"\[[^\]]*\]|\{[^}]*\}|\([^)]*\)|[^,\s][^,]*")
+LABEL = ":"  # the opcode of a label, whose operand is its name
 REGISTER = re.compile(r"%\w+")
 
 
@@ -21,6 +26,13 @@ class Operation:
     places: tuple[Location, ...]  # its own line, then each call that it was inlined at; may be empty
     guard: str | None = None  # the predicate that it runs under
     labels: tuple[str, ...] = ()  # those that stand before it
+    is_negated: bool = False  # it runs where its guard is false
+    scope: tuple[int, ...] = ()  # the braces around it; inline assembly repeats its labels in each pair
+
+    @property
+    def arguments(self) -> list[str]:
+        """Its operands. An address, a vector or a call's list is one, with its brackets."""
+        return [each.strip() for each in _OPERAND.findall(self.operands)]
 
     @property
     def results(self) -> list[str]:
@@ -57,12 +69,25 @@ class Operation:
 
 
 def operations(module: Module, function: Function) -> Iterator[Operation]:
+    return (each for each in statements(module, function) if each.opcode[0].isalpha())
+
+
+def statements(module: Module, function: Function) -> Iterator[Operation]:
+    """The instructions, and between them the labels and directives."""
+    scope: tuple[int, ...] = ()
     labels: tuple[str, ...] = ()
+    opened = 0
     for code, chain in by_position(function.body, module.files):
         places = tuple(place for place in chain if place.line) if chain and chain[0].line else ()
-        for label, guard, opcode, operands in _STATEMENT.findall(code):
-            if label:
+        for brace, label, negation, guard, opcode, operands in _STATEMENT.findall(_COMMENT.sub("", code)):
+            if brace:
+                opened += 1
+                scope = (*scope, opened) if brace == "{" else scope[:-1]
+            elif label:
+                yield Operation(LABEL, label, places, scope=scope)
                 labels += (label,)
             else:
-                yield Operation(opcode, operands.strip(), places, guard or None, labels)
-                labels = ()
+                yield Operation(
+                    opcode, operands.strip(), places, guard or None, labels, bool(negation), scope
+                )
+                labels = labels if opcode[0] == "." else ()

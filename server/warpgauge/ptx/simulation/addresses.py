@@ -1,0 +1,44 @@
+"""The simulation's address space. Each array has an aligned base, so far from the next that it names it."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+
+class Space(Enum):
+    GLOBAL = "global"
+    SHARED = "shared"
+    LOCAL = "local"
+    GENERIC = "generic"  # the address tells
+
+
+# Where cvta puts each space among the generic addresses.
+WINDOWS = {Space.GLOBAL: 0, Space.SHARED: 1 << 60, Space.LOCAL: 1 << 61}
+_WINDOW_BYTES = 1 << 32
+# All extern __shared__ arrays start here. Shared addresses have 32 bits, and some code keeps only 24.
+DYNAMIC_SHARED = 1 << 23
+_STATIC_SHARED = 1 << 24
+_SHARED_SPACING = _FRAME_SPACING = 1 << 20
+
+
+def static_shared_base(number: int) -> int:
+    return _STATIC_SHARED + number * _SHARED_SPACING
+
+
+def global_base(number: int) -> int:
+    """For a variable of the module, or to give to a parameter that is a pointer."""
+    return (number + 1) << 40
+
+
+def frame_base(depth: int) -> int:
+    return (depth + 1) * _FRAME_SPACING
+
+
+def space_of(generic: int) -> Space:
+    inside = (each for each in (Space.SHARED, Space.LOCAL) if 0 <= generic - WINDOWS[each] < _WINDOW_BYTES)
+    return next(inside, Space.GLOBAL)
+
+
+def dynamic_offset(shared: int) -> int | None:
+    """How far a shared address lies into dynamic shared memory, if it does."""
+    return shared - DYNAMIC_SHARED if DYNAMIC_SHARED <= shared < _STATIC_SHARED - _SHARED_SPACING else None

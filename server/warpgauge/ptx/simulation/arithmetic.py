@@ -1,0 +1,169 @@
+"""PTX's integer instructions, as functions of values. Any other instruction gives an unknown result."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+
+from warpgauge.ptx.simulation.addresses import WINDOWS, Space
+from warpgauge.ptx.simulation.values import Value, Varying, mapped, signed
+
+Compute = Callable[[Sequence[Value]], Value]
+_InLane = Callable[..., int | None]
+
+_TYPE = re.compile(r"(?:[usb]|b?f|tf)(\d+)(x2)?|pred")
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+    **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
+    **{"lo": operator.lt, "ls": operator.le, "hi": operator.gt, "hs": operator.ge},
+}
+_PLAIN = {"lo", "hi", "wide", "to", "global", "shared", "shared::cta", "local", *_COMPARISONS}
+
+
+def types_of(opcode: str) -> list[str]:
+    return [each for each in opcode.split(".")[1:] if _TYPE.fullmatch(each)]
+
+
+def bits_of(kind: str) -> int:
+    match = _TYPE.fullmatch(kind)
+    return int(match[1]) * (2 if match[2] else 1) if match and match[1] else 1
+
+
+def is_integer(kind: str) -> bool:
+    return "f" not in kind and "x" not in kind
+
+
+@lru_cache(maxsize=1024)
+def computation(opcode: str, register_bits: int) -> tuple[Compute, int] | None:
+    """The function and its number of operands. `register_bits` is the size of the register that it writes."""
+    name, *modifiers = opcode.split(".")
+    types = types_of(opcode)
+    if not types or not all(map(is_integer, types)) or not _PLAIN.issuperset({*modifiers} - {*types}):
+        return None
+    bits, is_signed = bits_of(types[-1]), types[-1][0] == "s"
+    if not bits:
+        return None
+    if name == "mov":
+        return operator.itemgetter(0), 1
+    if name == "cvt":
+        return conversion(types[-1], types[0], register_bits), 1
+    if name == "cvta":
+        space = next((each for each in WINDOWS if f".{each.value}" in opcode), Space.GLOBAL)
+        window = WINDOWS[space] if bits == 64 else 0
+        window = -window % 2**64 if "to" in modifiers else window
+        return lambda values: added(values[0], window, bits), 1
+    if name == "add":
+        return lambda values: added(values[0], values[1], bits), 2
+    if name == "selp":
+        return _selected, 3
+    if name == "setp" and modifiers[0] in _COMPARISONS:
+        return partial(_compared, _COMPARISONS[modifiers[0]], bits, is_signed), 2
+    if name in ("and", "or") and bits == 1:
+        return partial(_joined, int(name == "or")), 2
+    if name in ("mul", "mad"):
+        product = partial(mapped, _product(modifiers[0], bits, is_signed))
+        total_bits = bits * 2 if "wide" in modifiers else bits
+        return (product, 2) if name == "mul" else (lambda v: added(product(v[:2]), v[2], total_bits), 3)
+    function = _in_lane(bits, is_signed).get(name)
+    return (partial(mapped, function), function.__code__.co_argcount) if function else None
+
+
+def added(left: Value, right: Value, bits: int) -> Value:
+    mask = (1 << bits) - 1
+    if isinstance(right, Varying):
+        left, right = right, left
+    if isinstance(left, Varying) and isinstance(right, int):
+        step = signed(right & mask, bits)
+        if left.low + step >= 0 and left.high + step <= mask:
+            return left.shifted(step)
+    return mapped(lambda a, b: (a + b) & mask, (left, right))
+
+
+def conversion(source: str, target: str, register_bits: int) -> Compute:
+    """A register may be wider than the type, and is then filled with the type's sign."""
+    source_bits, target_bits = bits_of(source) or 1, bits_of(target) or 1
+    unchanged_below = 1 << (min(source_bits, target_bits) - 1)
+
+    def convert(number: int) -> int:
+        for kind, bits in ((source, source_bits), (target, target_bits)):
+            number &= (1 << bits) - 1
+            number = signed(number, bits) if kind[0] == "s" else number
+        return number & ((1 << max(register_bits, target_bits)) - 1)
+
+    def compute(values: Sequence[Value]) -> Value:
+        value = values[0]
+        return (
+            value if isinstance(value, Varying) and value.high < unchanged_below else mapped(convert, values)
+        )
+
+    return compute
+
+
+def _selected(values: Sequence[Value]) -> Value:
+    if isinstance(values[2], int):
+        return values[0] if values[2] else values[1]
+    return mapped(lambda a, b, test: a if test or a == b else None if test is None else b, values, True)
+
+
+def _joined(deciding: int, values: Sequence[Value]) -> Value:
+    """`and` and `or` of predicates, which one side can decide while the other is unknown."""
+    return mapped(lambda a, b: deciding if deciding in (a, b) else b if a is not None else None, values, True)
+
+
+def _compared(test: Callable[[int, int], bool], bits: int, is_signed: bool, values: Sequence[Value]) -> Value:
+    left, right = values
+    sign = 1 << (bits - 1) if is_signed else 0  # flipping this bit orders signed numbers
+    if isinstance(left, Varying) and left.is_known and isinstance(right, int):
+        low, high, bound = left.low ^ sign, left.high ^ sign, right ^ sign
+        if left.low & sign == left.high & sign and not low <= bound <= high:
+            return int(test(low, bound))
+    return mapped(lambda a, b: int(test(a ^ sign, b ^ sign)), values)
+
+
+def _product(part: str, bits: int, is_signed: bool) -> _InLane:
+    mask, shift = (1 << (bits * 2 if part == "wide" else bits)) - 1, bits if part == "hi" else 0
+    sign = 1 << (bits - 1) if is_signed else 0
+    if part == "lo":
+        return lambda a, b: a * b & mask
+    return lambda a, b: ((a ^ sign) - sign) * ((b ^ sign) - sign) >> shift & mask
+
+
+def _in_lane(bits: int, is_signed: bool) -> dict[str, _InLane]:
+    mask, sign = (1 << bits) - 1, 1 << (bits - 1) if is_signed else 0
+
+    def number(a: int) -> int:
+        return (a ^ sign) - sign
+
+    def quotient(a: int, b: int) -> int:
+        a, b = number(a), number(b)
+        return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+    def extracted(a: int, start: int, length: int) -> int:
+        start, length = start & 255, length & 255
+        field = number(a) >> start & ((1 << length) - 1)
+        return (signed(field, length) if is_signed and length else field) & mask
+
+    def inserted(a: int, b: int, start: int, length: int) -> int:
+        field = ((1 << (length & 255)) - 1) << (start & 255)
+        return (b & ~field | a << (start & 255) & field) & mask
+
+    return {
+        "sub": lambda a, b: (a - b) & mask,
+        "div": lambda a, b: quotient(a, b) & mask if b else None,
+        "rem": lambda a, b: (a - quotient(a, b) * b) & mask if b else None,
+        "neg": lambda a: -a & mask,
+        "abs": lambda a: abs(number(a)) & mask,
+        "min": lambda a, b: a if a ^ sign < b ^ sign else b,
+        "max": lambda a, b: a if a ^ sign > b ^ sign else b,
+        "and": lambda a, b: a & b,
+        "or": lambda a, b: a | b,
+        "xor": lambda a, b: a ^ b,
+        "not": lambda a: a ^ mask,
+        "shl": lambda a, b: a << b & mask if b < bits else 0,
+        "shr": lambda a, b: ((a ^ sign) - sign) >> b & mask,
+        "popc": lambda a: a.bit_count(),
+        "clz": lambda a: bits - a.bit_length(),
+        "bfe": extracted,
+        "bfi": inserted,
+    }

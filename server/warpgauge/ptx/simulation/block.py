@@ -1,0 +1,190 @@
+"""Runs a block in lockstep. Lanes that a branch parts run in turn, and go on together where they meet.
+
+Where a condition is not known, each path is tried once, with its accesses marked as not certain. Whatever
+those paths may have written is unknown afterwards.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from warpgauge.ptx.simulation.addresses import frame_base
+from warpgauge.ptx.simulation.flow import END, BasicBlock, Unreadable
+from warpgauge.ptx.simulation.interface import Access, Scenario
+from warpgauge.ptx.simulation.machine import Frame, Machine, OutOfWork
+from warpgauge.ptx.simulation.program import Program
+from warpgauge.ptx.simulation.steps import Kind, Step
+from warpgauge.ptx.simulation.values import Lanes, Value, grouped
+
+_DEEPEST_CALL = 16
+_DEEPEST_NESTING = 120  # of branches and calls together, well within Python's stack
+_SLOT = re.compile(r"(.*)\+(\d+):(\d+)")
+
+
+def simulate(
+    program: Program,
+    kernel: str,
+    scenario: Scenario,
+    observe: Callable[[Access], None],
+    check: Callable[[], None] = lambda: None,
+) -> bool:
+    """Reports each access, and says whether the block came to its end with every call followed.
+
+    `check` is called now and then, and cancels by raising.
+    """
+    run = _Run(program, scenario, Machine(scenario, observe, check))
+    try:
+        frame = run.frame(kernel, 0)
+        for name in frame.routine.names:
+            if scenario.parameter and (slot := _SLOT.fullmatch(name)) and slot[1] in frame.routine.parameters:
+                number = scenario.parameter(
+                    frame.routine.parameters.index(slot[1]), *map(int, slot.group(2, 3))
+                )
+                frame.registers[name] = None if number is None else number % 256 ** int(slot[3])
+        run.until(END, frame, [(0, range(scenario.threads))])
+    except (OutOfWork, Unreadable):
+        return False
+    return run.followed_all_calls
+
+
+class _Run:
+    def __init__(self, program: Program, scenario: Scenario, machine: Machine) -> None:
+        self._program, self._machine = program, machine
+        self._special = scenario.special_registers()
+        self._ended: frozenset[int] = frozenset()  # lanes that have exited or trapped
+        self._doubtful = False  # some lanes may have exited in a callee
+        self._tried: set[BasicBlock] | None = None  # under an unknown condition: the others met since
+        self._nesting = 0
+        self.followed_all_calls = True
+
+    def frame(self, function: str, depth: int) -> Frame:
+        routine, variables = self._program.routine(function), self._program.variables
+        registers = self._special | {name: variables[name] for name in routine.names if name in variables}
+        return Frame(routine, registers | dict.fromkeys(routine.frames, frame_base(depth)), depth)
+
+    def until(self, stop: int, frame: Frame, waiting: list[tuple[int, Lanes]]) -> None:
+        """Runs each group of lanes from its block to `stop`."""
+        self._nesting += 1
+        if self._nesting > _DEEPEST_NESTING:
+            raise OutOfWork
+        while waiting:
+            index, lanes = waiting.pop()
+            if index in (stop, END) or not (lanes := self._alive(lanes)):
+                continue
+            block = frame.routine.blocks[index]
+            self._machine.spend()
+            for step in block.steps:
+                self._step(frame, step, lanes)
+                if step.kind == Kind.CALL and not (lanes := self._alive(lanes)):
+                    break
+            paths, undecided = self._paths(frame, block, lanes) if lanes else ([], ())
+            if undecided:
+                self._try_each_path(frame, block, undecided)
+                paths.append((block.meeting, undecided))
+            if len(paths) > 1 and block.meeting != stop:
+                self.until(block.meeting, frame, paths)
+                paths = [(block.meeting, lanes)]
+            waiting += paths
+        self._nesting -= 1
+
+    def _alive(self, lanes: Lanes) -> Lanes:
+        if not self._ended:
+            return lanes
+        self._machine.spend(len(lanes) // 4)
+        return [lane for lane in lanes if lane not in self._ended]
+
+    def _step(self, frame: Frame, step: Step, lanes: Lanes) -> None:
+        machine = self._machine
+        running, _, undecided = machine.by_guard(frame, step, lanes)
+        if running and step.kind == Kind.COMPUTE:
+            machine.compute(frame, step, running)
+        elif running and step.kind == Kind.MEMORY:
+            machine.access(frame, step, running, self._tried is None and not self._doubtful)
+        elif running:
+            self._call(frame, step, running)
+        if undecided:
+            if step.kind == Kind.MEMORY:
+                cells = machine.local.cells.copy()
+                machine.access(frame, step, undecided, is_certain=False)
+                if cells != machine.local.cells:
+                    machine.local.forget()
+            elif step.kind == Kind.CALL:
+                self._skip_call(frame, step)
+            for name in step.results:
+                machine.write(frame, name, None, undecided)
+
+    def _paths(self, frame: Frame, block: BasicBlock, lanes: Lanes) -> tuple[list[tuple[int, Lanes]], Lanes]:
+        """The lanes by the block that they go to, and those whose way is not known."""
+        taking, passing, undecided = (
+            self._machine.by_guard(frame, block.last, lanes) if block.last else ((), lanes, ())
+        )
+        paths = [(block.following, passing)] if passing and block.following is not None else []
+        if block.last and taking:
+            if block.last.kind in (Kind.EXIT, Kind.TRAP):
+                self._ended = self._ended.union(taking)
+                return paths, undecided
+            choice = frame.read(block.last.inputs[0]) if block.last.inputs else 0
+            for number, some in grouped(choice, taking).items():
+                if number is None or number >= len(block.targets):
+                    undecided = sorted((*undecided, *some))
+                else:
+                    paths.append((block.targets[number], some))
+        return paths, undecided
+
+    def _try_each_path(self, frame: Frame, block: BasicBlock, lanes: Lanes) -> None:
+        machine, outer = self._machine, self._tried
+        tried = set() if outer is None else outer
+        if block not in tried and self._nesting < _DEEPEST_NESTING // 2:
+            tried.add(block)
+            before = frame.registers, machine.local.cells, self._ended
+            for successor in set(block.successors) - {block.meeting}:
+                machine.spend(len(frame.registers) // 8)
+                frame.registers, machine.local.cells, self._tried = before[0].copy(), before[1].copy(), tried
+                self.until(block.meeting, frame, [(successor, lanes)])
+                frame.registers, machine.local.cells, self._ended = before
+            self._tried = outer
+        effects = frame.routine.effects_after(block)
+        machine.spend(len(effects.results))
+        for name in effects.results:
+            frame.registers.setdefault(name, None)
+            machine.write(frame, name, None, lanes)
+        if effects.writes_local:
+            machine.local.forget()
+        self._doubtful |= effects.may_exit
+
+    def _call(self, frame: Frame, step: Step, lanes: Lanes) -> None:
+        name = step.operation.callee or ""
+        if name not in self._program.module.functions or frame.depth >= _DEEPEST_CALL:
+            self._skip_call(frame, step)
+            return
+        returned, passed = _call_lists(step)
+        callee = self.frame(name, frame.depth + 1)
+        self._machine.spend(len(frame.registers))
+        callee.registers |= _take_slots(frame, dict(zip(passed, callee.routine.parameters, strict=False)))
+        self.until(END, callee, [(0, lanes)])
+        _take_slots(frame, dict.fromkeys(returned, ""))
+        frame.registers |= _take_slots(callee, dict(zip(callee.routine.returned, returned, strict=False)))
+
+    def _skip_call(self, frame: Frame, step: Step) -> None:
+        returned, passed = _call_lists(step)
+        _take_slots(frame, dict.fromkeys((*returned, *passed), ""))
+        self._machine.local.forget()
+        self._doubtful |= self._program.may_exit(step)
+        self.followed_all_calls &= step.operation.callee == "vprintf"
+
+
+def _call_lists(step: Step) -> tuple[list[str], list[str]]:
+    """The names of what a call returns, and of what it passes."""
+    returned, _, passed = step.operation.operands.partition(step.operation.callee or ",")
+    return re.findall(r"[\w$%]+", returned), re.findall(r"[\w$%]+", passed)
+
+
+def _take_slots(frame: Frame, new_names: dict[str, str]) -> dict[str, Value]:
+    """Removes these parameters from a frame, and gives their slots under new names."""
+    parts = [name.partition("+") for name in frame.registers]
+    return {
+        new_names[name] + plus + rest: frame.registers.pop(name + plus + rest)
+        for name, plus, rest in parts
+        if name in new_names
+    }

@@ -1,0 +1,111 @@
+"""A function's basic blocks, and where the lanes that a branch parts meet again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from warpgauge.ptx.instructions import LABEL, Operation
+from warpgauge.ptx.simulation.steps import Kind, Step, decoded
+
+END = -1  # stands for the block after the function's last
+_STRAIGHT = (Kind.COMPUTE, Kind.MEMORY, Kind.CALL)
+
+
+class Unreadable(Exception):
+    """The PTX branches to a label that it does not have."""
+
+
+@dataclass(eq=False)
+class BasicBlock:
+    steps: list[Step] = field(default_factory=list)
+    last: Step | None = None  # the branch, return, exit or trap that ends it
+    targets: tuple[int, ...] = ()  # where `last` leads
+    following: int | None = None  # where it leads otherwise
+    meeting: int = END  # its nearest post-dominator. A path that traps does not count.
+
+    @property
+    def successors(self) -> list[int]:
+        return [*self.targets, *(() if self.following is None else (self.following,))]
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return [*self.steps, self.last] if self.last else self.steps
+
+
+def basic_blocks(code: Iterable[Operation], register_bits: Mapping[str, int]) -> list[BasicBlock]:
+    code = list(code)
+    tables = {
+        label.operands: table.arguments for label, table in pairwise(code) if table.opcode == ".branchtargets"
+    }
+    wanted = {each.operands for each in code if each.opcode.startswith("bra")}.union(*tables.values())
+    blocks, labels = [BasicBlock()], dict[tuple[tuple[int, ...], str], int]()
+    for operation in code:
+        if operation.opcode == LABEL and operation.operands in wanted:
+            blocks += [BasicBlock()] if blocks[-1].steps else []
+            labels[operation.scope, operation.operands] = len(blocks) - 1
+        for step in decoded(operation, register_bits) if operation.opcode[0].isalpha() else ():
+            if step.kind in _STRAIGHT:
+                blocks[-1].steps.append(step)
+            else:
+                blocks[-1].last = step
+                blocks.append(BasicBlock())
+
+    def target(name: str, scope: tuple[int, ...]) -> int:
+        for depth in range(len(scope), -1, -1):
+            if (scope[:depth], name) in labels:
+                return labels[scope[:depth], name]
+        raise Unreadable(name)
+
+    for index, block in enumerate(blocks):
+        if not block.last or block.last.guard:
+            block.following = index + 1 if index + 1 < len(blocks) else END
+        if block.last and block.last.kind == Kind.BRANCH:
+            name = "".join(block.last.operation.arguments[-1:])
+            block.targets = tuple(
+                target(each, block.last.operation.scope) for each in tables.get(name, [name])
+            )
+        elif block.last and block.last.kind != Kind.TRAP:
+            block.targets = (END,)
+    _find_meetings(blocks)
+    return blocks
+
+
+def _find_meetings(blocks: Sequence[BasicBlock]) -> None:
+    """Cooper, Harvey and Kennedy's algorithm for dominators, on the reversed graph."""
+    before: dict[int, list[int]] = {}
+    for index, block in enumerate(blocks):
+        for successor in block.successors:
+            before.setdefault(successor, []).append(index)
+    rank: dict[int, int] = {}  # in postorder
+    seen, path = {END}, [(END, iter(before.get(END, ())))]
+    while path:
+        child = next((each for each in path[-1][1] if each not in seen), None)
+        if child is None:
+            rank[path.pop()[0]] = len(rank)
+        else:
+            seen.add(child)
+            path.append((child, iter(before.get(child, ()))))
+    meetings, previous = {END: END}, dict[int, int]()
+    while meetings != previous:
+        previous = dict(meetings)
+        for index in list(rank)[-2::-1]:
+            common, *others = (each for each in blocks[index].successors if each in meetings)
+            for other in others:
+                while common != other:
+                    if rank[common] < rank[other]:
+                        common = meetings[common]
+                    else:
+                        other = meetings[other]
+            blocks[index].meeting = meetings[index] = common
+
+
+def until_meeting(blocks: Sequence[BasicBlock], start: BasicBlock) -> list[BasicBlock]:
+    """The blocks that may run after `start`, before its paths meet."""
+    found, waiting = {END, start.meeting}, start.successors
+    while waiting:
+        if (index := waiting.pop()) not in found:
+            found.add(index)
+            waiting += blocks[index].successors
+    return [blocks[index] for index in found - {END, start.meeting}]

@@ -1,0 +1,126 @@
+"""The state of a block, and what a step that does not branch does to it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from warpgauge.occupancy.architectures import WARP_SIZE
+from warpgauge.ptx.simulation.addresses import WINDOWS, Space, space_of
+from warpgauge.ptx.simulation.arithmetic import added
+from warpgauge.ptx.simulation.interface import Access, Scenario
+from warpgauge.ptx.simulation.local_memory import LocalCells
+from warpgauge.ptx.simulation.program import Routine
+from warpgauge.ptx.simulation.steps import Operand, Step
+from warpgauge.ptx.simulation.values import Lanes, Value, Varying, grouped, in_lanes, mapped, merged
+
+_WORK_OF_A_STEP = 16
+_WORK_BETWEEN_CHECKS = 50_000
+
+
+class OutOfWork(Exception):
+    """The simulation has come to its bound."""
+
+
+@dataclass
+class Frame:
+    routine: Routine
+    registers: dict[str, Value]
+    depth: int
+
+    def read(self, operand: Operand) -> Value:
+        return operand if isinstance(operand, int) else self.registers.get(operand)
+
+
+class Machine:
+    def __init__(self, scenario: Scenario, observe: Callable[[Access], None], check: Callable[[], None]):
+        self.threads = scenario.threads
+        self.local = LocalCells(self.threads)
+        self._observe, self._check = observe, check
+        self._work, self._next_check, self._most_work = 0, 0, scenario.most_work
+
+    def spend(self, lanes: int = 0) -> None:
+        self._work += _WORK_OF_A_STEP + lanes
+        if self._work > self._next_check:
+            self._check()
+            if self._work > self._most_work:
+                raise OutOfWork
+            self._next_check = min(self._work + _WORK_BETWEEN_CHECKS, self._most_work)
+
+    def write(self, frame: Frame, name: str, value: Value, lanes: Lanes) -> None:
+        if len(lanes) < self.threads and name in frame.registers and name not in frame.routine.temporaries:
+            value = merged(frame.registers[name], value, lanes, self.threads)
+            self.spend(self.threads if value is not None else 0)
+        frame.registers[name] = value
+
+    def by_guard(self, frame: Frame, step: Step, lanes: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+        """The lanes that run a step, those that do not, and those of which it is not known."""
+        if not step.operation.guard:
+            return lanes, (), ()
+        guard = frame.registers.get(step.guard)
+        self.spend(len(lanes) if isinstance(guard, Varying) else 0)
+        groups, runs = grouped(guard, lanes), int(not step.operation.is_negated)
+        return groups.get(runs, ()), groups.get(1 - runs, ()), groups.get(None, ())
+
+    def compute(self, frame: Frame, step: Step, lanes: Lanes) -> None:
+        values = [frame.read(each) for each in step.inputs]
+        value = step.compute(values) if step.compute else None
+        patterns = [each.pattern for each in values if isinstance(each, Varying)]
+        is_shared = isinstance(value, Varying) and any(each is value.pattern for each in patterns)
+        self.spend(self.threads if patterns and value is not None and not is_shared else 0)
+        for name in step.results:
+            self.write(frame, name, value, lanes)
+
+    def access(self, frame: Frame, step: Step, lanes: Lanes, is_certain: bool) -> None:
+        address = added(frame.read(step.inputs[0]), step.offset % 2**64, 64)
+        self.spend(len(lanes) // 4 if isinstance(address, Varying) else 0)
+        loaded: list[Value] = []
+        parts = self._by_space(step, address, lanes)
+        for space, within, some in parts:
+            if space == Space.LOCAL and len(parts) == 1:
+                loaded = self._access_local(frame, step, within, some)
+            elif space in (Space.LOCAL, Space.GENERIC) and step.writes:
+                self.local.forget()
+            if step.lanes_per_warp < WARP_SIZE:
+                some = [lane for lane in some if lane % WARP_SIZE < step.lanes_per_warp]
+            if space != Space.LOCAL and some:
+                facts = step.width, step.writes, is_certain, step.is_dynamic_shared and space == Space.SHARED
+                self._observe(Access(step.operation, space, some, within, *facts))
+        for index, name in enumerate(step.results):
+            self.write(frame, name, loaded[index] if loaded else None, lanes)
+
+    def _by_space(self, step: Step, address: Value, lanes: Lanes) -> list[tuple[Space, Value, Lanes]]:
+        if step.space == Space.SHARED and (not isinstance(address, Varying) or address.high >= 2**32):
+            address = mapped(lambda each: each % 2**32, [address])
+        if step.space != Space.GENERIC:
+            return [(step.space, address, lanes)]
+        unknown = Space.SHARED if step.is_dynamic_shared else Space.GENERIC
+        groups: dict[Space, Lanes] = {}
+        if not isinstance(address, Varying):
+            groups[unknown if address is None else space_of(address)] = lanes
+        elif address.is_known and address.high - address.low < 2**32:
+            groups[space_of(address.high)] = lanes
+        else:
+            self.spend(4 * len(lanes))
+            spaces = [unknown if each is None else space_of(each) for each in in_lanes(address, lanes)]
+            for space in dict.fromkeys(spaces):
+                groups[space] = [lane for lane, own in zip(lanes, spaces, strict=True) if own == space]
+        return [(s, added(address, -WINDOWS.get(s, 0) % 2**64, 64), some) for s, some in groups.items()]
+
+    def _access_local(self, frame: Frame, step: Step, address: Value, lanes: Lanes) -> list[Value]:
+        """What a load gives, for each element of its vector."""
+        if not isinstance(address, int) or not step.width:
+            if step.writes:
+                self.local.forget()
+            return []
+        if step.writes:
+            stored = [frame.read(each) for each in step.inputs[1:]] or [None]
+            size = step.width // len(stored)
+            for index, value in enumerate(stored):
+                self.spend(self.threads if len(lanes) < self.threads else 0)
+                self.local.store(address + index * size, size, value, lanes)
+        elif step.compute and step.results:
+            size = step.width // len(step.results) or 1
+            starts = (address + index * size for index in range(len(step.results)))
+            return [step.compute([self.local.load(start, size)]) for start in starts]
+        return []

@@ -1,0 +1,159 @@
+"""A module's functions, cut down to the steps that feed an address or a branch."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from warpgauge.ptx.instructions import statements
+from warpgauge.ptx.module import Function, Module
+from warpgauge.ptx.simulation.addresses import DYNAMIC_SHARED, Space, global_base, static_shared_base
+from warpgauge.ptx.simulation.arithmetic import bits_of
+from warpgauge.ptx.simulation.flow import BasicBlock, basic_blocks, until_meeting
+from warpgauge.ptx.simulation.steps import Kind, Step
+
+_VARIABLE = re.compile(r"(\.extern\s+)?\.(shared|global)\s+(?:\.\w+\s+(?:\d+\s+)?)+([\w$]+)(\[\])?")
+_PARAMETER = re.compile(r"\.param\s+(?:\.\w+\s*(?:\d+\s+)?)+([\w$]+)")
+_EXIT = re.compile(r"\bexit\s*;")
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What some code may do, for when it is not known whether it runs."""
+
+    results: frozenset[str]
+    writes_local: bool
+    may_exit: bool
+
+
+class Routine:
+    def __init__(self, program: Program, function: Function) -> None:
+        self._program, self._effects = program, dict[BasicBlock, Effects]()
+        code = list(statements(program.module, function))
+        register_bits = {
+            name.rstrip("0123456789"): bits_of(each.operands.split()[0].lstrip("."))
+            for each in code
+            if each.opcode == ".reg"
+            for name in re.findall(r"[\s,]([%\w$]+)", each.operands)
+        }
+        self.blocks = basic_blocks(code, register_bits)
+        returned, _, taken = function.header.partition(function.name + "(")
+        self.returned: list[str] = _PARAMETER.findall(returned)
+        self.parameters: list[str] = _PARAMETER.findall(taken)
+        self.frames = re.findall(r"\.local\s[^;]*?(__local_depot\d+)", function.body)
+        program.add_variables(function.body)
+        self._drop_unneeded()
+        steps = [step for block in self.blocks for step in block.all_steps]
+        self.names = {each for step in steps for each in step.inputs if isinstance(each, str)}
+        self.temporaries = self._temporaries()
+        pointers = _built_on({n for n in self.names if program.variables.get(n) == DYNAMIC_SHARED}, steps)
+        for step in steps:
+            step.is_dynamic_shared = step.kind == Kind.MEMORY and step.inputs[0] in pointers
+
+    def _drop_unneeded(self) -> None:
+        steps = [step for block in self.blocks for step in block.all_steps]
+        writers: dict[int | str, list[Step]] = {}
+        for step in steps:
+            for result in step.results:
+                writers.setdefault(result, []).append(step)
+        waiting = [s for s in steps if s.kind != Kind.COMPUTE or s.operation.opcode.startswith("st.param")]
+        needed, read = set(waiting), set[int | str]()
+        while waiting:
+            step = waiting.pop()
+            for name in (step.guard, *step.inputs):
+                read.add(name)
+                new = [each for each in writers.pop(name, ()) if each not in needed]
+                needed.update(new)
+                waiting += new
+        for block in self.blocks:
+            block.steps = [step for step in block.steps if step in needed]
+            for step in block.steps:
+                if step.kind == Kind.MEMORY and read.isdisjoint(step.results):
+                    step.results = ()
+
+    def _temporaries(self) -> set[str]:
+        """Registers that no block reads before it has written them. Their idle lanes need not be kept."""
+        everywhere, carried = set[str](), set[int | str]()
+        for block in self.blocks:
+            written = set[str]()
+            for step in block.all_steps:
+                carried.update(each for each in (step.guard, *step.inputs) if each not in written)
+                (carried if step.guard else written).update(step.results)
+            everywhere |= written
+        return {each for each in everywhere - carried if each.partition("+")[0] not in self.returned}
+
+    def effects_after(self, block: BasicBlock) -> Effects:
+        """Those of all paths from the end of a block to where they meet."""
+        if block not in self._effects:
+            steps = [step for each in until_meeting(self.blocks, block) for step in each.all_steps]
+            steps += [block.last] if block.last else []
+            self._effects[block] = Effects(
+                frozenset(name for step in steps for name in step.results) - self.temporaries,
+                any(_may_write_local(step) for step in steps),
+                any(self._program.may_exit(step) for step in steps),
+            )
+        return self._effects[block]
+
+
+class Program:
+    """Decodes each function when it is first run, and once for any number of simulations."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.variables: dict[str, int] = {}  # their addresses
+        self._routines: dict[str, Routine] = {}
+        self._exits: dict[str, bool] = {}
+        self._static_count = 0
+        self.add_variables(module.declarations)
+
+    def routine(self, name: str) -> Routine:
+        if name not in self._routines:
+            self._routines[name] = Routine(self, self.module.functions[name])
+        return self._routines[name]
+
+    def add_variables(self, text: str) -> None:
+        for is_extern, space, name, is_unsized in _VARIABLE.findall(text):
+            if space == "global":
+                self.variables[name] = global_base(2**16 + len(self.variables))
+            elif is_extern and is_unsized:
+                self.variables[name] = DYNAMIC_SHARED
+            else:
+                self.variables[name] = static_shared_base(self._static_count % 1024)
+                self._static_count += 1
+
+    def may_exit(self, step: Step) -> bool:
+        name = step.operation.callee if step.kind == Kind.CALL else None
+        if name is None or name not in self.module.functions:
+            return step.kind == Kind.EXIT
+        if name not in self._exits:
+            reached = self.module.with_callees(self.module.functions[name])
+            self._exits[name] = any(_EXIT.search(each.body) for each in reached)
+        return self._exits[name]
+
+
+def _may_write_local(step: Step) -> bool:
+    return step.kind == Kind.CALL or (step.writes and step.space in (Space.LOCAL, Space.GENERIC))
+
+
+def _built_on(arrays: set[str], steps: Sequence[Step]) -> set[int | str]:
+    """The registers that hold one of these arrays plus some offset, whichever step wrote them."""
+
+    def is_pointer(step: Step) -> bool:
+        name = step.operation.opcode.partition(".")[0]
+        held = [each in found for each in step.inputs]
+        if name in ("mov", "cvt", "cvta", "add"):
+            return sum(held) == 1
+        return (name, held) in (("sub", [True, False]), ("mad", [False, False, True])) or (
+            name == "selp" and held == [True, True, False]
+        )
+
+    found, count = set[int | str](arrays), 0
+    while len(found) != count:
+        count = len(found)
+        found.update(name for step in steps if is_pointer(step) for name in step.results)
+    count = 0
+    while len(found) != count:
+        count = len(found)
+        found -= {name for step in steps if step.results and not is_pointer(step) for name in step.results}
+    return found
