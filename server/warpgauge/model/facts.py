@@ -166,6 +166,25 @@ class LocalArrays:
 
 
 @dataclass(frozen=True)
+class SharedReach:
+    """How far one block of a launch is certain to reach into dynamic shared memory."""
+
+    given_bytes: int  # for a launch that gives one byte for each thread, those of a block that was tried
+    reached_bytes: int  # 0 if it is used only at offsets that are not known
+    is_whole: bool  # it reaches no further, whatever the parameters and the data
+    element_bytes: tuple[int, ...]  # the widths of its accesses, then their strides from lane to lane
+    place: Location | None  # of the furthest access
+
+
+@dataclass(frozen=True)
+class DynamicSharedUse:
+    """By mangled name."""
+
+    reaches: Mapping[tuple[str, LaunchCall], SharedReach] = field(default_factory=dict)
+    unused_by: frozenset[str] = frozenset()  # launched with some, and proved to have no use for it
+
+
+@dataclass(frozen=True)
 class CompileErrors:
     errors: tuple[Message, ...] = ()
     missing_includes: tuple[Message, ...] = ()  # the compile went on as if these headers were empty

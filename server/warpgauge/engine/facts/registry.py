@@ -14,6 +14,7 @@ from warpgauge.engine.attempt import attempt
 from warpgauge.engine.backends.backend import Backend, Mode, Request
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.dropped_calls import dropped_calls
+from warpgauge.engine.facts.dynamic_shared import dynamic_shared_use
 from warpgauge.engine.facts.gaps import gaps
 from warpgauge.engine.facts.launches import launch_verdicts, of_its_kernels
 from warpgauge.engine.facts.local_arrays import local_arrays
@@ -23,6 +24,7 @@ from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import (
     CompileErrors,
     DroppedCalls,
+    DynamicSharedUse,
     HostCalls,
     LocalArrays,
     LocalUse,
@@ -60,6 +62,10 @@ class Facts:
                 ),
             ),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
+            DynamicSharedUse: (
+                Stage.LAUNCHES,
+                lambda: dynamic_shared_use(artifact.code, self.get(LaunchVerdicts), request.job),
+            ),
             LaunchVerdicts: (
                 Stage.LAUNCHES,
                 lambda: of_its_kernels(
