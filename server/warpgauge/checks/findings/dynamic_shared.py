@@ -30,7 +30,8 @@ _TYPE_BYTES = {
 _RESIDENCY = r"(?:occupan|residen|(?:blocks?|ctas?)[\s_]*(?:per|/)[\s_]*(?:sm|multiproc))"
 _INTENT = r"(?:limit|cap|restrict|reduc|lower|forc|keep|control|pin|pad)"
 _DELIBERATE = re.compile(
-    rf"{_INTENT}.{{0,40}}{_RESIDENCY}|{_RESIDENCY}\w*[\s_]?{_INTENT}|throttl|ballast|dummy|on purpose|deliberat",
+    rf"{_INTENT}.{{0,40}}{_RESIDENCY}|{_RESIDENCY}\w*[\s_]?{_INTENT}"
+    r"|throttl|ballast|dummy|on purpose|deliberat",
     re.IGNORECASE,
 )
 _LOSS_WORTH_SAYING = 0.1
