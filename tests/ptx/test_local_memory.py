@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 
 from strategies import shuffled
+from warpgauge.model.facts import LaunchForm
 from warpgauge.ptx.device_calls import device_calls
 from warpgauge.ptx.local_memory import LocalMemory
 from warpgauge.ptx.module import Module
@@ -55,4 +56,4 @@ def test_any_ptx(body):
     objects = list(LocalMemory(module, bool).objects(module.functions["k"]))
     assert all(0 < each.size_bytes <= 64 for each in objects)
     assert objects or not body.startswith(ARRAY)
-    assert all(each.on_device for each in device_calls(module, {}, bool))
+    assert all(each.form == LaunchForm.ON_DEVICE for each in device_calls(module, {}, bool))
