@@ -10,6 +10,7 @@ from warpgauge.base.jobs import Job
 from warpgauge.engine.figures import kernel_of
 from warpgauge.engine.local_bytes import LocalBytes
 from warpgauge.model import Caveat, Kernel, Message, StageFailure
+from warpgauge.model.messages import RefusedKernel
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.assembler import assemble, entry_flags
@@ -76,8 +77,14 @@ class DeviceCode:
             for entry in self.entries
         )
 
+    @property
+    def refused(self) -> tuple[RefusedKernel, ...]:
+        overflows = (error.overflow for error in self.compiled.errors if error.overflow)
+        return tuple(dict.fromkeys(kernel for each in overflows for kernel in each.kernels))
+
     def has_kernels_in(self, path: str) -> bool:
-        return any(entry.location.path == path for entry in self.entries)
+        places = [*(each.location for each in self.entries), *(each.location for each in self.refused)]
+        return any(place.path == path for place in places)
 
     def cubin(self, mangled_names: Sequence[str], job: Job) -> bytes:
         """A cubin with at least these kernels. If the device link failed, the unlinked cubin."""

@@ -143,6 +143,15 @@ class PtxasRemarks:
 
     remarks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     using_setmaxnreg: frozenset[str] = frozenset()
+    places: Mapping[tuple[str, str], Location] = field(default_factory=dict)  # by mangled name and remark
+
+
+@dataclass(frozen=True)
+class FrontEndWarnings:
+    """cicc's warnings that bear on the figures or on speed, other than `DroppedCalls`."""
+
+    warnings: tuple[Message, ...] = ()
+    own_files: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from warpgauge.model.findings import Finding
 from warpgauge.model.kernels import Gpu, Kernel, Template
 from warpgauge.model.launches import Launch
 from warpgauge.model.machine_code import LiveRegisters
+from warpgauge.model.messages import RefusedKernel
 from warpgauge.model.text import Location
 
 
@@ -101,6 +102,7 @@ class Compilation:
     flag_origins: tuple[FlagOrigin, ...] = ()
     flag_lines: tuple[FlagLine, ...] = ()
     is_prebuilt: bool = False  # read from PTX or a binary, so its source and its register caps are not known
+    refused: tuple[RefusedKernel, ...] = ()  # they are not among the kernels
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
 from warpgauge.model import Location, Message, WarpgaugeError
 from warpgauge.ptx.module import Module
+from warpgauge.toolchain.advisories import with_advisories
 from warpgauge.toolchain.messages import errors_in
 from warpgauge.toolchain.plan import Plan
 from warpgauge.toolchain.usage import Usage, frames_in, ptxas_usage
@@ -87,7 +88,7 @@ class Assembler:
             assembled = assemble(module.text, plan, job)
         except CompileFailure as failed:
             raise CompileFailure(tuple(_located(error, module) for error in failed.errors)) from None
-        usages = ptxas_usage(assembled.log, [entry.name for entry in module.entries])
+        usages = _usages(assembled.log, module, [entry.name for entry in module.entries])
         if _SEPARATE_FUNCTIONS.intersection(plan.finish):
             frames = frames_in(assembled.log)
             for entry in module.entries:
@@ -107,7 +108,7 @@ class Assembler:
 
         def measure(names: list[str]) -> dict[str, Usage]:
             flags = entry_flags(module, plan, names)
-            return ptxas_usage(assemble(module.text, plan, job, *flags).log, names)
+            return _usages(assemble(module.text, plan, job, *flags).log, module, names)
 
         with ThreadPoolExecutor(max(count, 1)) as pool:
             for measured in pool.map(measure, [new[first::count] for first in range(count)]):
@@ -116,6 +117,10 @@ class Assembler:
             self._known.clear()
         self._known.update({keys[name]: usages[name] for name in new})
         return usages
+
+
+def _usages(log: str, module: Module, names: list[str]) -> dict[str, Usage]:
+    return with_advisories(ptxas_usage(log, names), log, module)
 
 
 def _located(error: Message, module: Module) -> Message:

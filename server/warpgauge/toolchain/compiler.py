@@ -12,10 +12,10 @@ from functools import lru_cache
 from warpgauge.base.cache import Cache
 from warpgauge.base.inputs import Inputs
 from warpgauge.base.jobs import Job
-from warpgauge.model import Location
+from warpgauge.model import Location, Message
 from warpgauge.ptx.module import Module
 from warpgauge.source.line_markers import lines_in, user_file_test
-from warpgauge.toolchain.assembler import Assembler, CompileFailure
+from warpgauge.toolchain.assembler import Assembled, Assembler, CompileFailure
 from warpgauge.toolchain.compiled import Compiled, SetAside
 from warpgauge.toolchain.entries import entries_of
 from warpgauge.toolchain.fast.head_start import HeadStart, IsUsers
@@ -24,11 +24,13 @@ from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, 
 from warpgauge.toolchain.messages import warnings_in
 from warpgauge.toolchain.options import is_relocatable
 from warpgauge.toolchain.plan import Plan, Side, plan_for
+from warpgauge.toolchain.recovery.memory_limits import fitted
 from warpgauge.toolchain.results import Results, with_staging
 from warpgauge.toolchain.staging.copies import Copies, stage
 from warpgauge.toolchain.staging.staged import Staged, TextBypassed
 from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
+from warpgauge.toolchain.usage import Usage
 
 _QUICK_ENOUGH_TO_PROVE_NS = 3 * 10**9  # checking the waiting compilers compiles the file again
 _SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
@@ -89,6 +91,7 @@ class Compiler:
         if (
             self._many_files
             and compiled.ptx
+            and not any(error.overflow for error in compiled.errors)
             and time.time_ns() - staged.started_ns < _QUICK_ENOUGH_TO_PROVE_NS
         ):
             self._prepare(self._head_start.prove, unit, compiled.ptx, job)
@@ -103,15 +106,14 @@ class Compiler:
         files = frozenset(filter(is_users, source.files))
         try:
             translated, errors, set_aside = translate(front_end, source, is_users)
-            module = Module(translated.text)
-            usages, assembled = self._assembler.usage(module, plan, job, reuse)
+            module, refusals, usages, assembled = self._assemble(Module(translated.text), plan, job, reuse)
         except CompileFailure as failed:
             return Compiled(None, errors=failed.errors, files=files)
         expanded = [*_user_lines(source.head, plan.system_folders, own), *lines_in(source.rest, is_users)]
         return Compiled(
-            ptx=translated.text,
+            ptx=module.text,
             entries=entries_of(module, usages, is_users, job),
-            errors=errors,
+            errors=errors + refusals,
             warnings=warnings_in(translated.log),
             set_aside=set_aside,
             files=files,
@@ -123,6 +125,19 @@ class Compiler:
             spilling_cubin=assembled.cubin if assembled and _SPILLS.search(assembled.log) else None,
             line_dependent=line_dependent(expanded, staged.texts),
         )
+
+    def _assemble(
+        self, module: Module, plan: Plan, job: Job, reuse: bool
+    ) -> tuple[Module, tuple[Message, ...], dict[str, Usage], Assembled | None]:
+        """The module without the kernels that are over a limit, the errors about those, and the figures."""
+        refusals: list[Message] = []
+        while True:
+            try:
+                return module, tuple(refusals), *self._assembler.usage(module, plan, job, reuse)
+            except CompileFailure as failed:
+                if not (smaller := fitted([module], failed.errors, job)):
+                    raise CompileFailure((*refusals, *failed.errors)) from None
+                (module,), refusals = smaller.modules, [*refusals, *smaller.errors]
 
     def warm_up(self, unit: Unit, ptx: str, job: Job, *, pruned: bool) -> None:
         """Start compilers that read the headers and wait for the next edit. `ptx` is the unit's PTX."""

@@ -38,6 +38,7 @@ class Preprocessed:
 class Translated:
     text: str
     log: str  # the compiler's warnings
+    errors: tuple[Message, ...] = ()  # about kernels that had to be left out
 
 
 class PreprocessFailure(CompileFailure):

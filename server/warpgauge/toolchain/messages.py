@@ -13,10 +13,14 @@ _MOST_ERRORS = 500
 _EDG = re.compile(
     r"(?P<path>/.*?)\((?P<line>\d+)\): (?:catastrophic |internal )?[eE]rror(?: #[\w-]+)?: (?P<text>.*)"
 )
-# A constexpr host function is called from device code: cicc drops the call, and still succeeds.
-_DROPS_CODE = re.compile(r"(?P<path>/.*?)\((?P<line>\d+)\): warning #(?P<number>2001[35])-D: (?P<text>.*)")
+_WARNING = re.compile(r"(?P<path>/.*?)\((?P<line>\d+)\): [wW]arning(?: #(?P<number>\d+)-D)?: (?P<text>.*)")
+# Calls that are dropped, unroll pragmas that are ignored, long double, and accesses that cannot work.
+_MATTERS = re.compile(
+    r"#2001[135]-D|ignoring pragma for this loop|#pragma unroll must precede|unrecognized #pragma in device"
+    r"|is treated as 'double'|: Warning: [Cc]annot "
+)
 _GCC = re.compile(r"(?P<path>/.*?):(?P<line>\d+):(?:\d+:)? (?:fatal )?error: (?P<text>.*)")
-_PTXAS = re.compile(r"ptxas (?:\S+, line (?P<ptx_line>\d+); )?(?:error|fatal) *: (?P<text>.*)")
+_PTXAS = re.compile(r"(?:ptxas|nvlink) (?:\S+, line (?P<ptx_line>\d+); )?(?:error|fatal) *: (?P<text>.*)")
 _UNPLACED = re.compile(
     r"(?:<command-line>|cc1plus|\S*(?:gcc|g\+\+|c\+\+)\S*): (?:fatal )?error: (?P<text>.*)"
     r"|Error: (?P<other>.*)"
@@ -53,13 +57,13 @@ def errors_in(output: str) -> tuple[Message, ...]:
 
 
 def warnings_in(output: str) -> tuple[Message, ...]:
-    """Those of the front end's warnings that bear on the figures."""
+    """Those of the front end's warnings that bear on the figures or on speed."""
     warnings: list[Message] = []
     in_warning = False
     for line in output.split("\n"):
-        if match := _DROPS_CODE.match(line := line[:4000].rstrip()):
+        if (match := _WARNING.match(line := line[:4000].rstrip())) and _MATTERS.search(line):
             place = _location(match["path"], match["line"])
-            warnings.append(Message(match["text"], place, number=int(match["number"])))
+            warnings.append(Message(match["text"], place, number=int(match["number"] or 0) or None))
             in_warning = True
         elif line and not line.startswith(" "):
             in_warning = False

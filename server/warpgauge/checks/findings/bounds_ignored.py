@@ -32,7 +32,7 @@ def _reason(kernel: Kernel, remark: str) -> tuple[str, str] | None:
     if "setmaxnreg" in remark and "ignored" in remark:
         return _setmaxnreg(kernel, remark)
     if floor := re.search(r"register count of (\d+) to lower bound of (\d+)", remark):
-        if bounds.max_registers is None:
+        if bounds.max_registers is None or remark.startswith("For profile"):
             return None  # the cap came from -maxrregcount, not from this kernel
         return "__maxnreg__", (
             f"ptxas raises __maxnreg__({floor[1]}) to {floor[2]} registers, the lowest cap on {kernel.arch}."

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from warpgauge.checks.check import Check, Phase, Subject
+from warpgauge.checks.overflows import explained
 from warpgauge.model import Code, Finding, Location, Message, Related, Severity
 from warpgauge.model.facts import CompileErrors
 from warpgauge.source.text import Lines
@@ -17,6 +18,17 @@ _GIVE_FLAGS = "export compile_commands.json, or list the flags in warpgauge.toml
 
 def run(subject: Subject) -> list[Finding]:
     fact = subject.fact(CompileErrors)
+    overflows = [error.overflow for error in fact.errors if error.overflow]
+    start, arch = Location(subject.compilation.path, 1), subject.compilation.arch
+    over_limits = [
+        replace(CHECK.finding(each.place or start, each.message, related=each.related), arch=arch)
+        for each in (explained(overflows, fact.own_files, subject.text_of) if overflows else ())
+    ]
+    others = replace(fact, errors=tuple(error for error in fact.errors if not error.overflow))
+    return [*over_limits, *_in_the_compilers_words(subject, others)]
+
+
+def _in_the_compilers_words(subject: Subject, fact: CompileErrors) -> list[Finding]:
     missing = [*fact.missing_includes, *(error for error in fact.errors if error.missing_header)]
     if missing:
         return [_missing_headers(subject, missing, [each for each in fact.errors if not each.missing_header])]

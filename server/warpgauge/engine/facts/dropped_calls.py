@@ -13,9 +13,10 @@ def dropped_calls(
     code: DeviceCode | None, with_relaxed_constexpr: Callable[[DeviceCode], DeviceCode]
 ) -> DroppedCalls:
     """nvcc also warns of functions that no kernel calls. Only a compile that allows the calls can tell."""
-    if not code or not code.compiled.warnings or not code.entries:
+    warnings = tuple(each for each in code.compiled.warnings if each.is_about_constexpr_call) if code else ()
+    if not code or not warnings or not code.entries:
         return DroppedCalls()
     relaxed = with_relaxed_constexpr(code)
     if relaxed.failed or same_functions(relaxed.module, code.module):
         return DroppedCalls()
-    return DroppedCalls(code.compiled.warnings, code.files)
+    return DroppedCalls(warnings, code.files)

@@ -16,11 +16,12 @@ from warpgauge.engine.facts.dropped_calls import dropped_calls
 from warpgauge.engine.facts.gaps import gaps
 from warpgauge.engine.facts.launches import launch_verdicts
 from warpgauge.engine.facts.local_memory import local_use
-from warpgauge.engine.facts.remarks import ptxas_remarks
+from warpgauge.engine.facts.remarks import front_end_warnings, ptxas_remarks
 from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import (
     CompileErrors,
     DroppedCalls,
+    FrontEndWarnings,
     HostCalls,
     LocalUse,
     PtxasRemarks,
@@ -44,6 +45,7 @@ class Facts:
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
             SettingProblems: (Stage.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
             PtxasRemarks: (Stage.CHECKS, lambda: ptxas_remarks(artifact.code)),
+            FrontEndWarnings: (Stage.CHECKS, lambda: front_end_warnings(artifact.code)),
             DroppedCalls: (Stage.CHECKS, lambda: dropped_calls(artifact.code, relaxed)),
             LocalUse: (Stage.LOCAL_MEMORY, lambda: local_use(artifact.code, backend.cache, request.job)),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),

@@ -1,9 +1,20 @@
-"""What ptxas remarked about each kernel."""
+"""What cicc warned of, and what ptxas remarked about each kernel."""
 
 from __future__ import annotations
 
+import re
+
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.model.facts import PtxasRemarks
+from warpgauge.model import Location
+from warpgauge.model.facts import FrontEndWarnings, PtxasRemarks
+from warpgauge.ptx.positions import by_position
+
+
+def front_end_warnings(code: DeviceCode | None) -> FrontEndWarnings:
+    if not code:
+        return FrontEndWarnings()
+    warnings = (each for each in code.compiled.warnings if not each.is_about_constexpr_call)
+    return FrontEndWarnings(tuple(warnings), code.files)
 
 
 def ptxas_remarks(code: DeviceCode | None) -> PtxasRemarks:
@@ -15,4 +26,25 @@ def ptxas_remarks(code: DeviceCode | None) -> PtxasRemarks:
         for name in remarks
         if any("setmaxnreg" in each.body for each in code.module.with_callees(code.module.functions[name]))
     )
-    return PtxasRemarks(remarks, frozenset(using))
+    places = {
+        (name, remark): place
+        for name, said in remarks.items()
+        for remark in said
+        if (place := _place(code, name, remark))
+    }
+    return PtxasRemarks(remarks, frozenset(using), places)
+
+
+def _place(code: DeviceCode, name: str, remark: str) -> Location | None:
+    """The user's line with the instruction or pragma that a remark quotes.
+
+    ptxas's own line is no use: its remarks are kept across edits that move the code.
+    """
+    quoted = re.findall(r"(?:instruction|[Pp]ragma) '([^'{]+)", remark)
+    modifier = re.search(r"'(\.[^']+)' modifier|of modifier '([^']+)'", remark)
+    words = [*quoted, *filter(None, modifier.groups() if modifier else ())]
+    for function in code.module.with_callees(code.module.functions[name]) if quoted else ():
+        for text, places in by_position(function.body, code.module.files):
+            if all(word in text for word in words):
+                return next((each for each in places if each.path in code.files and each.line), None)
+    return None

@@ -1,1 +1,1 @@
-"""Gets kernels through the compiler when host code does not compile."""
+"""Gets kernels through the compiler when host code, or another kernel, does not compile."""

@@ -15,6 +15,7 @@ from warpgauge.toolchain.assembler import CompileFailure
 from warpgauge.toolchain.compiled import SetAside
 from warpgauge.toolchain.front_end import FrontEnd, Preprocessed, Translated
 from warpgauge.toolchain.recovery.host_repairs import STAND_INS, HostRepairs
+from warpgauge.toolchain.recovery.large_parameters import translate_what_fits
 
 _MOST_ROUNDS = 8
 
@@ -36,7 +37,7 @@ def translate_setting_aside(
         changed_names |= code.names_declared_around(edits)
         source = code.edited(edits)
         try:
-            output = front_end.translate(_with_prelude(source))
+            output = translate_what_fits(front_end, _with_prelude(source))
         except CompileFailure as failed:
             errors = failed.errors
             continue

@@ -49,6 +49,7 @@ def _compilation(code: DeviceCode, arch_from: ArchOrigin) -> Compilation:
         failed=code.failed,
         flag_origins=flags.origins,
         flag_lines=flags.lines,
+        refused=code.refused,
     )
 
 
@@ -61,6 +62,7 @@ def _not_instantiated(code: DeviceCode) -> tuple[Template, ...]:
         return ()
     path, text = code.unit.focus, code.unit.texts[code.unit.focus]
     compiled = {entry.location.line for entry in code.entries if entry.location.path == path}
+    compiled |= {each.location.line for each in code.refused if each.location.path == path}
     seen = {location.line for location in code.compiled.kernel_lines if location.path == path}
     return tuple(
         Template(signature.name, path, signature.line)

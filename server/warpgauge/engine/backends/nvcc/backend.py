@@ -121,7 +121,9 @@ class NvccBackend(Backend):
         return FileCompiler(self._compiler, request).compile(flags, code.unit.target, request.mode)[0]
 
     def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:
-        self._compiler.warm_up(code.unit, code.compiled.ptx or "", job, pruned=thoroughly)
+        # Waiting compilers are checked against the PTX, which is not cicc's own once a kernel is taken out.
+        if not any(error.overflow for error in code.compiled.errors):
+            self._compiler.warm_up(code.unit, code.compiled.ptx or "", job, pruned=thoroughly)
 
     def forget(self, path: str) -> None:
         self._last.pop(path, None)

@@ -49,7 +49,8 @@ def compile_with_guesses(
             break
         guess = better
     # Code that compiles is no reason to add a flag to those that the build or the user has listed.
-    if compiled.warnings and not flags.is_the_builds and not flags.are_listed:
+    drops_calls = any(each.is_about_constexpr_call for each in compiled.warnings)
+    if drops_calls and not flags.is_the_builds and not flags.are_listed:
         options = (*guess.options, guesses.RELAXED_CONSTEXPR)
         relaxed = replace(guess, options=options, took_whole_compiles=True, is_optional=True)
         other = compile_unit(relaxed.applied_to(bare))

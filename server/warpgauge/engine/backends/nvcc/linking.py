@@ -12,8 +12,12 @@ from warpgauge.binary.names import demangle
 from warpgauge.engine.device_code import DeviceCode, Link
 from warpgauge.model import CalleeSpill, Caveat, CaveatKind, Stage, StageFailure, WarpgaugeError
 from warpgauge.ptx.module import Module
+from warpgauge.toolchain.assembler import assemble
 from warpgauge.toolchain.compiled import Compiled, Entry
 from warpgauge.toolchain.linker import Linked, empty_definitions, link, reserved_in_link
+from warpgauge.toolchain.messages import errors_in
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.recovery.memory_limits import fitted
 from warpgauge.toolchain.usage import frames_in, linked_usage
 
 _MOST_FILES_TRIED = 16
@@ -52,15 +56,30 @@ def link_with_partners(
             before, result = result, linked()
             if result.cubin is None and "Multiple definition" in result.log:
                 parts, modules, result = parts[:-1], modules[:-1], before
-    undefined, cubin = result.undefined, result.cubin
-    if undefined:
-        result = linked(empty_definitions(undefined, modules, code.plan, job))
+    undefined = result.undefined
+    stand_ins = [empty_definitions(undefined, modules, code.plan, job)] if undefined else []
+    result = linked(*stand_ins) if undefined else result
+    while result.cubin is None and (smaller := fitted(modules, errors_in(result.log), job)):
+        parts = [
+            part if new is old else _reassembled(part, new, code.plan, job)
+            for part, old, new in zip(parts, modules, smaller.modules, strict=True)
+        ]
+        parts[0], modules = replace(parts[0], errors=parts[0].errors + smaller.errors), smaller.modules
+        code, result = replace(code, compiled=parts[0]), linked(*stand_ins)
+    cubin = None if undefined else result.cubin
     if result.cubin is None:
         caveat = Caveat(CaveatKind.LINK_FAILED, " ".join(result.log.split())[:200])
         lower_bounds = {entry.mangled_name: caveat for entry in code.entries}
         return replace(code, link=Link(code.entries, None, (), lower_bounds, result.callee_registers))
     whole = _link_of(code, result, parts, modules, undefined, cubin, job)
     return replace(code, link=replace(whole, failures=_failures(whole, broken)))
+
+
+def _reassembled(part: Compiled, module: Module, plan: Plan, job: Job) -> Compiled:
+    """`module` is the part's PTX without the kernels that nvlink refused."""
+    kept = (each for each in part.entries if module.origin(module.functions[each.mangled_name]))
+    assembled = assemble(module.text, plan, job)
+    return replace(part, ptx=module.text, entries=tuple(kept), relocatable=assembled, spilling_cubin=None)
 
 
 def _failures(whole: Link, broken: dict[str, str]) -> tuple[StageFailure, ...]:
