@@ -39,7 +39,7 @@ class Checked:
 
     @property
     def has_no_figures(self) -> bool:
-        return self.is_refused or any(each.failed for each in self.report.compilations)
+        return self.is_refused or any(each.failed or each.refused for each in self.report.compilations)
 
     @property
     def internal_failures(self) -> list[StageFailure]:

@@ -31,7 +31,7 @@ def _blocks(document: Document, line: int) -> list[Block]:
     if line not in document.figures() and (signature := signature_at(document.text, line)):
         line = signature.line
     figures = document.figures().get(line)
-    if figures is None:
+    if figures is None or (figures.refused and not figures.kernels):
         return []
     if figures.template:
         return template_hover(figures.template.name, figures.report)

@@ -11,7 +11,15 @@ from warpgauge.lsp.session.document import Document, LineFigures
 from warpgauge.lsp.session.server import Server
 from warpgauge.settings import Settings
 from warpgauge.views.editor.annotations import ANNOTATORS
-from warpgauge.views.editor.hint import NOT_INSTANTIATED, Freshness, Hint, Tone, kernel_hint, launch_hint
+from warpgauge.views.editor.hint import (
+    NOT_INSTANTIATED,
+    Freshness,
+    Hint,
+    Tone,
+    kernel_hint,
+    launch_hint,
+    with_refused,
+)
 
 # These editors ask for hints only after an edit or a scroll, and cannot be told to ask again.
 _EDITORS_WITHOUT_REFRESH = ("helix", "eglot")
@@ -28,6 +36,7 @@ def hint_for(figures: LineFigures) -> Hint | None:
         shown = [kernel for kernel in figures.kernels if kernel.arch == report.arch]
         is_sized = not figures.awaits_launches or bool(report.launches)
         hint = kernel_hint(shown, report.launches, with_occupancy=is_sized) if shown else None
+    hint = with_refused(hint, figures.refused) if figures.refused else hint
     freshness = figures.freshness or (Freshness.UPDATING if figures.awaits_launches else Freshness.FRESH)
     return hint.marked(freshness) if hint else None
 

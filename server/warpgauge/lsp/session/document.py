@@ -39,6 +39,7 @@ class LineFigures:
     launches: tuple[Launch, ...] = ()  # on the hints' architecture
     template: Template | None = None
     awaits_launches: bool = False  # they may yet choose another block size
+    refused: tuple[str, ...] = ()  # the instances that do not compile
 
 
 class Document:
@@ -152,11 +153,17 @@ class Document:
             ).items():
                 placed[line] = LineFigures(report, freshness, template=template)
             awaits_launches = self._awaits_launches(result)
-            kernels = ((each.line or 0, each) for each in report.kernels if each.path == self.path)
-            for line, instances in self._by_line(result, kernels).items():
+            kernel_lines = [(each.line or 0, each) for each in report.kernels if each.path == self.path]
+            for line, instances in self._by_line(result, kernel_lines).items():
                 if freshness:  # the GPU's verdict was about other text
                     instances = tuple(replace(each, verification=None) for each in instances)
                 placed[line] = LineFigures(report, freshness, instances, awaits_launches=awaits_launches)
+            refused = (each for compilation in report.compilations[:1] for each in compilation.refused)
+            named = ((each.location.line, each.name) for each in refused if each.location.path == self.path)
+            for line, names in self._by_line(result, named).items():
+                # Figures on this line from an earlier run may be those of the very instance.
+                known = placed.get(line) if line in self._by_line(result, kernel_lines) else None
+                placed[line] = replace(known or LineFigures(report, freshness), refused=names)
         return placed
 
     def _awaits_launches(self, result: _Result) -> bool:

@@ -38,6 +38,14 @@ class Hint:
 NOT_INSTANTIATED = Hint("not instantiated", Tone.MUTED)
 
 
+def with_refused(hint: Hint | None, names: Sequence[str]) -> Hint:
+    """The hint of a line where these instances do not compile. `hint` is that of its other instances."""
+    if not hint:
+        return Hint("does not compile", Tone.ERROR)
+    count = "1 instance does" if len(names) == 1 else f"{len(names)} instances do"
+    return Hint(f"{hint.label} · {count} not compile", Tone.ERROR)
+
+
 def _span(values: Iterable[int]) -> str:
     low, *others = sorted(values)
     return f"{low}–{others[-1]}" if others and others[-1] != low else str(low)

@@ -46,9 +46,11 @@ def file_report(report: Report, width: int) -> Iterator[Text]:
         else:
             yield (
                 Text("  no figures: it does not compile", "red")
-                if compilation.failed
+                if compilation.failed or compilation.refused
                 else Text("  no kernels")
             )
+        for each in compilation.refused:
+            yield Text(f"  line {each.location.line}: {one_line(each.name)} does not compile", "red")
         for mark, caveat in dict.fromkeys((_MARKS[k.accuracy], k.caveat) for k in kernels if k.caveat):
             yield Text(one_line(f"  {mark} {caveat}"), "yellow")
     for template in report.not_instantiated:
