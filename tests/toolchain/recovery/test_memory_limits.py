@@ -63,4 +63,5 @@ async def test_break_fix_and_undo(editor, tmp_path):
         hints = str(await editor.settled_hints(uri))
         assert "regs" in hints
         assert ("1 instance does not compile" in hints) == (TOO_SHARED in text)
-        assert ("compile-error" in editor.codes(uri)) == (TOO_SHARED in text)
+        line = 1 + text.startswith("\n")
+        assert editor.codes(uri) == ([("compile-error", line)] if TOO_SHARED in text else [])
