@@ -50,13 +50,15 @@ def test_agrees_with_the_toolkits_header(tmp_path, nvcc):
                 rng.randint(0, rng.choice([0, 0, 49152, arch.shared_bytes_per_block + 2000])),
                 rng.choice([0, 1, 1, rng.randint(1, 16)]),
                 rng.random() < 0.5,
+                carveout=rng.choice([None, None, 0, rng.randint(0, 100)]) if arch.number >= 50 else None,
             )
             questions.append((footprint, rng.choice([rng.randint(1, 1056), 32 * rng.randint(1, 12)])))
     lines = [
         f"{a.number // 10} {a.number % 10} {a.warps_per_sm * 32} {a.registers_per_block} "
         f"{a.registers_per_sm} "
         f"{a.shared_bytes_per_sm} {a.shared_bytes_per_block} {a.reserved_shared_bytes} {f.registers} "
-        f"{f.static_shared_bytes} {f.dynamic_shared_bytes} {f.barriers} {int(f.opt_in)} {block}"
+        f"{f.static_shared_bytes} {f.dynamic_shared_bytes} {f.barriers} {int(f.opt_in)} {block} "
+        f"{-1 if f.carveout is None else f.carveout}"
         for f, block in questions
         for a in [f.arch]
     ]

@@ -82,6 +82,9 @@ class LaunchCall:
         return self.form == LaunchForm.ON_DEVICE
 
 
+CACHE_CONFIG = -1  # as an attribute, stands for cudaFuncSetCacheConfig
+
+
 @dataclass(frozen=True)
 class AttributeCall:
     """A call of cudaFuncSetAttribute or a similar function. None means that a value is not known."""
@@ -186,6 +189,11 @@ class PtxasRemarks:
 
     remarks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     using_setmaxnreg: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class StackLimit:
+    is_raised: bool = False  # somewhere in the project
 
 
 @dataclass(frozen=True)

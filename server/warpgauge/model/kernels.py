@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import ClassVar
 
 from warpgauge.model.caveats import Accuracy, Caveat
 
@@ -41,6 +42,44 @@ class CalleeSpill:
     name: str
     store_bytes: int
     load_bytes: int
+
+
+@dataclass(frozen=True)
+class StackLevel:
+    name: str
+    frame_bytes: int
+    is_recursive: bool
+    is_indirect: bool  # a virtual call or a function pointer can reach it
+
+
+@dataclass(frozen=True)
+class CallStack:
+    """The callees of a kernel that recurses or calls through pointers."""
+
+    DEFAULT_BYTES: ClassVar[int] = 1024  # cudaLimitStackSize
+
+    levels: tuple[StackLevel, ...]  # the recursive first, then the largest
+    most_bytes: int | None  # of the deepest chain of calls, where the code's constants decide that
+    has_unknown_callee: bool = False
+
+    @property
+    def is_unbounded(self) -> bool:
+        """As the compiler and the driver see it, which do not work out the depth of a recursion."""
+        return self.has_unknown_callee or any(each.is_recursive for each in self.levels)
+
+
+class GridSync(StrEnum):
+    """When a kernel makes a grid-wide call that needs a cooperative launch."""
+
+    ALWAYS = "always"
+    UNDER_A_CONDITION = "under-a-condition"
+
+
+@dataclass(frozen=True)
+class RegisterRequests:
+    """The counts that each warpgroup of a one-dimensional block can ask for with setmaxnreg, ascending."""
+
+    by_warpgroup: tuple[tuple[int, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -97,6 +136,21 @@ class Kernel:
     caveats: tuple[Caveat, ...] = ()
     # The code's own variables in local memory, with callees: no spills, and no frame of printf or math.
     local_bytes: int | None = None
+    reserved_stack_bytes: int = 0  # what the driver gives a thread: with callees, unless they recurse
+    call_stack: CallStack | None = None
+    grid_sync: GridSync | None = None
+    register_requests: RegisterRequests | None = None
+
+    @property
+    def stack_unbounded(self) -> bool:
+        return bool(self.call_stack and self.call_stack.is_unbounded)
+
+    @property
+    def may_overflow_stack(self) -> bool:
+        """Unless the program raises the limit."""
+        most = self.call_stack.most_bytes if self.call_stack else 0
+        given = max(CallStack.DEFAULT_BYTES, self.reserved_stack_bytes)
+        return self.stack_unbounded and (most is None or most > given)
 
     def with_caveats(self, *added: Caveat) -> Kernel:
         """A copy with more caveats. The last caveat decides the accuracy and is the one shown."""
@@ -121,3 +175,4 @@ class Gpu:
     name: str
     arch: str
     sm_count: int | None
+    memory_gib: int | None = field(default=None, compare=False)  # of the largest model of that name

@@ -26,6 +26,10 @@ class LaunchCause(StrEnum):
     CLUSTER_SIZE = "cluster-size"  # blocks in a cluster
     CLUSTER_GRID = "cluster-grid"
     COOPERATIVE_GRID = "cooperative-grid"  # blocks in the grid
+    GRID_SYNC = "grid-sync"
+    STACK_FRAME = "stack-frame"  # bytes of a thread's stack, as for the next
+    STACK_RESERVATION = "stack-reservation"
+    SETMAXNREG = "setmaxnreg"  # registers of the block
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Launch:
     assumed: tuple[str, ...] = ()  # what it takes from `assume` comments
     works_for: tuple[str, ...] = ()  # the ranges that work, of inputs that only a run can tell
     is_plain: bool = True  # an ordinary launch of constants, under no condition about the device
+    carveout: int | None = None  # the percentage of shared memory that the kernel prefers
 
     @property
     def block(self) -> int | None:

@@ -4,7 +4,8 @@ In architectures.csv, 5.0 and later follow Nsight Compute's occupancy module and
 occupancy spreadsheet. Registers per block on 5.2 and 6.2, and the rows 8.8 (as 8.6) and 10.1 (renamed
 11.0), follow CCCL's arch_traits.h, as does 10.7. Barriers follow the newest cuda_occupancy.h.
 
-In gpus.csv, the first card of an architecture stands for it where the user names none.
+In gpus.csv, the first card of an architecture stands for it where the user names none. Memory is that of
+the largest model that goes by the name, and is left out where the GPU shares the host's.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -89,7 +90,9 @@ def _gpu_key(name: str) -> str:
 @cache
 def _gpus() -> dict[str, Gpu]:
     return {
-        _gpu_key(row["name"]): Gpu(row["name"], row["arch"], int(row["sms"]) if row["sms"] else None)
+        _gpu_key(row["name"]): Gpu(
+            row["name"], row["arch"], *(int(row[k]) if row[k] else None for k in ("sms", "gib"))
+        )
         for row in _rows("gpus.csv")
     }
 
@@ -98,7 +101,8 @@ def named_gpu(name: str) -> Gpu | None:
     """The card of a short name, or of the name that nvidia-smi prints."""
     words = _words(name)
     if gpu := _listed_gpu(words):
-        return gpu
+        memory = re.search(r"\b(\d{1,3}) ?gb\b", words)
+        return replace(gpu, memory_gib=int(memory[1])) if memory else gpu
     if model := _listed_gpu(_CUT_DOWN.sub("", words)):
         return Gpu(name, model.arch, None)
     return next((Gpu(name, arch, None) for each, arch in _FAMILIES.items() if re.search(each, words)), None)

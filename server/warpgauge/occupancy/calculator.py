@@ -12,6 +12,7 @@ from warpgauge.occupancy.architectures import (
     Architecture,
     architecture,
 )
+from warpgauge.occupancy.carveout import shared_bytes_of_sm
 
 _PREFERRED_BLOCK = 256
 _PROFILER_REGISTER_FLOOR = 16
@@ -38,6 +39,7 @@ class Footprint:
     barriers: int = 1
     opt_in: bool = False
     bounds: Bounds = Bounds()  # noqa: RUF009 (frozen)
+    carveout: int | None = None  # the percentage of the SM's shared memory that the kernel prefers
 
     def __post_init__(self) -> None:
         for name in ("registers", "static_shared_bytes", "dynamic_shared_bytes", "barriers"):
@@ -82,6 +84,10 @@ class Footprint:
         return round_up(self.shared_bytes + self.arch.reserved_shared_bytes, self.arch.shared_unit_bytes)
 
     @property
+    def shared_bytes_per_sm(self) -> int:
+        return shared_bytes_of_sm(self.arch, self.carveout, self.allocated_shared_bytes)
+
+    @property
     def shared_limit_bytes(self) -> int:
         most = self.arch.shared_bytes_per_block
         return most if self.opt_in else min(most, SHARED_BYTES_WITHOUT_OPT_IN)
@@ -121,7 +127,7 @@ class Footprint:
         if self.shared_bytes > self.shared_limit_bytes:
             limits["shared_memory"] = 0
         elif self.allocated_shared_bytes:
-            limits["shared_memory"] = arch.shared_bytes_per_sm // self.allocated_shared_bytes
+            limits["shared_memory"] = self.shared_bytes_per_sm // self.allocated_shared_bytes
         limits["warps"] = arch.warps_per_sm // warps if block <= arch.threads_per_block else 0
         limits["blocks"] = arch.blocks_per_sm
         if (self.bounds.cluster or self.bounds.needs_cluster) and arch.number in _CLUSTERED_BLOCKS_PER_SM:
@@ -195,8 +201,12 @@ class Footprint:
         now, arch = self.at(block), self.arch
         if now.limited_by != ("shared_memory",) or not now.blocks_per_sm:
             return None
-        units = arch.shared_bytes_per_sm // (now.blocks_per_sm + 1) // arch.shared_unit_bytes
+        units = (
+            shared_bytes_of_sm(arch, self.carveout, 1) // (now.blocks_per_sm + 1) // arch.shared_unit_bytes
+        )
         most = units * arch.shared_unit_bytes - arch.reserved_shared_bytes
+        if most < 0:
+            return None
         return most, replace(self, static_shared_bytes=most, dynamic_shared_bytes=0).at(block)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warpgauge.model import Kernel, Launch, Occupancy
 from warpgauge.occupancy.calculator import Footprint
@@ -27,6 +27,8 @@ def working_size(kernel: Kernel, launches: Iterable[Launch]) -> WorkingSize:
     dynamic = [launch.dynamic_shared_bytes for launch in own if not launch.failure]
     unknown_shared = kernel.uses_dynamic_shared and (not dynamic or None in dynamic)
     footprint = Footprint.of(kernel, 0 if unknown_shared else max((each or 0 for each in dynamic), default=0))
+    carveouts = {launch.carveout for launch in own}
+    footprint = replace(footprint, carveout=carveouts.pop() if len(carveouts) == 1 else None)
     blocks = {launch.block for launch in own}
     choices = [
         (blocks.pop() if len(blocks) == 1 else None, "the size that it is launched with"),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from warpgauge.binary.names import Name
-from warpgauge.model import Bounds, CalleeSpill, Location, Message
+from warpgauge.model import Bounds, CalleeSpill, CallStack, GridSync, Location, Message, RegisterRequests
 from warpgauge.toolchain.assembler import Assembled
 from warpgauge.toolchain.usage import Usage
 
@@ -24,6 +24,9 @@ class Entry:
     uses_dynamic_shared: bool
     launches_kernels: bool
     ptx_bytes: int = 0
+    call_stack: CallStack | None = None
+    grid_sync: GridSync | None = None
+    register_requests: RegisterRequests | None = None
 
     @property
     def stack_bytes(self) -> int:

@@ -11,6 +11,7 @@ from warpgauge.binary.names import demangle
 from warpgauge.model import CalleeSpill, Location
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.compiled import Entry
+from warpgauge.toolchain.demands import with_demands
 from warpgauge.toolchain.usage import Usage
 
 
@@ -35,7 +36,7 @@ def entries_of(
         )
         for name, origin in shown.items()
     ]
-    return tuple(sorted(entries, key=_reading_order))
+    return tuple(sorted(with_demands(entries, [module], job), key=_reading_order))
 
 
 def _spills_of_callees(module: Module, name: str, usage: Usage) -> list[CalleeSpill]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -35,6 +36,7 @@ class Usage:
     barriers: int | None
     callees: Mapping[str, Frame] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()  # ptxas's warnings about this kernel
+    frame_sizes: Mapping[str, int] = field(default_factory=dict, compare=False)  # of any function it may call
 
     def callee_spills(self) -> list[CalleeSpill]:
         return [
@@ -59,13 +61,22 @@ def frames_in(log: str) -> dict[str, Frame]:
     return {name: Frame(*map(int, numbers)) for name, *numbers in _FRAME.findall(log)}
 
 
+def frame_sizes_in(log: str) -> dict[str, int]:
+    """ptxas may clone a function, as `name$1`. The largest copy counts."""
+    sizes: dict[str, int] = {}
+    for name, size, *_ in _FRAME.findall(log):
+        original = re.sub(r"\$\d+$", "", name)
+        sizes[original] = max(sizes.get(original, 0), int(size))
+    return sizes
+
+
 def ptxas_usage(log: str, expected: list[str]) -> dict[str, Usage]:
     """Each entry's usage. Its `callees` are the functions that were printed with it."""
     first, *parts = _ENTRY.split(log)
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     remarks = [warning or note for warning, note in _REMARK.findall(log)]
     constant_bytes = _number("", r" bytes cmem\[3\]", first) or 0
-    usages = {}
+    usages, all_sizes = {}, frame_sizes_in(log)
     for name in expected:
         section = sections.get(name, "")
         frames, used = frames_in(section), _USED.search(section)
@@ -81,6 +92,7 @@ def ptxas_usage(log: str, expected: list[str]) -> dict[str, Usage]:
             barriers=_number("used ", " barriers", used[2]),
             callees=frames,
             remarks=tuple(remark for remark in remarks if _is_about(remark, name, first + section)),
+            frame_sizes=ChainMap(frame_sizes_in(section), all_sizes),
         )
     return usages
 

@@ -69,7 +69,9 @@ def _shared(footprint: Footprint) -> str:
         text = f"{size(footprint.shared_bytes)} asked for; a block may have {size(limit)}"
         most = arch.shared_bytes_per_block
         return f"{text}, or {size(most)} after the opt-in" if limit < most else text
-    text = f"{size(arch.shared_bytes_per_sm)} per SM ÷ {size(footprint.allocated_shared_bytes)} per block"
+    text = (
+        f"{size(footprint.shared_bytes_per_sm)} per SM ÷ {size(footprint.allocated_shared_bytes)} per block"
+    )
     return f"{text} ({size(arch.reserved_shared_bytes)} reserved)" if arch.reserved_shared_bytes else text
 
 

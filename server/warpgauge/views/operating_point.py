@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from warpgauge.model import Accuracy, Kernel, Launch
+from warpgauge.model import Accuracy, Kernel, Launch, Occupancy
+from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import WorkingSize, working_size
 from warpgauge.views.text import percent
 
@@ -13,6 +14,11 @@ from warpgauge.views.text import percent
 @dataclass(frozen=True)
 class OperatingPoint(WorkingSize):
     at_most: bool
+
+    def occupancy_of(self, other: Kernel) -> Occupancy:
+        """Of another version of the kernel, launched in the same way."""
+        footprint = Footprint.of(other, self.footprint.dynamic_shared_bytes)
+        return replace(footprint, carveout=self.footprint.carveout).at(self.occupancy.block)
 
     def __str__(self) -> str:
         if not self.occupancy.blocks_per_sm:

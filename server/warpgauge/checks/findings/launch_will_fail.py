@@ -8,7 +8,9 @@ from dataclasses import replace
 from warpgauge.checks.check import Check, Subject
 from warpgauge.checks.launches.fixes import launch_fixes
 from warpgauge.checks.launches.messages import refusal_finding
+from warpgauge.checks.launches.register_handover import refusal_at_bound
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
+from warpgauge.checks.places import name_location
 from warpgauge.model import Code, Finding, Severity
 
 
@@ -17,6 +19,18 @@ def run(subject: Subject) -> Iterator[Finding]:
         if not refused.is_one_of_several:
             finding = refusal_finding(CHECK, refused, subject)
             yield replace(finding, severity=Severity.WARNING) if refused.uncertainty else finding
+    yield from _hanging_at_their_bounds(subject)
+
+
+def _hanging_at_their_bounds(subject: Subject) -> Iterator[Finding]:
+    """Kernels with no launch of a known size. That a launch fills the bound is likely, but not proved."""
+    sized = {each.mangled_name for each in subject.fact(LaunchVerdicts).launches if each.block}
+    for kernel in subject.kernels:
+        if kernel.mangled_name not in sized and (refusal := refusal_at_bound(kernel)):
+            verb = "may hang" if refusal.uncertainty else "hangs"
+            message = f"{kernel.name} {verb} in a block as large as its launch bound: {refusal.reason}"
+            finding = CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
+            yield replace(finding, severity=Severity.WARNING)
 
 
 CHECK = Check(

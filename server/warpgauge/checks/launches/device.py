@@ -24,16 +24,20 @@ class Device:
     arch: Architecture
     gpu: Gpu | None  # the one that the user named, else the architecture's largest
     is_named: bool = False
+    meant: tuple[Gpu, ...] = ()  # all that the user named, else all of the architecture
 
     @classmethod
     def of(cls, arch: str, spellings: Iterable[str]) -> Device:
         """`spellings` is the setting `arch`, which may name GPUs."""
-        named = (
+        named = tuple(
             gpu for gpu in map(named_gpu, spellings) if gpu and gpu.arch == base_arch(arch) and gpu.sm_count
         )
         if gpu := min(named, key=lambda gpu: gpu.sm_count or 0, default=None):
-            return cls(architecture(arch), gpu, is_named=True)
-        return cls(architecture(arch), max(gpus_of(arch), key=lambda gpu: gpu.sm_count or 0, default=None))
+            return cls(architecture(arch), gpu, is_named=True, meant=named)
+        known = tuple(gpus_of(arch))
+        return cls(
+            architecture(arch), max(known, key=lambda gpu: gpu.sm_count or 0, default=None), meant=known
+        )
 
     @property
     def properties(self) -> dict[str, int]:

@@ -19,6 +19,13 @@ _ERRORS = {
     LaunchCause.CLUSTER_SIZE: "cudaErrorInvalidClusterSize",
     LaunchCause.CLUSTER_GRID: "cudaErrorInvalidClusterSize",
     LaunchCause.COOPERATIVE_GRID: "cudaErrorCooperativeLaunchTooLarge",
+    LaunchCause.STACK_RESERVATION: "cudaErrorMemoryAllocation",
+}
+_DRIVER_ERRORS = {"cudaErrorMemoryAllocation": "CUDA_ERROR_OUT_OF_MEMORY"}  # others differ in spelling only
+# CUDA accepts these launches, and the kernel fails as it runs.
+_LATER = {
+    LaunchCause.GRID_SYNC: "CUDA returns cudaErrorLaunchFailure at the next synchronisation.",
+    LaunchCause.SETMAXNREG: "CUDA returns no error: setmaxnreg.inc waits for ever, and the kernel hangs.",
 }
 
 
@@ -26,13 +33,14 @@ def _sentences(refused: RefusedLaunch, compilation: Compilation) -> Iterator[str
     call, kernel, refusal = refused.call, refused.kernel, refused.refusal
     where = "" if refusal.cause in WRONG_EVERYWHERE else f" on {compilation.arch}"
     verb = "may not" if refused.uncertainty or refused.is_one_of_several else "cannot"
-    yield f"{kernel.name if kernel else 'This kernel'} {verb} launch{where}: {refusal.reason}"
+    action = "finish" if refusal.cause in _LATER else "launch"
+    yield f"{kernel.name if kernel else 'This kernel'} {verb} {action}{where}: {refusal.reason}"
     yield from _provenance(refused)
     if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
         yield f"On {kernel.arch} this kernel takes at most {kernel.max_block}."
     if kernel and refusal.cause == LaunchCause.REGISTERS and compilation.debug:
         yield _about_debug(call, refused.without_debug)
-    yield f"CUDA returns {_error_name(refusal.cause, call, compilation)}."
+    yield _LATER.get(refusal.cause) or f"CUDA returns {_error_name(refusal.cause, call, compilation)}."
     if refused.uncertainty:
         yield f"This is not certain, as {refused.uncertainty}."
 
@@ -53,7 +61,7 @@ def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) 
         cause = LaunchCause.COOPERATIVE_GRID
     name = _ERRORS.get(cause, "cudaErrorInvalidValue")
     if call.form in (LaunchForm.DRIVER, LaunchForm.DRIVER_GRAPH_NODE):
-        return re.sub(r"(?=[A-Z])", "_", name).upper()
+        return _DRIVER_ERRORS.get(name) or re.sub(r"(?=[A-Z])", "_", name).upper()
     return name
 
 

@@ -19,6 +19,7 @@ from warpgauge.engine.facts.launches import launch_verdicts, of_its_kernels
 from warpgauge.engine.facts.local_arrays import local_arrays
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import ptxas_remarks
+from warpgauge.engine.facts.stack_limit import stack_limit
 from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import (
     CompileErrors,
@@ -28,6 +29,7 @@ from warpgauge.model.facts import (
     LocalUse,
     PtxasRemarks,
     SettingProblems,
+    StackLimit,
 )
 from warpgauge.project.flags.guesses import RELAXED_CONSTEXPR
 from warpgauge.project.relatives import file_that_configures
@@ -59,6 +61,7 @@ class Facts:
                     artifact.code, artifact.kernels, self.get(LocalUse), text_of, with_texts
                 ),
             ),
+            StackLimit: (Stage.CHECKS, lambda: stack_limit(artifact.code, request.project)),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
             LaunchVerdicts: (
                 Stage.LAUNCHES,

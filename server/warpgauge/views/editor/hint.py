@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from warpgauge.model import Accuracy, Kernel, Launch, Verdict
-from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import launches_of
 from warpgauge.views.operating_point import operating_point
+from warpgauge.views.stack import stack_hint
 from warpgauge.views.text import counted, percent
 
 
@@ -67,6 +67,7 @@ def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch], with_oc
         parts.append(f"spill {spill} B{' new' if spill_change == f' +{spill}' else spill_change}")
     if local := max(kernel.local_bytes or 0 for kernel in instances):
         parts.append(f"local {local} B")
+    parts += stack_hint(instances)
     if instances[1:]:
         parts.append(f"{len(instances)} instances")
     elif with_occupancy:
@@ -87,9 +88,7 @@ def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch], with_oc
 def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:
     """Blocks per SM that the kernel has lost since `before`, at the size that its hint shows."""
     point = operating_point(kernel, launches)
-    before = Footprint.of(kernel.before or kernel, point.footprint.dynamic_shared_bytes).at(
-        point.occupancy.block
-    )
+    before = point.occupancy_of(kernel.before or kernel)
     return max(0, before.blocks_per_sm - point.occupancy.blocks_per_sm)
 
 
@@ -110,7 +109,7 @@ def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint |
     if has_figures := any("<" in each.name or each.path != launches[0].location.path for each in launched):
         local = max(kernel.local_bytes or 0 for kernel in launched)
         sizes = (f"{what} {size} B" for what, size in (("spill", spill), ("local", local)) if size)
-        parts += [_registers(launched), *sizes]
+        parts += [_registers(launched), *sizes, *stack_hint(launched)]
     parts += _occupancy_of(launches, launched)
     parts += assumed if parts else []
     if parts and any(kernel.accuracy == Accuracy.APPROXIMATE for kernel in launched):

@@ -11,6 +11,7 @@ from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Places, Ta
 from warpgauge.views.editor.hint import Freshness
 from warpgauge.views.operating_point import OperatingPoint, operating_point
 from warpgauge.views.provenance import provenance
+from warpgauge.views.stack import stack_levels, stack_size
 from warpgauge.views.text import counted, percent, residency, shortened, size
 
 _MOST_ROWS = 24
@@ -69,7 +70,7 @@ def _resources(kernel: Kernel) -> Iterator[tuple[str, str]]:
             f"; {size(c.store_bytes)} of it in {shortened(c.name, 40)}" for c in kernel.callee_spills[:3]
         )
     yield "Spills", spills
-    stack = f"stack {size(kernel.stack_bytes)}" + (
+    stack = f"stack {stack_size(kernel)}" + (
         " (not a spill)" if kernel.stack_bytes and spills == "none" else ""
     )
     shared = f"shared {size(kernel.static_shared_bytes)}" + (
@@ -77,6 +78,8 @@ def _resources(kernel: Kernel) -> Iterator[tuple[str, str]]:
     )
     barriers = [] if kernel.barriers is None else [counted(kernel.barriers, "barrier")]
     yield "Memory", " · ".join([stack, shared, f"constant {size(kernel.constant_bytes)}", *barriers])
+    if kernel.call_stack:
+        yield "Calls", stack_levels(kernel.call_stack)
     bounds = kernel.bounds
     given = [
         bounds.max_threads and f"at most {bounds.max_threads} threads",
@@ -105,7 +108,7 @@ def _occupancy(kernel: Kernel, point: OperatingPoint) -> Iterator[tuple[str, str
 
 def _history(kernel: Kernel, point: OperatingPoint, report: Report) -> Iterator[tuple[str, str]]:
     if before := kernel.before:
-        then = Footprint.of(before, point.footprint.dynamic_shared_bytes).at(point.occupancy.block)
+        then = point.occupancy_of(before)
         pairs = {
             "registers": (before.registers, kernel.registers),
             "spills": (size(before.spill_store_bytes), size(kernel.spill_store_bytes)),
@@ -154,6 +157,9 @@ def _remarks(kernel: Kernel, point: OperatingPoint, compilation: Compilation) ->
         yield f"Occupancy is shown at {point.chosen_as}."
     if point.unknown_shared:
         yield "Occupancy is an upper bound: the size of the kernel's dynamic shared memory is not known."
+    if (footprint := point.footprint).shared_bytes_per_sm < footprint.arch.shared_bytes_per_sm:
+        left = size(footprint.shared_bytes_per_sm)
+        yield f"Its carve-out of {footprint.carveout}% leaves an SM {left} of shared memory."
     if kernel.launches_kernels:
         yield "The kernels that this one launches have their own figures; the two do not add up."
     if kernel.registers == point.footprint.arch.registers_per_thread:

@@ -39,12 +39,14 @@ def _compilation(compilation: Compilation) -> Json:
 def kernel_json(kernel: Kernel) -> Json:
     names = """name mangled_name signature path line arch registers allocated_registers stack_bytes
         spill_store_bytes spill_load_bytes static_shared_bytes constant_bytes barriers max_block
-        uses_dynamic_shared accuracy caveat local_bytes"""
+        uses_dynamic_shared accuracy caveat local_bytes stack_unbounded"""
     return {
         **_picked(kernel, names.split()),
         "recommended": _picked(kernel.recommended, ("block", "blocks_per_sm", "occupancy", "limited_by")),
         "bounds": vars(kernel.bounds),
         "callee_spills": [vars(each) for each in kernel.callee_spills],
+        "stack_levels": [vars(each) for each in kernel.call_stack.levels] if kernel.call_stack else [],
+        "max_stack_bytes": kernel.call_stack.most_bytes if kernel.call_stack else kernel.reserved_stack_bytes,
     }
 
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from warpgauge.model import Accuracy, Finding, Kernel, Location, Report, Severity
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.provenance import provenance
+from warpgauge.views.stack import stack_levels, stack_size
 from warpgauge.views.text import counted, limits, one_line, printable, shortened, size
 
 BLANK = Text()
@@ -49,6 +50,11 @@ def file_report(report: Report, width: int) -> Iterator[Text]:
                 if compilation.failed
                 else Text("  no kernels")
             )
+        for kernel in kernels:
+            if kernel.call_stack and kernel.stack_unbounded:
+                yield Text(
+                    one_line(f"  stack of {shortened(kernel.name)}: {stack_levels(kernel.call_stack)}"), "dim"
+                )
         for mark, caveat in dict.fromkeys((_MARKS[k.accuracy], k.caveat) for k in kernels if k.caveat):
             yield Text(one_line(f"  {mark} {caveat}"), "yellow")
     for template in report.not_instantiated:
@@ -81,10 +87,8 @@ def _row(kernel: Kernel, is_overloaded: bool, report: Report) -> list[tuple[str,
         (one_line(kernel.signature if is_overloaded else kernel.name), ""),
         (marked_registers(kernel), ""),
         (size(kernel.spill_store_bytes), "yellow" if kernel.spill_store_bytes else "dim"),
-        *(
-            (size(count), "" if count else "dim")
-            for count in (kernel.stack_bytes, kernel.static_shared_bytes)
-        ),
+        (stack_size(kernel), "" if kernel.stack_bytes or kernel.call_stack else "dim"),
+        (size(kernel.static_shared_bytes), "" if kernel.static_shared_bytes else "dim"),
         (str(kernel.max_block), ""),
         (str(point), ""),
         (limits(point.occupancy.limited_by[:1]).replace(" memory", ""), "dim"),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from warpgauge.model import CodeLine, Kernel
 from warpgauge.views.formats.as_json import SCHEMA, Json
 from warpgauge.views.pages.width import fits_page
+from warpgauge.views.stack import stack_size
 from warpgauge.views.text import counted, one_line, shortened, size
 
 
@@ -21,7 +22,7 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bo
     name = f"// {shortened(kernel.name, 160)} on {kernel.arch}:"
     figures = (
         f"{counted(kernel.registers, 'register')}, "
-        f"spills {size(kernel.spill_store_bytes)}, stack {size(kernel.stack_bytes)}"
+        f"spills {size(kernel.spill_store_bytes)}, stack {stack_size(kernel)}"
     )
     whole = f"{name} {figures}"
     yield from (name, f"// {figures}") if narrow and not fits_page(whole) else (whole,)

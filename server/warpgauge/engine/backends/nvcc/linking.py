@@ -13,8 +13,9 @@ from warpgauge.engine.device_code import DeviceCode, Link
 from warpgauge.model import CalleeSpill, Caveat, CaveatKind, Stage, StageFailure, WarpgaugeError
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.compiled import Compiled, Entry
+from warpgauge.toolchain.demands import with_demands
 from warpgauge.toolchain.linker import Linked, empty_definitions, link, reserved_in_link
-from warpgauge.toolchain.usage import frames_in, linked_usage
+from warpgauge.toolchain.usage import frame_sizes_in, frames_in, linked_usage
 
 _MOST_FILES_TRIED = 16
 
@@ -103,7 +104,8 @@ def _link_of(
 ) -> Link:
     unlinked = {entry.mangled_name: entry.usage for entry in code.entries}
     usages = linked_usage(result.log, unlinked, reserved_in_link(code.arch))
-    frames = frames_in("\n".join(part.relocatable.log for part in reversed(parts) if part.relocatable))
+    log = "\n".join(part.relocatable.log for part in reversed(parts) if part.relocatable)
+    frames = frames_in(log)
     entries: list[Entry] = []
     lower_bounds = {}
     for entry in code.entries:
@@ -121,4 +123,5 @@ def _link_of(
             lower_bounds[entry.mangled_name] = Caveat(CaveatKind.UNDEFINED_CALLEE, names[missing[0]].short)
         elif indirect:
             lower_bounds[entry.mangled_name] = Caveat(CaveatKind.INDIRECT_CALL)
+    entries = with_demands(entries, modules, job, frame_sizes_in(log))
     return Link(tuple(entries), cubin, tuple(parts[1:]), lower_bounds)

@@ -31,6 +31,7 @@ from warpgauge.ptx.module import Module
 from warpgauge.source.text import Lines
 from warpgauge.toolchain.assembler import CompileFailure, assemble
 from warpgauge.toolchain.compiled import Entry
+from warpgauge.toolchain.demands import with_demands
 from warpgauge.toolchain.discovery import find_toolchain
 from warpgauge.toolchain.environment import EnvironmentFlags, environment_flags
 from warpgauge.toolchain.options import Options, parse, register_cap
@@ -76,6 +77,7 @@ def ptx_figures(
         spills = tuple(replace(spill, name=names[spill.name].short) for spill in usage.callee_spills())
         traits = module.uses_dynamic_shared(function), module.launches_kernels(function)
         entry = Entry(function.name, names[function.name], place, usage, function.bounds, spills, *traits)
+        (entry,) = with_demands([entry], [module], job)
         kernel = kernel_of(entry, target.arch, local.of(entry))
         kernel = kernel if has_source or str(file) == path else replace(kernel, line=None)
         kernels.append(kernel if is_whole else kernel.with_caveats(Caveat(CaveatKind.NOT_LINKED)))
