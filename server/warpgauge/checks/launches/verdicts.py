@@ -19,6 +19,7 @@ from warpgauge.checks.launches.reach import (
 from warpgauge.model import UNKNOWN_DIM3, Accuracy, Kernel, Launch, LaunchCause, Location
 from warpgauge.model.facts import Callers, HostCalls, LaunchCall, LaunchForm, TracedLaunch
 from warpgauge.occupancy.calculator import Footprint
+from warpgauge.occupancy.carveout import preferred_carveout
 from warpgauge.source.assumptions import Assumption
 
 
@@ -164,6 +165,9 @@ class LaunchJudge:
         launch = replace(
             launch, assumed=tuple(each.text for each in judged.case.assumed), is_plain=_is_plain(judged.case)
         )
+        launch = replace(launch, assumed=tuple(each.text for each in judged.case.assumed))
+        own = [each for each in self.calls.attributes if each.kernel == kernel.signature]
+        launch = replace(launch, carveout=preferred_carveout(own))
         if failure:
             refusal, may_fail = failure.refusal, bool(failure.uncertainty) or failure.is_one_of_several
             is_too_wide = refusal.cause == LaunchCause.THREADS
@@ -174,7 +178,7 @@ class LaunchJudge:
                 limit=min(kernel.max_block, refusal.limit or 0) if is_too_wide else refusal.limit,
                 may_fail=may_fail,
             )
-        footprint = Footprint.of(kernel, call.shared_bytes or 0)
+        footprint = replace(Footprint.of(kernel, call.shared_bytes or 0), carveout=launch.carveout)
         if call.cluster and None not in call.cluster and call.cluster != (1, 1, 1):
             footprint = replace(footprint, bounds=replace(footprint.bounds, needs_cluster=True))
         occupancy = footprint.at(launch.block) if launch.block else None

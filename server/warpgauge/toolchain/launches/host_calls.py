@@ -15,7 +15,7 @@ from warpgauge.base.process import run
 from warpgauge.base.scratch import scratch
 from warpgauge.binary.names import demangle
 from warpgauge.model import WarpgaugeError
-from warpgauge.model.facts import AttributeCall, HostCalls, TracedLaunch
+from warpgauge.model.facts import CACHE_CONFIG, AttributeCall, HostCalls, TracedLaunch
 from warpgauge.source.line_markers import user_file_test
 from warpgauge.toolchain.compiler import HostCode
 from warpgauge.toolchain.launches.gimple.program import HostProgram
@@ -132,6 +132,11 @@ def _attributes(program: HostProgram) -> Iterator[AttributeCall]:
                     yield AttributeCall(
                         symbol if symbol in program.symbols else None, number(attribute), number(value)
                     )
+        for statement in function.statements() if "FuncSetCacheConfig" in function.text else ():
+            if "FuncSetCacheConfig" in statement.callee and len(statement.arguments) == 2:
+                kernel, value = statement.arguments
+                if (symbol := kernel.partition("@")[0]) in program.symbols:
+                    yield AttributeCall(symbol, CACHE_CONFIG, number(value))
 
 
 def _escaped(program: HostProgram) -> set[str]:
