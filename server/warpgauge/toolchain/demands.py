@@ -12,6 +12,7 @@ from warpgauge.ptx.launch_needs import WARPGROUP_SIZE, grid_sync, register_reque
 from warpgauge.ptx.module import Module
 from warpgauge.ptx.stack_depth import call_stack
 from warpgauge.toolchain.compiled import Entry
+from warpgauge.toolchain.usage import without_clone_suffix
 
 _REGISTERS_PER_BLOCK, _MOST_WARPGROUPS = 65536, 8  # on all that have setmaxnreg
 
@@ -34,10 +35,17 @@ def with_demands(
                 register_requests=None if is_ignored else register_requests(graph, code, groups),
             )
         )
-    levels = [level.name for each in found if each.call_stack for level in each.call_stack.levels]
+    levels = [
+        without_clone_suffix(level.name)
+        for each in found
+        if each.call_stack
+        for level in each.call_stack.levels
+    ]
     names = demangle(levels, job) if levels else {}
     for index, entry in enumerate(found):
         if stack := entry.call_stack:
-            named = tuple(replace(level, name=names[level.name].short) for level in stack.levels)
+            named = tuple(
+                replace(level, name=names[without_clone_suffix(level.name)].short) for level in stack.levels
+            )
             found[index] = replace(entry, call_stack=replace(stack, levels=named))
     return found

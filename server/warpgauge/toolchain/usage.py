@@ -61,12 +61,16 @@ def frames_in(log: str) -> dict[str, Frame]:
     return {name: Frame(*map(int, numbers)) for name, *numbers in _FRAME.findall(log)}
 
 
+def without_clone_suffix(name: str) -> str:
+    return re.sub(r"(?:\$\d+)+$", "", name)
+
+
 def frame_sizes_in(log: str) -> dict[str, int]:
-    """ptxas may clone a function, as `name$1`. The largest copy counts."""
+    """The compilers may clone a function, as `name$1`. For `name`, the largest copy counts."""
     sizes: dict[str, int] = {}
     for name, size, *_ in _FRAME.findall(log):
-        original = re.sub(r"\$\d+$", "", name)
-        sizes[original] = max(sizes.get(original, 0), int(size))
+        for each in {name, without_clone_suffix(name)}:
+            sizes[each] = max(sizes.get(each, 0), int(size))
     return sizes
 
 

@@ -165,7 +165,6 @@ class LaunchJudge:
         launch = replace(
             launch, assumed=tuple(each.text for each in judged.case.assumed), is_plain=_is_plain(judged.case)
         )
-        launch = replace(launch, assumed=tuple(each.text for each in judged.case.assumed))
         own = [each for each in self.calls.attributes if each.kernel == kernel.signature]
         launch = replace(launch, carveout=preferred_carveout(own))
         if failure:

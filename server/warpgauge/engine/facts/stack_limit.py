@@ -24,7 +24,7 @@ def stack_limit(code: DeviceCode | None, project: Project) -> StackLimit:
 
 def _is_raised(project: Project, path: str, compiled: frozenset[str]) -> bool:
     is_program = bool(_MAIN.search(without_comments(project.text_of(path))))
-    for source in sorted({path, *compiled, *project.sources(path)}):
+    for source in sorted({path, *compiled, *project.all_sources(path)}):
         if "SetLimit" in (text := project.text_of(source)):
             code = without_comments(text)
             is_another_program = (
