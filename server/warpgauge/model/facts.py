@@ -82,6 +82,9 @@ class LaunchCall:
         return self.form == LaunchForm.ON_DEVICE
 
 
+CACHE_CONFIG = -1  # as an attribute, stands for cudaFuncSetCacheConfig
+
+
 @dataclass(frozen=True)
 class AttributeCall:
     """A call of cudaFuncSetAttribute or a similar function. None means that a value is not known."""
@@ -214,6 +217,11 @@ class FrontEndWarnings:
 
     warnings: tuple[Message, ...] = ()
     own_files: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class StackLimit:
+    is_raised: bool = False  # somewhere in the project
 
 
 @dataclass(frozen=True)

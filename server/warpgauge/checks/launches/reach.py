@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from math import prod
 
 from warpgauge.checks.launches.cases import Case
-from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, Refusal
+from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
+from warpgauge.checks.launches.refusal import Refusal
 from warpgauge.checks.launches.witness import have_witness
 from warpgauge.model import Kernel, LaunchCause
 from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of

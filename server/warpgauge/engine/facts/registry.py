@@ -20,6 +20,7 @@ from warpgauge.engine.facts.launches import launch_verdicts, of_its_kernels
 from warpgauge.engine.facts.local_arrays import local_arrays
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import front_end_warnings, ptxas_remarks
+from warpgauge.engine.facts.stack_limit import stack_limit
 from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import (
     CompileErrors,
@@ -31,6 +32,7 @@ from warpgauge.model.facts import (
     LocalUse,
     PtxasRemarks,
     SettingProblems,
+    StackLimit,
 )
 from warpgauge.project.flags.guesses import RELAXED_CONSTEXPR
 from warpgauge.project.relatives import file_that_configures
@@ -63,6 +65,7 @@ class Facts:
                     artifact.code, artifact.kernels, self.get(LocalUse), text_of, with_texts
                 ),
             ),
+            StackLimit: (Stage.CHECKS, lambda: stack_limit(artifact.code, request.project)),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
             DynamicSharedUse: (
                 Stage.LAUNCHES,

@@ -23,6 +23,15 @@ _FOR_GCC = {
     _HOST: "",
     "((launch_bounds(": "((launch_bounds(0, ",  # else GCC takes a leading name for an attribute's keyword
 }
+# Built into CUDA's front end, and asked for by libcu++. To GCC every lambda is an ordinary one.
+_LAMBDA_TRAITS = "".join(
+    f"#define __nv_is_extended_{kind}(...) false\n"
+    for kind in (
+        "device_lambda_closure_type",
+        "host_device_lambda_closure_type",
+        "device_lambda_with_preserved_return_type",
+    )
+)
 _STD_BLOCK = re.compile(r"namespace std\s*\{[^{}]*\}")
 _DIM3_MEMBER = re.compile(r"constexpr (?:dim3\((?:unsigned int vx|uint3 v)|operator uint3\()")
 _DEVICE_LAMBDA = re.compile(r"\]\s*__attribute__\(\(device\)\)[^{;]*\{")
@@ -62,7 +71,7 @@ def plain_host_code(preprocessed: bytes, is_users: Callable[[str], bool]) -> str
     result = os.fsdecode(edited(text, edits))
     for old, new in _FOR_GCC.items():
         result = result.replace(old, new)
-    return result
+    return _LAMBDA_TRAITS + result
 
 
 def _device_code(code: str) -> tuple[list[Span], list[Span]]:
