@@ -1,5 +1,13 @@
 """Frozen values, by subject. Lines and columns count from 1, in characters; paths are absolute."""
 
+from warpgauge.model.accesses import (
+    Access,
+    AccessOperation,
+    AccessPattern,
+    MemorySpace,
+    WarpSample,
+    WhyUnknown,
+)
 from warpgauge.model.caveats import Accuracy, Caveat, CaveatKind
 from warpgauge.model.errors import WarpgaugeError
 from warpgauge.model.findings import Code, Finding, Loss, Related, SettingProblem, Severity
@@ -40,6 +48,9 @@ from warpgauge.model.timings import Benchmark, Timing
 
 __all__ = [
     "UNKNOWN_DIM3",
+    "Access",
+    "AccessOperation",
+    "AccessPattern",
     "Accuracy",
     "ArchOrigin",
     "Benchmark",
@@ -67,6 +78,7 @@ __all__ = [
     "Loss",
     "MeasuredLaunch",
     "MeasuredOption",
+    "MemorySpace",
     "Message",
     "Occupancy",
     "PartialDim3",
@@ -85,6 +97,8 @@ __all__ = [
     "Timing",
     "Verdict",
     "Verification",
+    "WarpSample",
     "WarpgaugeError",
+    "WhyUnknown",
     "origins_in_words",
 ]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from warpgauge.model.accesses import Access
 from warpgauge.model.findings import Finding
 from warpgauge.model.kernels import Gpu, Kernel, Template
 from warpgauge.model.launches import Launch
@@ -57,6 +58,7 @@ class Stage(StrEnum):
 
     LAUNCHES = "finding launches"
     LOCAL_MEMORY = "finding the causes of local memory"
+    ACCESSES = "predicting memory accesses"
     CHECKS = "running the checks"
     CHANGES = "comparing with the earlier version"
     LIVE_REGISTERS = "counting live registers"
@@ -136,6 +138,7 @@ class Report:
     failures: tuple[StageFailure, ...] = ()
     missing_host_headers: tuple[str, ...] = ()  # only host code includes them; launches were found without
     may_launch: bool = False  # the text may hold launches, which are known once the report is explained
+    accesses: tuple[Access, ...] | None = None  # None until they are predicted
 
     @property
     def arch(self) -> str | None:
