@@ -41,3 +41,10 @@ def test_machine_code_below_sm_75_says_what_it_needs(tmp_path):
     with pytest.raises(WarpgaugeError, match=r"needs sm_75 or later.*--ptx"):
         listing(*old, False, Job())
     assert listing(*old, True, Job())
+
+
+@pytest.mark.parametrize("folder", ["café 日本", 'a"b', "a\\303b"])
+def test_machine_code_has_its_source_lines_in_any_folder(run_json, tmp_path, folder):
+    path = write(tmp_path, {f"{folder}/k.cu": "__global__ void k(int* p) {\n    *p = 1;\n}\n"})
+    code = run_json("sass", path, "--kernel=k", *ARCH)["code"]
+    assert [(each["path"], each["line"]) for each in code if "STG" in each["text"]] == [(str(path), 2)]

@@ -14,6 +14,7 @@ from warpgauge.base.scratch import scratch
 from warpgauge.binary.elf import read_elf
 from warpgauge.binary.tools import wheel_program
 from warpgauge.model import Location, WarpgaugeError
+from warpgauge.source.line_markers import unquoted
 
 OLDEST_DISASSEMBLED = 75  # the nvdisasm of CUDA 13 reads no architecture before sm_75
 _LINE = re.compile(
@@ -74,7 +75,8 @@ def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:
             # A library routine has no source lines, and must not inherit the kernel's last line.
             function, places = match["function"].removeprefix(f"${section}$"), ()
         elif match["line"]:
-            place = Location(canonical(match["path"].replace("\0", "")), int(match["line"]))
+            path = unquoted(os.fsencode(match["path"]))  # an accent comes in octal
+            place = Location(canonical(path.replace("\0", "")), int(match["line"]))
             places, continues = (*places, place) if continues else (place,), bool(match["inlined"])
         elif match["label"]:
             label = match["label"]
