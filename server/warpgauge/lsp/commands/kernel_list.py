@@ -87,7 +87,8 @@ def _failures(
     """The files that have no rows because they failed."""
 
     def failure(path: str, reason: str, line: int = 1) -> Argument:
-        name, reason = one_line(_name_of(server, path)), shortened(one_line(reason), 500)
+        name, reason = (one_line(server.as_shown(each)) for each in (_name_of(server, path), reason))
+        reason = shortened(reason, 500)
         return {"name": name, "uri": server.uri_of(path), "line": max(line - 1, 0), "reason": reason}
 
     for each in scanned:

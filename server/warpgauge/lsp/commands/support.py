@@ -34,7 +34,8 @@ def command(server: Server, name: str) -> Callable[[Handler], None]:
             try:
                 return await handler(arguments[0] if arguments and isinstance(arguments[0], dict) else {})
             except WarpgaugeError as error:
-                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
+                message = server.as_shown(str(error))
+                raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value) from None
             except Cancelled:
                 raise JsonRpcRequestCancelled("cancelled") from None
 
@@ -66,6 +67,7 @@ async def in_background(work: Callable[[Job], Result]) -> Result:
 
 def page(server: Server, title: str, language: str, text: str) -> Argument:
     """The result of a command that shows text. A client that does not show pages is sent a file."""
+    title, text = server.as_shown(title), server.as_shown(text)
     if not server.client_can("experimental.warpgauge.pages") and server.client_can(
         "window.show_document.support"
     ):

@@ -32,7 +32,7 @@ def register(server: Server, runs: Runs) -> None:
         if (document := server.documents.get(params.text_document.uri)) and params.content_changes:
             document.set_text(params.content_changes[-1].text, params.text_document.version)
             # A buffer that is no file is never saved, so its diagnostics follow its edits.
-            document.is_saved = not document.uri.startswith("file:")
+            document.is_saved = not document.is_file
             diagnostics.follow_edit(server, document)
             runs.start(document, in_front=True, after_pause=True)
             runs.restart_dependents(document, after_pause=True)
@@ -41,7 +41,7 @@ def register(server: Server, runs: Runs) -> None:
     def did_save(params: types.DidSaveTextDocumentParams) -> None:
         if document := server.documents.get(params.text_document.uri):
             document.is_saved, document.opened_unsaved = True, False
-            document.had_file = document.uri.startswith("file:")
+            document.had_file = document.is_file
             runs.saved(document)
             runs.restart_dependents(document, after_pause=True)
 

@@ -50,7 +50,7 @@ def withdraw(server: Server, document: Document) -> None:
     if server.uri_of(document.path) != document.uri:
         server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
     for path in document.findings.paths | {document.path}:
-        if path != document.path or document.uri.startswith("file:"):
+        if path != document.path or document.is_file:
             _send(server, path)
 
 
@@ -102,7 +102,7 @@ def diagnostic_of(server: Server, finding: Finding) -> types.Diagnostic:
         finding = shortened_finding(finding)
     return types.Diagnostic(
         range=placed(finding.location).range,
-        message=printable(finding.message),
+        message=printable(server.as_shown(finding.message)),
         severity=_SEVERITIES[finding.severity],
         code=str(finding.code),
         code_description=types.CodeDescription((_PAGES / checks()[finding.code].page).as_uri()),

@@ -68,6 +68,11 @@ class Document:
         self.outdate()
 
     @property
+    def is_file(self) -> bool:
+        """Else it is a buffer such as an untitled one, whose path is made up."""
+        return self.uri.startswith("file:")
+
+    @property
     def differs_from_disk(self) -> bool:
         return self.opened_unsaved or not self.is_saved
 

@@ -134,9 +134,8 @@ class Runs:
             # An editor that reloads a file, as after a checkout, reports an edit and no save.
             document.is_saved = document.is_saved or document.text == text_or_nothing(document.path)
             if not run.attempt:
-                run.progress = Progress(
-                    self._server, f"Compiling {os.path.basename(document.path)}", _PROGRESS_AFTER_S
-                )
+                name = self._server.as_shown(os.path.basename(document.path))
+                run.progress = Progress(self._server, f"Compiling {name}", _PROGRESS_AFTER_S)
             if document.is_saved:
                 run.saved.set()
             snapshot = self._server.snapshot(document.path)
@@ -206,7 +205,9 @@ class Runs:
         if report.failed:
             inputs = self.of[document.uri].job.inputs
             unsaved = (each for each in self._server.documents.values() if each.differs_from_disk)
-            is_editing = any(each is document or inputs.depends_on(each.path) for each in unsaved)
+            is_editing = not document.is_file or any(
+                each is document or inputs.depends_on(each.path) for each in unsaved
+            )
             return list(map(marked_stale, earlier)) if is_editing else []
         done = {None, *(each.arch for each in report.compilations)}
         taken = {(each.code, each.location) for each in report.diagnostics}
@@ -250,7 +251,9 @@ class Runs:
             "state": state,
             "idle": run.is_done,
             "arch": report.arch if report else None,
-            "message": document.failure if run.has_outcome else None,
+            "message": self._server.as_shown(document.failure)
+            if run.has_outcome and document.failure
+            else None,
         }
         self._server.protocol.notify("warpgauge/status", status)
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
+from urllib.parse import unquote
 
 from lsprotocol import types
 from pygls import uris
@@ -22,6 +24,7 @@ from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.positions import Positions
 from warpgauge.model import Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
+from warpgauge.views.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +96,15 @@ class Server(LanguageServer):
         name = "".join(character if character.isalnum() else "-" for character in uri)[-100:]
         return os.path.join(next(iter(self.roots), os.sep), f"{name}.cu")
 
+    def as_shown(self, text: str) -> str:
+        """The text with each made-up path replaced by the name that the editor shows for its buffer."""
+        for document in self.documents.values():
+            if not document.is_file:
+                name = one_line(unquote(re.split("[:/]", document.uri.partition("?")[0])[-1]))
+                for made_up in (document.path, os.path.basename(document.path)):
+                    text = text.replace(made_up, name)
+        return text
+
     def uri_of(self, path: str) -> str:
         opened = (document.uri for document in self.documents.values() if document.path == path)
         return next(opened, None) or uris.from_fs_path(path) or path
@@ -128,7 +140,7 @@ class Server(LanguageServer):
         if message not in self._said:
             self._said.add(message)
             log.warning("%s", message)
-            self.window_show_message(types.ShowMessageParams(kind, f"warpgauge: {message}"))
+            self.window_show_message(types.ShowMessageParams(kind, f"warpgauge: {self.as_shown(message)}"))
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """Logs a message that could not be handled, without interrupting the user."""
