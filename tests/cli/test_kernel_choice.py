@@ -46,6 +46,9 @@ def test_the_choices_are_listed(file, command):
         ("scale(int*)", 3),
         ("scale(float* __restrict__, const float *)", 1),
         ("scale(double*, unsigned)", 2),
+        ("__global__ void scale(double* const p, const unsigned n)", 2),
+        ("scale(float *p, const float *by)", 1),
+        ("scale(double*, unsigned char)", None),
     ],
 )
 def test_a_line_or_a_signature_chooses(run, run_json, file, name, line):

@@ -12,6 +12,7 @@ from warpgauge.model import Kernel
 _WITH_LINE = re.compile(r"(?:(.*[^:])?:)?([0-9]{1,9})")
 _TOKEN = re.compile(r"\w+|\S")
 _NOT_IN_A_SIGNATURE = {"__restrict__", "__restrict", "__grid_constant__", "struct", "void"}
+_TYPE_WORDS = {"char", "short", "int", "long", "double", "unsigned"}
 
 
 def tight(name: str) -> str:
@@ -44,7 +45,19 @@ def _fits(pattern: str, name: str, signature: str) -> bool:
     given = name_of(pattern)
     if given.short == given.signature:
         return _fits_name(pattern, name)
-    return _fits_name(given.short, name) and _parameters(given.signature) == _parameters(signature)
+    written, real = _parameters(given.signature), _parameters(signature)
+    return (
+        _fits_name(given.short, name)
+        and len(written) == len(real)
+        and all(map(_fits_parameter, written, real))
+    )
+
+
+def _fits_parameter(written: str, real: str) -> bool:
+    """As copied from the source, it may end in the parameter's name."""
+    without_name = re.sub(r"(?<=[\s*&>])\w+$", "", written)
+    is_named = written[len(without_name) :] not in _TYPE_WORDS
+    return _words(real) in (_words(written), _words(without_name) if is_named else None)
 
 
 def _fits_name(pattern: str, name: str) -> bool:
@@ -58,12 +71,15 @@ def _fits_name(pattern: str, name: str) -> bool:
     return False
 
 
-def _parameters(signature: str) -> list[list[str]]:
-    """Each parameter's words in any order, since `const float*` is demangled as `float const*`."""
+def _parameters(signature: str) -> list[str]:
     short = name_of(signature).short
     listed = signature[signature.index(short) + len(short) :].strip()[1:-1]
-    listed = re.sub(r"\bunsigned\b(?!\s+(?:int|char|short|long|__int128)\b)", "unsigned int", listed)
-    listed = re.sub(r"\bsize_t\b", "unsigned long", listed)
-    return [
-        sorted(w for w in _TOKEN.findall(each) if w not in _NOT_IN_A_SIGNATURE) for each in listed.split(",")
-    ]
+    return [each.strip() for each in listed.split(",")]
+
+
+def _words(parameter: str) -> list[str]:
+    """In any order: `const float*` is demangled as `float const*`, and `const int` as `int`."""
+    parameter = re.sub(r"\bconst\b(?![^*&]*[*&])", "", parameter)
+    parameter = re.sub(r"\bunsigned\b(?!\s+(?:int|char|short|long|__int128)\b)", "unsigned int", parameter)
+    parameter = re.sub(r"\bsize_t\b", "unsigned long", parameter)
+    return sorted(word for word in _TOKEN.findall(parameter) if word not in _NOT_IN_A_SIGNATURE)
