@@ -88,5 +88,6 @@ def test_untitled_buffers_get_hints_and_can_be_saved(machine, program):
         editor.command("Warpgauge kernels")
         screen = editor.wait_for(r"\| renamed").string
         assert len(re.findall(r"\| second", screen)) == 1 and "| third" not in screen
+        assert re.search(r"^Untitled-\d+ *\| +1\| first", screen, re.M)
     assert "renamed" in (machine.project / "a é.cu").read_text()
     assert {path.name for path in machine.project.glob("*.cu")} == {"a é.cu", "b.cu", "ring.cu"}

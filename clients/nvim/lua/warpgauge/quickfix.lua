@@ -1,6 +1,7 @@
 -- The list of kernels as a quickfix list, in columns. While it shows, it follows the project.
 local notify = require('warpgauge.notify')
 local requests = require('warpgauge.requests')
+local untitled = require('warpgauge.untitled')
 
 local M = {}
 
@@ -35,7 +36,8 @@ local function format(request)
   local items = vim.fn.getqflist({ id = request.id, items = 0 }).items
   local files, names, labels = {}, {}, {}
   for index, item in ipairs(items) do
-    files[index] = vim.fn.fnamemodify(vim.fn.bufname(item.bufnr), ':~:.')
+    local is_untitled = item.bufnr ~= 0 and untitled.is(item.bufnr)
+    files[index] = vim.fn.fnamemodify(vim.fn.bufname(item.bufnr), is_untitled and ':t' or ':~:.')
     if item.user_data then
       table.insert(names, item.user_data.name)
       table.insert(labels, item.user_data.label)
