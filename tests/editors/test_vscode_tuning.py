@@ -66,3 +66,17 @@ def test_hovers_and_the_tune_table_fit_and_untitled_buffers_get_hints(machine):
             editor.page.keyboard.insert_text(tuning_sources.UNTITLED.format(name))
             expect(editor.line(f"{name}(float")).to_contain_text("regs")
             expect(editor.status).to_have_text("sm_90")
+
+
+def test_a_page_says_when_its_file_was_renamed(machine):
+    machine.write("small.cu", tuning_sources.UNTITLED.format("small"))
+    with vscode(machine) as editor:
+        editor.open("small.cu")
+        editor.lenses.filter(has_text="SASS").click()
+        expect(editor.line("Columns:")).to_be_visible()
+        editor.page.locator(".explorer-folders-view").get_by_role("treeitem", name="small.cu").click()
+        editor.page.keyboard.press("F2")
+        name = editor.page.locator(".explorer-folders-view input")
+        name.fill("other.cu")
+        name.press("Enter")
+        expect(editor.line(re.compile(r"^Stale:.*renamed"))).to_be_visible()

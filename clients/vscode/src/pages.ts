@@ -33,6 +33,9 @@ export class Pages implements vscode.TextDocumentContentProvider {
     return vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       vscode.window.onDidChangeVisibleTextEditors(refreshAll),
+      vscode.workspace.onDidCloseTextDocument((document) => {
+        this.leaveBehind(document.uri);
+      }),
       server.onDidChange((status) => {
         if (status) this.note(status);
         refreshAll();
@@ -69,6 +72,17 @@ export class Pages implements vscode.TextDocumentContentProvider {
         shown.notice = "(updating…) ";
         this.changed.fire(shown.uri);
       }
+    }
+  }
+
+  /** Under another name the file is a new document, whose edits its old pages do not hear of. */
+  private leaveBehind(source: vscode.Uri): void {
+    for (const shown of this.shown.values()) {
+      if (shown.page.refresh?.argument.uri !== source.toString()) continue;
+      shown.request?.cancel();
+      shown.isOutdated = false;
+      shown.notice = "Stale: the file was closed or renamed.\n\n";
+      this.changed.fire(shown.uri);
     }
   }
 
