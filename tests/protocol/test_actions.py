@@ -171,3 +171,16 @@ async def test_machine_code_of_unsaved_text(editor, tmp_path):
     assert "add.f32" in (await editor.command("sass", uri=uri, line=1, ptx=True))["text"]
     with pytest.raises(JsonRpcException, match="cursor in a kernel"):
         await editor.command("sass", uri=uri, line=3)
+
+
+async def test_a_page_keeps_to_its_instance_when_another_becomes_the_most_demanding(editor, tmp_path):
+    text = (
+        "template <int N> __global__ void k(double* p) { *p = N == 1 ? sin(*p) : 1; }\n"
+        "template __global__ void k<1>(double*);\ntemplate __global__ void k<2>(double*);\n"
+    )
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": text})))
+    shown = await editor.command("sass", uri=uri, line=0)
+    editor.change(uri, text.replace("N == 1", "N == 2"))
+    again = await editor.command("sass", **shown["refresh"]["argument"])
+    anew = await editor.command("sass", uri=uri, line=0)
+    assert [each["title"] for each in (shown, again, anew)] == ["SASS of k<1>"] * 2 + ["SASS of k<2>"]

@@ -25,8 +25,9 @@ class Bookmark:
     def instances(self, kernels: Sequence[Kernel], path: str) -> list[Kernel]:
         groups, name = _definitions(kernels, path), self.names[self.index]
         for group in groups:
-            if any(kernel.signature == self.signature for kernel in group):
-                return group
+            # A page keeps to its instance, even when an edit makes another the most demanding.
+            if same := [kernel for kernel in group if kernel.signature == self.signature]:
+                return same
         # Its parameters or template arguments have changed.
         namesakes = [group for group in groups if _name(group[0]) == name]
         if len(namesakes) == self.names.count(name):
