@@ -81,6 +81,16 @@ class Settings:
         {**_STRING, "enum": ["live", "save"]},
         "When an editor's findings are renewed: live, as you type, or on save.",
     )
+    fail_on_slowdown: bool = _key(
+        False,
+        _BOOLEAN,
+        "Fail a gate on new double arithmetic, lost vector loads or an access twice as costly.",
+    )
+    access_hints: str = _key(
+        "costly",
+        {**_STRING, "enum": ["costly", "all", "none"]},
+        "Which memory accesses get a hint: the costly ones that matter, all, or none.",
+    )
     launch_hints: bool = _key(True, _BOOLEAN, "Show occupancy on launches.")
     changes: bool = _key(True, _BOOLEAN, "Show how the figures changed since the last commit.")
     live_registers: bool = _key(False, _BOOLEAN, "Show live registers on each line of a kernel.")

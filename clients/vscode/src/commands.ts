@@ -92,6 +92,11 @@ export function registerCommands(server: Server, pages: Pages, kernels: KernelVi
     tuneKernel: () => send("tune", atCursor()),
     showSass: () => send("sass", atCursor()),
     showPtx: () => send("sass", { ...atCursor(), ptx: true }),
+    compareSass: async () => {
+      const place = atCursor();
+      const against = await vscode.window.showInputBox({ prompt: "Commit to compare with", value: "HEAD" });
+      if (against) await send("sass", { ...place, against });
+    },
     toggleLive: () => send("toggleLiveRegisters", {}),
     listWorkspaceKernels: async () => {
       if (server.phase === "unneeded") await server.restart();

@@ -5,7 +5,11 @@ import type { Page, Status } from "./protocol";
 import type { Server } from "./server";
 
 const SCHEME = "warpgauge";
-const ASSEMBLY = ["sass", "ptx"];
+const LANGUAGES: Partial<Record<string, string>> = {
+  sass: "warpgauge-asm",
+  ptx: "warpgauge-asm",
+  diff: "diff",
+};
 
 interface Shown {
   uri: vscode.Uri;
@@ -55,7 +59,7 @@ export class Pages implements vscode.TextDocumentContentProvider {
     this.shown.set(uri.path, { uri, page, notice: "" });
     this.changed.fire(uri);
     const document = await vscode.workspace.openTextDocument(uri);
-    const language = ASSEMBLY.includes(page.language) ? "warpgauge-asm" : "warpgauge-page";
+    const language = LANGUAGES[page.language] ?? "warpgauge-page";
     await vscode.languages.setTextDocumentLanguage(document, language);
     const lastPage = vscode.window.visibleTextEditors.find((editor) => editor.document.uri.scheme === SCHEME);
     const viewColumn = lastPage?.viewColumn ?? vscode.ViewColumn.Beside;

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from warpgauge.checks.findings.over_budget import is_about
+from warpgauge.cli.check_against import check_against
 from warpgauge.cli.check_baseline import Gate
 from warpgauge.cli.check_output import FORMATS, CheckRun, add_to_summary, print_outcome, print_refusal
 from warpgauge.cli.many_files import Checked, add_paths, check_files, files_of
@@ -16,6 +17,7 @@ from warpgauge.cli.selection import Selection, add_patterns
 from warpgauge.features.baseline.compare import is_version_1
 from warpgauge.features.baseline.file import read_baseline
 from warpgauge.model import WarpgaugeError
+from warpgauge.model.baselines import Comparison
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -28,7 +30,10 @@ def _shard(text: str) -> tuple[int, int]:
 def configure(parser: argparse.ArgumentParser) -> None:
     add_paths(parser, FORMATS)
     add_patterns(parser)
-    parser.add_argument("--baseline", metavar="FILE", help="fail if a kernel is worse than this records")
+    gates = parser.add_mutually_exclusive_group()
+    gates.add_argument("--baseline", metavar="FILE", help="fail if a kernel is worse than this records")
+    gates.add_argument("--against", metavar="REF", help="fail if a kernel is worse than in this git commit")
+    parser.add_argument("--accesses", action="store_true", help="also list each memory access with its cost")
     parser.add_argument(
         "--shard", type=_shard, default=(1, 1), metavar="I/N", help="check the Ith of N parts of the files"
     )
@@ -52,17 +57,26 @@ def _outcome(arguments: argparse.Namespace) -> CheckRun:
     has_old_records = baseline is not None and any(is_version_1(baseline, file) for file in baseline)
     (shard, shards), all_files = arguments.shard, files_of(arguments, without_scripts=has_old_records)
     files = sorted(all_files)[shard - 1 :: shards] if shards > 1 else all_files
-    if baseline is None:
+    comparison: Comparison | None
+    if arguments.against is not None:
+        checked, comparison = check_against(files, arguments)
+    elif baseline is None:
         checked, comparison = check_files(files, arguments, lambda _: ()), None
     else:
-        checked, comparison = Gate(baseline, arguments).check(files)
+        checked, comparison = Gate(baseline, arguments.baseline, arguments).check(files)
     notes = list(comparison.notes if comparison else ())
     if arguments.kernel:
         notes += _unmatched_patterns(checked, [each for each in all_files if each not in files], arguments)
         checked = [replace(each, report=replace(each.report, not_instantiated=())) for each in checked]
     elif shards == 1 and all(map(os.path.isdir, arguments.paths)):
         notes += _unmatched_budgets(checked)
-    return CheckRun(checked, comparison, tuple(notes), is_narrowed=bool(arguments.kernel))
+    return CheckRun(
+        checked,
+        comparison,
+        tuple(notes),
+        is_narrowed=bool(arguments.kernel),
+        lists_accesses=arguments.accesses,
+    )
 
 
 def _unmatched_patterns(

@@ -26,12 +26,10 @@ Regressions = Sequence[tuple[Kernel, Difference]]
 
 
 class Gate:
-    def __init__(self, baseline: Baseline, arguments: argparse.Namespace) -> None:
+    def __init__(self, baseline: Baseline, path: str, arguments: argparse.Namespace) -> None:
+        """`path` is the baseline's, or for a commit that of the repository's .git."""
         self._baseline, self._arguments = baseline, arguments
-        self._path, self._names = (
-            os.path.abspath(arguments.baseline),
-            Names(arguments.baseline, arguments.paths),
-        )
+        self._path, self._names = os.path.abspath(path), Names(path, arguments.paths)
         self._named = set(map(canonical, arguments.paths))
 
     def check(self, files: Sequence[str]) -> tuple[list[Checked], Comparison]:
@@ -39,6 +37,9 @@ class Gate:
             self._on_known_archs(each)
             for each in check_files(files, self._arguments, self._archs, self._is_old)
         ]
+        return self.judge(checked)
+
+    def judge(self, checked: Sequence[Checked]) -> tuple[list[Checked], Comparison]:
         reports, is_first = [each.report for each in checked], self._arguments.shard[0] == 1
         comparison, regressed = compared(
             reports,
@@ -47,6 +48,7 @@ class Gate:
             self._path,
             is_first,
             Selection.of(self._arguments).has_signature,
+            {self._names.of(each.report.path) for each in checked if each.settings.fail_on_slowdown},
         )
         results, excused = [], set[Difference]()
         for each in checked:
@@ -56,12 +58,12 @@ class Gate:
             if is_version_1(self._baseline, file):
                 each, counted = self._by_version_1(each, own)
             excused |= {difference for _, difference in own} - {difference for _, difference in counted}
-            results.append(_with_regressions(each, counted))
+            results.append(_with_regressions(each, counted, self._arguments.against or "the baseline"))
         differences = tuple(
             replace(each, change=Change.CHANGED if each.before else Change.ADDED) if each in excused else each
             for each in comparison.differences
         )
-        is_old = any(map(self._is_old, files))
+        is_old = any(self._is_old(each.path) for each in reports)
         notes = (renewal_note(self._arguments.baseline, len(excused)),) if is_old else ()
         return results, replace(comparison, differences=differences, notes=(*comparison.notes, *notes))
 
@@ -117,11 +119,11 @@ def _excused(finding: Finding) -> Finding:
     return replace(finding, severity=Severity.WARNING, message=f"{finding.message}\n{EXCUSED}")
 
 
-def _with_regressions(checked: Checked, regressed: Regressions) -> Checked:
+def _with_regressions(checked: Checked, regressed: Regressions, against: str) -> Checked:
     if not regressed:
         return checked
     text_of, report = cache(text_or_nothing), checked.report
-    own = [regression(k, regression_message(k.name, d), text_of) for k, d in regressed]
+    own = [regression(k, regression_message(k.name, d, against), text_of) for k, d in regressed]
     # The settings' severities are in the other findings already, and must not undo an excuse.
     severity = {code: level for code, level in checked.settings.severity.items() if code == Code.REGRESSION}
     return replace(

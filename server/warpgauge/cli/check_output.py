@@ -34,6 +34,7 @@ class CheckRun:
     comparison: Comparison | None
     notes: tuple[str, ...]
     is_narrowed: bool = False  # by --kernel, so that a file without kernels is of no interest
+    lists_accesses: bool = False
 
     @cached_property
     def whole(self) -> Report:
@@ -119,11 +120,14 @@ def _markdown(outcome: CheckRun) -> str:
 
 def _print_text(outcome: CheckRun) -> None:
     from warpgauge.views.formats import terminal
+    from warpgauge.views.formats.access_table import access_table
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_PIPE
     lines, printed = [], set[Finding]()
     for report in outcome.reports:
         lines += [*terminal.file_report(report, width), terminal.BLANK]
+        if outcome.lists_accesses:
+            lines += [*access_table(report), terminal.BLANK]
         if new := [finding for finding in report.diagnostics if finding not in printed]:
             lines += [*map(terminal.finding_text, new), terminal.BLANK]
         printed.update(new)

@@ -73,10 +73,12 @@ def check_files(
     arguments: argparse.Namespace,
     usual_archs: Callable[[str], Sequence[str]],
     without_scripts: Callable[[str], bool] = lambda _: False,
+    also: Callable[[Analyzer, Analysis, Job], None] = lambda *_: None,
 ) -> list[Checked]:
     """Analyses the files in parallel. Raises WarpgaugeError if none of them can be analysed.
 
-    `usual_archs` gives the architectures for a file whose build and settings name none.
+    `usual_archs` gives the architectures for a file whose build and settings name none. `also` does more
+    work on each analysis, on its thread.
     """
     selection = Selection.of(arguments)
     analyzer, snapshots = (
@@ -88,6 +90,7 @@ def check_files(
         def work(snapshot: Snapshot, job: Job) -> Checked:
             try:
                 analysis = analyzer.analyze(_with_archs(snapshot, usual_archs(snapshot.path)), job)
+                also(analyzer, analysis, job)
                 return _with_fatal_problems(analysis, snapshot)
             except (WarpgaugeError, Cancelled):
                 raise

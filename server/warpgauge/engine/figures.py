@@ -41,6 +41,7 @@ def kernel_of(entry: Entry, arch: str, local_bytes: int | None = None) -> Kernel
         uses_dynamic_shared=entry.uses_dynamic_shared,
         launches_kernels=entry.launches_kernels,
         local_bytes=local_bytes,
+        traits=entry.traits,
         reserved_stack_bytes=max(usage.total_stack_bytes, usage.frame.stack_bytes),
         call_stack=entry.call_stack,
         grid_sync=entry.grid_sync,

@@ -11,11 +11,10 @@ from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.matching import matched
+from warpgauge.features.past import committed_texts
 from warpgauge.model import EarlierVersion, Kernel, Report
 from warpgauge.project.history import Commit, History, repository_of
 from warpgauge.project.tree import project_root
-from warpgauge.toolchain.staging.include_graph import IncludeGraph
-from warpgauge.toolchain.unit import Unit
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,9 @@ class EarlierFigures:
             history.commit(root)
         basis = _compiled_with(analysis.report), history.commits, len(first_seen)
         if not earlier or (earlier.compiled_with, earlier.commits, earlier.files) != basis:
-            version, texts = _earlier_texts(snapshot.path, code.unit, first_seen, history)
+            is_tracked = bool(history.texts([snapshot.path]))
+            version = EarlierVersion.LAST_COMMIT if is_tracked else EarlierVersion.AS_OPENED
+            texts = committed_texts(code.unit, first_seen, history) if is_tracked else first_seen
             if any(text != analysis.text_of(file) for file, text in texts.items()):
                 [code] = analyzer.recompiled(snapshot, code, [texts], job)
             earlier = _Earlier(version, code.kernels, basis[0], history.commits, len(first_seen))
@@ -85,20 +86,3 @@ class EarlierFigures:
         watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
         job.inputs.add(files_seen(watched))
         return EarlierFigures(first_seen, earlier, watched)
-
-
-def _earlier_texts(
-    path: str, unit: Unit, first_seen: Mapping[str, str], history: History
-) -> tuple[EarlierVersion, dict[str, str]]:
-    """The files' texts in the last commit. A file that git does not track keeps the text first seen."""
-    texts = dict(first_seen)
-    if not history.texts([path]):
-        return EarlierVersion.AS_OPENED, texts
-    asked, wanted = set[str](), set(texts)
-    # The committed version may include headers that are now unused or deleted.
-    while new := wanted - asked:
-        texts |= history.texts(new)
-        asked |= new
-        graph = IncludeGraph(unit.path, unit.options, texts)
-        wanted = graph.edges.keys() | set(map(os.path.normpath, graph.absent))
-    return EarlierVersion.LAST_COMMIT, texts

@@ -2,20 +2,52 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
 from warpgauge.base.jobs import Job
+from warpgauge.binary.comparing import hunks
 from warpgauge.binary.disassembly import OLDEST_DISASSEMBLED
 from warpgauge.binary.names import demangle
 from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.facts.machine_code import machine_code
+from warpgauge.features.kernel_choice import listed
+from warpgauge.features.matching import matched
+from warpgauge.features.past import Past
 from warpgauge.model import CodeLine, Kernel, Location, WarpgaugeError
+from warpgauge.model.machine_code import CodeChange
 from warpgauge.occupancy.architectures import arch_number
 from warpgauge.ptx.module import Module
 from warpgauge.ptx.positions import by_position
 from warpgauge.source.text import Lines
+
+
+def change_since(
+    ref: str, analyzer: Analyzer, analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job
+) -> CodeChange:
+    commit = Past.at(ref, analysis.snapshot.path, job)
+    snapshot = commit.snapshot_of(analysis)
+    if snapshot is None:
+        raise WarpgaugeError(f"{os.path.basename(analysis.snapshot.path)} is not in {ref}")
+    earlier = analyzer.analyze(snapshot, job, figures_only=True)
+    if earlier.report.failed:
+        raise WarpgaugeError(f"{os.path.basename(snapshot.path)} does not compile as {ref} has it")
+    olds = earlier.report.kernels
+    pairs = matched(
+        analysis.report.kernels,
+        olds,
+        lambda k: k.signature,
+        lambda k: k.name,
+        lambda k: (k.path, k.name.partition("<")[0]),
+    )
+    index = pairs.get(analysis.report.kernels.index(kernel))
+    if index is None:
+        raise WarpgaugeError(f"{ref} has no kernel {kernel.name}; it has {listed(olds) or 'none'}")
+    old, new = listing(earlier, olds[index], as_ptx, job), listing(analysis, kernel, as_ptx, job)
+    return CodeChange(ref, as_ptx, olds[index], kernel, old, new, hunks(old, new))
 
 
 def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job) -> list[CodeLine]:

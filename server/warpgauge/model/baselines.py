@@ -3,8 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from warpgauge.model.kernels import CodeTraits
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What shows that a kernel has become slower, though its figures are the same."""
+
+    traits: CodeTraits
+    # For each space and operation, such as "global load": each line's ratio or None, the worst first.
+    ratios: tuple[tuple[str, tuple[float | None, ...]], ...] = ()
+    block_is_guessed: bool = False
+
+
+class SlowdownKind(StrEnum):
+    DOUBLE_ARITHMETIC = "double-arithmetic"
+    LOST_VECTOR_LOADS = "lost-vector-loads"
+    WORSE_ACCESS = "worse-access"
+
+
+@dataclass(frozen=True)
+class Slowdown:
+    kind: SlowdownKind
+    before: float  # instructions, bytes in vector loads, or a ratio
+    now: float
+    access: str | None = None  # its space and operation
+    is_guessed: bool = False  # it rests on a guessed block shape, and so never fails
 
 
 @dataclass(frozen=True)
@@ -20,6 +47,7 @@ class Record:
     spill_load_bytes: int | None = None
     local_bytes: int | None = None
     accuracy: str | None = None  # an Accuracy
+    profile: Profile | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -52,6 +80,7 @@ class Difference:
     signature: str
     before: Record | None
     now: Record | None
+    slowdowns: tuple[Slowdown, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -60,3 +89,14 @@ class Comparison:
     differences: tuple[Difference, ...]
     unchanged: int
     notes: tuple[str, ...]
+    ref: str | None = None  # the commit that stood for a baseline; then `path` is its repository
+
+
+def record_json(record: Record) -> dict[str, object]:
+    """As a baseline file and the output of `check` both have it."""
+    profile = record.profile and {
+        **vars(record.profile.traits),
+        "ratios": dict(record.profile.ratios),
+        "block_is_guessed": record.profile.block_is_guessed,
+    }
+    return {**vars(record), "profile": profile}

@@ -228,3 +228,10 @@ class StackLimit:
 class DroppedCalls:
     warnings: tuple[Message, ...] = ()  # at least one of these changed a kernel
     own_files: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Widenings:
+    """The user's lines on which a kernel whose data are not doubles makes one, by mangled name."""
+
+    lines: Mapping[str, tuple[Location, ...]] = field(default_factory=dict)

@@ -83,6 +83,15 @@ class RegisterRequests:
 
 
 @dataclass(frozen=True)
+class CodeTraits:
+    """Counted in a kernel's PTX as written, for a gate to tell when they change."""
+
+    double_instructions: int
+    vector_load_bytes: int  # of global memory, for one thread
+    scalar_load_bytes: int
+
+
+@dataclass(frozen=True)
 class MeasuredLaunch:
     block: int
     predicted_blocks: int
@@ -136,6 +145,7 @@ class Kernel:
     caveats: tuple[Caveat, ...] = ()
     # The code's own variables in local memory, with callees: no spills, and no frame of printf or math.
     local_bytes: int | None = None
+    traits: CodeTraits | None = None  # None for machine code without PTX
     reserved_stack_bytes: int = 0  # what the driver gives a thread: with callees, unless they recurse
     call_stack: CallStack | None = None
     grid_sync: GridSync | None = None

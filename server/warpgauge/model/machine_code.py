@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from warpgauge.model.kernels import Kernel
 from warpgauge.model.text import Location
 
 
@@ -30,3 +32,46 @@ class CodeLine:
     function: str | None = None  # a callee that was not inlined
     live_registers: int | None = None
     is_spill: bool = False
+
+
+@dataclass(frozen=True)
+class Mix:
+    """How many instructions of each kind stand in some machine code, however often each runs."""
+
+    instructions: int
+    counts: Mapping[str, int]  # by kind, such as "fma" or "global load 128"; none is 0
+
+
+@dataclass(frozen=True)
+class LoopMix:
+    mix: Mix  # with the loops inside it
+    depth: int  # 1 for an outermost loop
+    place: Location | None  # of the branch that repeats it
+    offset: int  # of its first instruction
+    function: str | None = None  # a callee that was not inlined
+
+
+@dataclass(frozen=True)
+class KernelMix:
+    whole: Mix
+    loops: tuple[LoopMix, ...]
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Instructions that differ, with a few around them. Each is marked "-", "+" or " "."""
+
+    lines: tuple[tuple[str, CodeLine], ...]
+
+
+@dataclass(frozen=True)
+class CodeChange:
+    """A kernel's code beside that of a commit."""
+
+    ref: str
+    as_ptx: bool
+    before: Kernel
+    now: Kernel
+    old_lines: list[CodeLine]
+    new_lines: list[CodeLine]
+    hunks: list[Hunk]

@@ -117,6 +117,11 @@ def gpus_of(arch: str) -> list[Gpu]:
     return [gpu for gpu in _gpus().values() if gpu.arch == base_arch(arch)]
 
 
+def has_slow_doubles(arch: str) -> bool:
+    """Whether doubles run at a sixteenth of the rate of floats or less, and not at a third or more."""
+    return base_arch(arch) not in ("sm_35", "sm_37", "sm_60", "sm_70", "sm_80", "sm_90", "sm_100", "sm_107")
+
+
 def arch_number(arch: str) -> int:
     return int(base_arch(arch).removeprefix("sm_"))
 

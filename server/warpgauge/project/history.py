@@ -1,7 +1,7 @@
-"""Files as the last commit has them.
+"""Files as a commit has them.
 
 A repository's own settings can name programs: a file monitor, filters, text converters, a transport.
-Only `rev-parse`, `rev-list` and `cat-file --batch` are used, which read objects and run none of them.
+Only `rev-parse`, `ls-tree` and `cat-file --batch` are used, which read objects and run none of them.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from warpgauge.base.files import normalized, text_or_nothing
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import Finished, run
+from warpgauge.model import WarpgaugeError
 from warpgauge.project.tree import folders_above
 from warpgauge.project.trust import outside_project
 
@@ -51,6 +52,19 @@ class History:
     def commits(self) -> frozenset[Commit]:
         """The commits that have been looked up so far."""
         return frozenset(self._by_root.values())
+
+    def go_to(self, root: str, ref: str) -> None:
+        """Reads one repository at another commit than its HEAD."""
+        wanted = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        answer = _git(root, self._job, *wanted) if ref.isprintable() and ref else Finished(1, b"", "")
+        if answer.status:
+            cause = answer.stderr.strip()[:200] or "a shallow clone may need git fetch first"
+            raise WarpgaugeError(f"git knows no commit {ref!r} in {root}: {cause}")
+        self._by_root[root] = Commit(root, answer.text.strip())
+
+    def files(self, root: str) -> list[str]:
+        listed = _git(root, self._job, "ls-tree", "-r", "-z", "--name-only", self.commit(root).name or "HEAD")
+        return [os.path.join(root, os.fsdecode(name)) for name in listed.stdout.split(b"\0") if name]
 
     def commit(self, root: str) -> Commit:
         if root not in self._by_root:

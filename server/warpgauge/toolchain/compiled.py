@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from warpgauge.binary.names import Name
-from warpgauge.model import Bounds, CalleeSpill, CallStack, GridSync, Location, Message, RegisterRequests
+from warpgauge.model import (
+    Bounds,
+    CalleeSpill,
+    CallStack,
+    CodeTraits,
+    GridSync,
+    Location,
+    Message,
+    RegisterRequests,
+)
 from warpgauge.toolchain.assembler import Assembled
 from warpgauge.toolchain.usage import Usage
 
@@ -24,6 +33,7 @@ class Entry:
     uses_dynamic_shared: bool
     launches_kernels: bool
     ptx_bytes: int = 0
+    traits: CodeTraits | None = None
     call_stack: CallStack | None = None
     grid_sync: GridSync | None = None
     register_requests: RegisterRequests | None = None

@@ -10,6 +10,7 @@ from warpgauge.base.jobs import Job
 from warpgauge.binary.names import demangle
 from warpgauge.model import CalleeSpill, Location
 from warpgauge.ptx.module import Module
+from warpgauge.ptx.traits import traits_of
 from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.demands import with_demands
 from warpgauge.toolchain.usage import Usage
@@ -32,6 +33,7 @@ def entries_of(
             callee_spills=tuple(replace(spill, name=names[spill.name].short) for spill in spills[name]),
             uses_dynamic_shared=module.uses_dynamic_shared(module.functions[name]),
             launches_kernels=module.launches_kernels(module.functions[name]),
+            traits=traits_of(module, module.functions[name]),
             ptx_bytes=len(module.functions[name].body),
         )
         for name, origin in shown.items()

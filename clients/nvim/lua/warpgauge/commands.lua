@@ -95,6 +95,12 @@ local SUBCOMMANDS = {
   command = { run = sender('compileCommand', here) },
   configure = { run = configure, free = true },
   describe = { run = sender('describe', at_cursor) },
+  diff = {
+    run = function(ref)
+      send('sass', at_cursor({ against = ref or 'HEAD' }))
+    end,
+    free = true,
+  },
   draft = { run = sender('draftSettings', here) },
   forget = { run = forget_build },
   hints = { run = require('warpgauge.hints').toggle },

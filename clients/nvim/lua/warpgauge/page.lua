@@ -2,7 +2,7 @@
 local M = {}
 
 -- Vim's own "sass" is the style-sheet language.
-local FILETYPES = { text = 'text', shell = 'sh', sass = 'cudasass', ptx = 'ptx' }
+local FILETYPES = { text = 'text', shell = 'sh', sass = 'cudasass', ptx = 'ptx', diff = 'diff' }
 
 local function page_window()
   return vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(win)

@@ -21,6 +21,7 @@ from warpgauge.engine.facts.local_arrays import local_arrays
 from warpgauge.engine.facts.local_memory import local_use
 from warpgauge.engine.facts.remarks import front_end_warnings, ptxas_remarks
 from warpgauge.engine.facts.stack_limit import stack_limit
+from warpgauge.engine.facts.widenings import widenings_in
 from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import (
     CompileErrors,
@@ -33,6 +34,7 @@ from warpgauge.model.facts import (
     PtxasRemarks,
     SettingProblems,
     StackLimit,
+    Widenings,
 )
 from warpgauge.project.flags.guesses import RELAXED_CONSTEXPR
 from warpgauge.project.relatives import file_that_configures
@@ -55,6 +57,7 @@ class Facts:
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
             SettingProblems: (Stage.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
+            Widenings: (Stage.CHECKS, lambda: widenings_in(artifact)),
             PtxasRemarks: (Stage.CHECKS, lambda: ptxas_remarks(artifact.code)),
             FrontEndWarnings: (Stage.CHECKS, lambda: front_end_warnings(artifact.code)),
             DroppedCalls: (Stage.CHECKS, lambda: dropped_calls(artifact.code, relaxed)),

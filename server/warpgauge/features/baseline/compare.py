@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
@@ -10,8 +10,10 @@ from warpgauge.binary.names import name_of
 from warpgauge.features.baseline.names import Names
 from warpgauge.features.baseline.notes import accuracy_notes, flag_notes
 from warpgauge.features.baseline.rules import change
+from warpgauge.features.baseline.slowdowns import profile_of, slowdowns
 from warpgauge.features.matching import matched
 from warpgauge.model import Kernel, Report, WarpgaugeError
+from warpgauge.model.accesses import Access
 from warpgauge.model.baselines import Baseline, Change, Comparison, Difference, Record, Section
 from warpgauge.occupancy.working_size import working_size
 from warpgauge.source.units import is_header
@@ -32,6 +34,9 @@ class _Row:
 
 def _rows(report: Report, names: Names) -> Iterator[_Row]:
     file, taken = names.of(report.path), set[tuple[str, str]]()
+    accesses: dict[tuple[str, str], list[Access]] = {}
+    for each in report.accesses or ():
+        accesses.setdefault((each.mangled_name, each.arch), []).append(each)
     for kernel in report.kernels:
         now = working_size(kernel, report.launches).occupancy
         record = Record(
@@ -45,6 +50,7 @@ def _rows(report: Report, names: Names) -> Iterator[_Row]:
             kernel.spill_load_bytes,
             kernel.local_bytes,
             str(kernel.accuracy),
+            profile_of(kernel, accesses.get((kernel.mangled_name, kernel.arch), ())),
         )
         signature, count = kernel.signature, 1
         while (kernel.arch, signature) in taken:  # static kernels of several files, in one binary
@@ -86,11 +92,13 @@ def compared(
     path: str,
     lists_gone_files: bool,
     is_wanted: Callable[[str], bool] = lambda _: True,
+    fails_on_slowdown: Collection[str] = (),
 ) -> tuple[Comparison, list[tuple[Kernel, Difference]]]:
     """The comparison, and the kernels that regressed.
 
     Only the files that were compiled are compared, so a run may cover one shard or one file. `is_wanted`
-    tells by its signature whether the run would have reported a kernel.
+    tells by its signature whether the run would have reported a kernel. `fails_on_slowdown` lists the files
+    whose settings say so.
     """
     compilers = {
         (names.of(each.path), each.arch): each.compiler
@@ -128,7 +136,10 @@ def compared(
         lambda row: (row.arch, row.signature),  # it moved to another file
     )
     earlier = _with_copies(now, {n: before[index] for n, index in pairs.items()}, known)
-    differences = [_difference(row, old, baseline) for row, old in zip(now, earlier, strict=True)]
+    differences = [
+        _difference(row, old, baseline, row.file in fails_on_slowdown)
+        for row, old in zip(now, earlier, strict=True)
+    ]
     regressed = [
         (r.kernel, d)
         for r, d in zip(now, differences, strict=True)
@@ -170,10 +181,16 @@ def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_
     return earlier
 
 
-def _difference(row: _Row, earlier: _Row | None, baseline: Baseline) -> Difference | None:
+def _difference(row: _Row, earlier: _Row | None, baseline: Baseline, is_strict: bool) -> Difference | None:
     before = earlier.record if earlier else None
     found = change(before, row.record, is_version_1(baseline, (earlier or row).file))
-    return Difference(found, row.file, row.arch, row.signature, before, row.record) if found else None
+    old, new = before and before.profile, row.record.profile
+    slower = tuple(slowdowns(old, new)) if old and new else ()
+    if is_strict and not all(each.is_guessed for each in slower):
+        found = Change.REGRESSED
+    elif slower and found != Change.REGRESSED:
+        found = Change.CHANGED
+    return Difference(found, row.file, row.arch, row.signature, before, row.record, slower) if found else None
 
 
 def _archs(units: set[tuple[str, str]]) -> str:

@@ -12,8 +12,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from warpgauge.model import WarpgaugeError
-from warpgauge.model.baselines import Baseline, Record, Section
+from warpgauge.model import CodeTraits, WarpgaugeError
+from warpgauge.model.baselines import Baseline, Profile, Record, Section, record_json
 from warpgauge.occupancy.architectures import any_arch_name
 
 VERSION = 2
@@ -97,7 +97,8 @@ def _record(value: object, where: str, is_version_1: bool) -> Record:
     table = _table(value, where)
     if is_version_1:
         table = {**table, **dict.fromkeys(_SINCE_VERSION_2)}
-    for name in (field.name for field in fields(Record)):
+    names = [field.name for field in fields(Record) if field.name != "profile"]
+    for name in names:
         given = table.get(name)
         if name in ("defined_in", "accuracy"):
             is_valid = given is None or isinstance(given, str)
@@ -111,7 +112,25 @@ def _record(value: object, where: str, is_version_1: bool) -> Record:
             raise _Damage(
                 f'{where}: "{name}" ' + (f"cannot be {given!r:.40}" if name in table else "is missing")
             )
-    return Record(**{field.name: table.get(field.name) for field in fields(Record)})  # type: ignore[arg-type]
+    profile = None if is_version_1 else _profile(table.get("profile"), where)
+    return Record(**{name: table.get(name) for name in names}, profile=profile)  # type: ignore[arg-type]
+
+
+def _profile(value: object, where: str) -> Profile | None:
+    if value is None:
+        return None
+    table = _table(value, f'{where}: "profile"')
+    counts = [table.get(each.name) for each in fields(CodeTraits)]
+    ratios = _table(table.get("ratios", {}), f'{where}: "ratios"')
+    numbers = [
+        n for each in ratios.values() for n in (each if isinstance(each, list) else [""]) if n is not None
+    ]
+    if not all(type(each) is int for each in counts) or not all(
+        type(each) in (int, float) for each in numbers
+    ):
+        raise _Damage(f'{where}: "profile" must hold numbers')
+    listed = tuple((name, tuple(each)) for name, each in ratios.items())
+    return Profile(CodeTraits(*counts), listed, table.get("block_is_guessed") is True)  # type: ignore[arg-type]
 
 
 def _object(members: Iterable[tuple[str, str]]) -> str:
@@ -125,9 +144,9 @@ def baseline_text(baseline: Baseline) -> str:
     def record(value: Record, is_version_1: bool) -> str:
         left_out = (
             *(_SINCE_VERSION_2 if is_version_1 else ()),
-            *(["defined_in"] if value.defined_in is None else ()),
+            *(name for name in ("defined_in", "profile") if getattr(value, name) is None),
         )
-        return json.dumps({key: each for key, each in vars(value).items() if key not in left_out})
+        return json.dumps({key: each for key, each in record_json(value).items() if key not in left_out})
 
     def section(value: Section) -> str:
         kernels = _object(

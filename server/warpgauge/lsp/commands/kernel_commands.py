@@ -11,12 +11,13 @@ from warpgauge.checks.caps import cap_proposals
 from warpgauge.engine.analysis import Analysis
 from warpgauge.features.bookmarks import Bookmark
 from warpgauge.features.kernel_choice import first_analysis, instances_at, most_demanding
-from warpgauge.features.sass import listing
+from warpgauge.features.sass import change_since, listing
 from warpgauge.features.tune.measuring import measured_options
 from warpgauge.lsp.commands.support import Argument, command, in_background, in_thread, page
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Kernel, MeasuredOption, Report, WarpgaugeError
 from warpgauge.views.pages.sass import listing_text
+from warpgauge.views.pages.sass_changes import changes_text
 from warpgauge.views.pages.tuning import tuning_page
 from warpgauge.views.text import one_line, shortened
 
@@ -85,14 +86,19 @@ def register(server: Server) -> None:
 
     @command(server, "sass")
     async def sass(argument: Argument) -> Argument:
-        as_ptx = bool(argument.get("ptx"))
+        as_ptx, ref, analyzer = bool(argument.get("ptx")), argument.get("against"), server.analyzer
+        if ref is not None and not isinstance(ref, str):
+            raise WarpgaugeError("against must name a git commit")
 
         def work(analysis: Analysis, kernel: Kernel, job: Job) -> str:
+            if ref is not None:
+                return changes_text(change_since(ref, analyzer, analysis, kernel, as_ptx, job))
             return listing_text(kernel, listing(analysis, kernel, as_ptx, job), as_ptx, narrow=True)
 
         name, text, again = await _on_kernel(server, argument, "Disassembling", False, work)
         language = "ptx" if as_ptx else "sass"
-        return _following(page(server, f"{language.upper()} of {name}", language, text), "sass", again)
+        title = f"{language.upper()} of {name}" + ("" if ref is None else f" against {one_line(ref)}")
+        return _following(page(server, title, language if ref is None else "diff", text), "sass", again)
 
     @command(server, "toggleLiveRegisters")
     async def toggle_live_registers(argument: Argument) -> bool:

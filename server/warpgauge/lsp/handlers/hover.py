@@ -12,6 +12,8 @@ from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Finding, WarpgaugeError
 from warpgauge.source.signatures import signature_at
+from warpgauge.views.editor.access_hover import access_hover
+from warpgauge.views.editor.annotations import ALL_ACCESSES
 from warpgauge.views.editor.blocks import Block, Style, Title, as_page, render
 from warpgauge.views.editor.compact import compact
 from warpgauge.views.editor.hover import kernel_hover, template_hover
@@ -27,12 +29,13 @@ def _style(server: Server) -> Style:
 
 
 def _blocks(document: Document, line: int) -> list[Block]:
-    if not document.figures():
-        return []
     if line not in document.figures() and (signature := signature_at(document.text, line)):
         line = signature.line
     figures = document.figures().get(line)
-    if figures is None or (figures.refused and not figures.kernels):
+    if figures is None:
+        found = (each for each in document.annotations(ALL_ACCESSES) if each[0].line == line)
+        return next((access_hover(each.accesses, freshness) for each, freshness in found), [])
+    if figures.refused and not figures.kernels:
         return []
     if figures.template:
         return template_hover(figures.template.name, figures.report)
@@ -68,6 +71,8 @@ def register(server: Server) -> None:
     async def describe(argument: Argument) -> Argument:
         document, line = server.document(argument.get("uri")), argument.get("line")
         if not isinstance(line, int) or not (blocks := _blocks(document, line + 1)):
-            raise WarpgaugeError("put the cursor on the signature of a kernel, or on a launch")
+            raise WarpgaugeError(
+                "put the cursor on the signature of a kernel, on a launch or on a memory access"
+            )
         name = next(block.name for block in blocks if isinstance(block, Title))
         return page(server, one_line(f"Figures of {name}"), "text", as_page(blocks))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from warpgauge.model import LiveRegisters, Report
+from warpgauge.model.accesses import Access
 from warpgauge.settings import Settings
+from warpgauge.views.accesses import cost
 
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -17,6 +20,7 @@ class Annotation:
     label: str
     heat: float = 0  # from 0 to 1, for its colour; at 0 it is muted
     tooltip: str | None = None
+    accesses: tuple[Access, ...] = ()  # those that it is about, for the hover
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,41 @@ def _live_registers(report: Report) -> list[Annotation] | None:
     return list(by_line.values())
 
 
-ANNOTATORS = (Annotator("live", lambda settings: settings.live_registers, _live_registers),)
+def _accesses(report: Report, only_costly: bool) -> list[Annotation] | None:
+    """A line that several instances share shows the worst of them."""
+    if report.accesses is None:
+        return None
+    by_line: dict[int, dict[tuple[str, str], Access]] = {}
+    for each in sorted(report.accesses, key=lambda each: (not each.matters, -(each.ratio or 0))):
+        if (each.location.path, each.arch) == (report.path, report.arch) and (
+            each.matters or not only_costly
+        ):
+            by_line.setdefault(each.location.line, {}).setdefault((each.space, each.operation), each)
+    return [_on_line(line, tuple(found.values())) for line, found in by_line.items()]
+
+
+def _on_line(line: int, accesses: tuple[Access, ...]) -> Annotation:
+    parts = [f"{each.operation} {cost(each)}" for each in accesses]
+    if any(each.block_is_guessed and each.ratio for each in accesses):
+        parts.append("guessed block")
+    return Annotation(
+        line,
+        " · ".join(dict.fromkeys(parts)),
+        float(any(each.matters for each in accesses)),
+        accesses=accesses,
+    )
+
+
+ALL_ACCESSES = Annotator(
+    "access", lambda settings: settings.access_hints == "all", partial(_accesses, only_costly=False)
+)
+ANNOTATORS = (
+    Annotator(
+        "access", lambda settings: settings.access_hints == "costly", partial(_accesses, only_costly=True)
+    ),
+    ALL_ACCESSES,
+    Annotator("live", lambda settings: settings.live_registers, _live_registers),
+)
 
 
 def peak_fact(live: LiveRegisters) -> tuple[str, str]:

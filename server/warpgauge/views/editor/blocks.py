@@ -12,6 +12,7 @@ from typing import Literal
 
 from warpgauge.model import Location, Occupancy
 from warpgauge.views.editor.chart import svg_chart, text_chart
+from warpgauge.views.editor.lanes import Lanes, svg_lanes, text_lanes
 from warpgauge.views.pages.width import PAGE_WIDTH, fits_page
 from warpgauge.views.text import aligned, fenced, markdown, one_line, shortened
 
@@ -48,7 +49,7 @@ class Places:
     rows: Sequence[tuple[Location, str]]
 
 
-Block = Title | Places | LabelledRows | Table | Chart | str
+Block = Title | Places | LabelledRows | Table | Chart | Lanes | str
 
 
 def render(blocks: Sequence[Block], style: Style) -> str:
@@ -87,6 +88,8 @@ def _as_text(block: Block, width: int = _TEXT_WIDTH) -> str:
             return aligned(rows)
         case Chart(options, chosen):
             return text_chart(options, chosen)
+        case Lanes():
+            return text_lanes(block)
     return _wrapped(block, "", width)
 
 
@@ -117,9 +120,14 @@ def as_markdown(block: Block) -> str:
             return "\n".join([lines[0], "|:--" + "|--:" * (len(rows[0]) - 1) + "|", *lines[1:]])
         case Chart():
             return f"![Occupancy by block size]({chart_uri(block)})"
+        case Lanes():
+            return f"![The {block.what} of each lane]({_image_uri(svg_lanes(block))})"
     return markdown(block)
 
 
 def chart_uri(chart: Chart, width: int = 384) -> str:
-    image = base64.b64encode(svg_chart(chart.options, chart.chosen, width).encode()).decode()
-    return f"data:image/svg+xml;base64,{image}"
+    return _image_uri(svg_chart(chart.options, chart.chosen, width))
+
+
+def _image_uri(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"

@@ -9,7 +9,7 @@ from warpgauge.views.text import percent
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 # An image cannot follow the editor's theme, so these colours are legible on both white and near black.
-_INK, _BAR, _CHOSEN, _REFUSED = "#808890", "#4f8fd6", "#e08a1e", "#d9534f"
+INK, BAR, _CHOSEN, REFUSED = "#808890", "#4f8fd6", "#e08a1e", "#d9534f"
 
 
 def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
@@ -40,12 +40,12 @@ def svg_chart(options: Sequence[Occupancy], chosen: int, width: int = 384) -> st
     pitch, floor = width / len(options), top + height
     shapes = []
 
-    def write(x: float, y: float, words: str, anchor: str = "middle", colour: str = _INK) -> None:
+    def write(x: float, y: float, words: str, anchor: str = "middle", colour: str = INK) -> None:
         shapes.append(f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}" fill="{colour}">{words}</text>')
 
     for share in (0, 0.5, 1):
         y = floor - share * height
-        shapes.append(f'<path d="M{left} {y:g}h{width}" stroke="{_INK}" stroke-opacity=".35"/>')
+        shapes.append(f'<path d="M{left} {y:g}h{width}" stroke="{INK}" stroke-opacity=".35"/>')
         write(left - 5, y + 4, percent(share), "end")
     for index, option in enumerate(options):
         x, bar = left + (index + 0.5) * pitch, option.occupancy * height
@@ -53,10 +53,10 @@ def svg_chart(options: Sequence[Occupancy], chosen: int, width: int = 384) -> st
         if option.blocks_per_sm:
             shapes.append(
                 f'<rect x="{x - pitch * 0.4:g}" y="{floor - bar:g}" width="{pitch * 0.8:g}" height="{bar:g}" '
-                f'fill="{_CHOSEN if is_chosen else _BAR}"/>'
+                f'fill="{_CHOSEN if is_chosen else BAR}"/>'
             )
         else:
-            write(x, floor - 3, "×", colour=_REFUSED)
+            write(x, floor - 3, "×", colour=REFUSED)
         if is_chosen and option.blocks_per_sm:
             write(x, floor - bar - 5, percent(option.occupancy), colour=_CHOSEN)
         if option.block % labelled_every == 0:

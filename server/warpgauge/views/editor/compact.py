@@ -23,6 +23,7 @@ from warpgauge.views.editor.blocks import (
     place_name,
     render,
 )
+from warpgauge.views.editor.lanes import Lanes
 from warpgauge.views.text import markdown
 
 # In pixels. Findings under the pointer share the box, and bring a row of buttons.
@@ -32,7 +33,7 @@ _COLUMNS, _COLUMNS_BESIDE_CHART, _COLUMNS_OF_FINDING = 96, 62, 84
 _SPACES_PER_CHARACTER = 1.65
 _CHART_LINES = 4
 _MOST_RELATED = 3
-_MAIN_FIGURES = ("Registers", "Spills", "Occupancy", "Fails")
+_MAIN_FIGURES = ("Registers", "Spills", "Occupancy", "Fails", "Cost")
 
 
 class _Rank(IntEnum):
@@ -131,6 +132,12 @@ def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
                 for name, value in rows:
                     rank = _Rank.MAIN_FIGURE if name in _MAIN_FIGURES else _Rank.FIGURE
                     yield _labelled(_Rank.INSTANCE if is_later_instance else rank, name, value, LabelledRows)
+            case Lanes():
+                # The picture is two lines high.
+                words = "x" * (_COLUMNS + 1)
+                yield _Item(
+                    _Rank.INSTANCE if is_later_instance else _Rank.MAIN_FIGURE, words, as_markdown(block)
+                )
             case Table(rows):
                 yield from _table_items(rows)
             case Places(places):

@@ -48,9 +48,10 @@ def _facts(launch: Launch, gpu: Gpu | None) -> Iterator[tuple[str, str]]:
         yield "Occupancy", f"{percent(now.occupancy)}: {residency(now)}"
         if launch.grid and gpu and gpu.sm_count and now.blocks_per_sm:
             wave = gpu.sm_count * now.blocks_per_sm
+            waves = f"{launch.grid / wave:,.2f}" if launch.grid * 100 >= wave else "under 0.01"
             yield (
                 "Waves",
-                f"{launch.grid / wave:,.2f} on {gpu.name} ({gpu.sm_count} SMs take {wave:,} blocks at once)",
+                f"{waves} on {gpu.name} ({gpu.sm_count} SMs take {wave:,} blocks at once)",
             )
 
 

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from warpgauge.model.baselines import Change, Comparison, Difference, Record
+from warpgauge.model.baselines import (
+    Change,
+    Comparison,
+    Difference,
+    Record,
+    Slowdown,
+    SlowdownKind,
+    record_json,
+)
 from warpgauge.views.formats.as_json import Json
 from warpgauge.views.text import counted, one_line, shortened, size
 
@@ -24,21 +32,32 @@ def _figures(record: Record) -> dict[str, str]:
     }
 
 
+def _slowdown(slowdown: Slowdown) -> str:
+    if slowdown.kind == SlowdownKind.DOUBLE_ARITHMETIC:
+        return f"new double arithmetic ({counted(int(slowdown.now), 'instruction')})"
+    if slowdown.kind == SlowdownKind.LOST_VECTOR_LOADS:
+        return f"lost vector loads ({size(int(slowdown.before))} → {size(int(slowdown.now))} a thread)"
+    cost = "sectors" if str(slowdown.access).startswith("global") else "wavefronts"
+    guess = " with a guessed block" if slowdown.is_guessed else ""
+    return f"a {slowdown.access} went from {slowdown.before:g}× to {slowdown.now:g}× the ideal {cost}{guess}"
+
+
 def described(difference: Difference) -> str:
     if difference.before and difference.now:
         then, now = _figures(difference.before), _figures(difference.now)
         if difference.before.accuracy is None:  # version 1 did not record these
             del now["spill loads"], now["local memory"]
-        return ", ".join(f"{name} {then[name]} → {now[name]}" for name in now if then[name] != now[name])
+        changed = (f"{name} {then[name]} → {now[name]}" for name in now if then[name] != now[name])
+        return ", ".join([*map(_slowdown, difference.slowdowns), *changed])
     record = difference.now or difference.before
     figures = _figures(record) if record else {}
     names = "registers", "spills", *(["local memory"] if record and record.local_bytes else ()), "occupancy"
     return ", ".join(f"{name} {figures[name]}" for name in names)
 
 
-def regression_message(name: str, difference: Difference) -> str:
+def regression_message(name: str, difference: Difference, against: str = "the baseline") -> str:
     fault = "spills" if difference.now and difference.now.spill_store_bytes else "uses local memory"
-    verdict = "is worse than in the baseline" if difference.before else f"is not in the baseline, and {fault}"
+    verdict = f"is worse than in {against}" if difference.before else f"is not in {against}, and {fault}"
     return f"{name} on {difference.arch} {verdict}: {described(difference)}."
 
 
@@ -64,7 +83,8 @@ def in_order(comparison: Comparison) -> list[Difference]:
 def totals(comparison: Comparison) -> str:
     counts = Counter(each.change for each in comparison.differences)
     parts = [f"{counts[change]} {change}" for change in Change if counts[change]]
-    return f"Against the baseline: {', '.join([*parts, f'{comparison.unchanged} unchanged'])}"
+    parts.append(f"{comparison.unchanged} unchanged")
+    return f"Against {comparison.ref or 'the baseline'}: {', '.join(parts)}"
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
@@ -78,9 +98,15 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
 def comparison_json(comparison: Comparison) -> Json:
     return {
         "path": comparison.path,
+        "ref": comparison.ref,
         "unchanged": comparison.unchanged,
         "differences": [
-            vars(each) | {"before": each.before and vars(each.before), "now": each.now and vars(each.now)}
+            {
+                **vars(each),
+                "before": each.before and record_json(each.before),
+                "now": each.now and record_json(each.now),
+                "slowdowns": list(map(vars, each.slowdowns)),
+            }
             for each in in_order(comparison)
         ],
     }

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
+from warpgauge.binary.mix import kernel_mix
 from warpgauge.model import CodeLine, Kernel
 from warpgauge.views.formats.as_json import SCHEMA, Json
+from warpgauge.views.pages.mix import mix_json, mix_lines
 from warpgauge.views.pages.width import fits_page
 from warpgauge.views.stack import stack_size
 from warpgauge.views.text import counted, one_line, shortened, size
@@ -34,6 +36,8 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bo
         yield "// Columns: offset, live registers, instruction."
     if kernel.caveat:
         yield f"// This may not be the code of your own build: {kernel.caveat}."
+    if not as_ptx:
+        yield from (f"// {line}".rstrip() for line in mix_lines(kernel_mix(lines), kernel.path, narrow))
 
 
 def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str]:
@@ -61,15 +65,17 @@ def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str]:
 
 
 def listing_json(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Json:
-    names = ("text", "offset", "label", "function", "live_registers", "is_spill")
     return {
         "schema": SCHEMA,
         "kernel": kernel.name,
         "arch": kernel.arch,
         "language": "ptx" if as_ptx else "sass",
-        "code": [
-            {name: getattr(line, name) for name in names}
-            | {"path": line.place and line.place.path, "line": line.place and line.place.line}
-            for line in lines
-        ],
+        "mix": None if as_ptx else mix_json(kernel_mix(lines)),
+        "code": list(map(line_json, lines)),
     }
+
+
+def line_json(line: CodeLine) -> Json:
+    names = ("text", "offset", "label", "function", "live_registers", "is_spill")
+    place = {"path": line.place and line.place.path, "line": line.place and line.place.line}
+    return {name: getattr(line, name) for name in names} | place

@@ -21,7 +21,7 @@ def without_refused_flags(
         is_kept = option in flags.options
         if option.name not in ARCH_OPTIONS and (said := refusal(option, is_kept)):
             word = option.value if option.name.startswith("X") and option.value else str(option)
-            message = f"the flag {word} is ignored, as the compiler refuses it: {said}"
+            message = f"the compiler refuses this flag, so it is ignored: {said}"
             # A flag that would be dropped anyway has never failed a check.
             project.add_problem(
                 SettingProblem(project.place_of_flag(word), message, Loss.FLAG if is_kept else None)

@@ -1,0 +1,50 @@
+"""The loops of a function's machine code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from warpgauge.model import CodeLine
+
+_TARGET = re.compile(r"\.L[\w$.]+")
+_BRANCH = re.compile(r"(@\S+ )?(BRA|BRX|JMP|EXIT|RET|BPT\.TRAP)\b(\S*)(.*)")
+
+
+def loops_in(lines: Sequence[CodeLine]) -> list[tuple[frozenset[int], int]]:
+    """Each loop's instructions, by index, and the last branch that repeats it.
+
+    Not every backward branch is a loop: ptxas puts rare paths at the end, and they jump back.
+    """
+    labels = {line.label: index for index, line in enumerate(lines) if line.label}
+    successors = [_successors(index, line, labels, len(lines)) for index, line in enumerate(lines)]
+    sources: list[list[int]] = [[] for _ in lines]
+    for index, following in enumerate(successors):
+        for each in following:
+            sources[each].append(index)
+    loops: dict[int, tuple[frozenset[int], int]] = {}
+    for index, following in enumerate(successors):
+        # A branch to itself is the guard after a kernel's last EXIT.
+        for header in (each for each in following if each < index):
+            body = _leading_to(index, header, sources)
+            if header == 0 or 0 not in body:
+                loops[header] = body | loops.get(header, (body, 0))[0], index
+    return [loops[header] for header in sorted(loops)]
+
+
+def _successors(index: int, line: CodeLine, labels: dict[str, int], count: int) -> list[int]:
+    branch = _BRANCH.match(line.text)
+    targets = [labels[each] for each in _TARGET.findall(branch[4]) if each in labels] if branch else []
+    is_conditional = (
+        not branch or branch[1] or (branch[2] == "BRA" and ("," in branch[4] or ".DIV" in branch[3]))
+    )
+    return targets + [index + 1] * bool(is_conditional and index + 1 < count)
+
+
+def _leading_to(end: int, header: int, sources: Sequence[Sequence[int]]) -> frozenset[int]:
+    found, waiting = {header, end}, [end]
+    while waiting:
+        new = [each for each in sources[waiting.pop()] if each not in found]
+        found.update(new)
+        waiting += new
+    return frozenset(found)

@@ -1,0 +1,85 @@
+"""A file as an earlier commit has it, with the headers of that commit. The working tree is left alone."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.jobs import Job
+from warpgauge.base.paths import canonical
+from warpgauge.engine.analysis import Analysis
+from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.project.history import History, repository_of
+from warpgauge.project.settings_file import SETTINGS_FILE
+from warpgauge.settings import validate
+from warpgauge.toolchain.staging.include_graph import IncludeGraph
+from warpgauge.toolchain.unit import Unit
+
+
+def committed_texts(unit: Unit, known: Mapping[str, str], history: History) -> dict[str, str]:
+    """The texts of the unit's files in the commit. A file that git does not track keeps its `known` text."""
+    texts, asked, wanted = dict(known), set[str](), set(known)
+    # The committed version may include headers that are now unused or deleted.
+    while new := wanted - asked:
+        texts |= history.texts(new)
+        asked |= new
+        graph = IncludeGraph(unit.path, unit.options, texts)
+        wanted = graph.edges.keys() | set(map(os.path.normpath, graph.absent))
+    return texts
+
+
+@dataclass(frozen=True)
+class Past:
+    root: str
+    history: History
+
+    @classmethod
+    def at(cls, ref: str, inside: str, job: Job) -> Past:
+        if not (root := repository_of(os.path.realpath(inside))):
+            raise WarpgaugeError(
+                f"a comparison with {ref} needs a git repository, and {canonical(inside)} is in none"
+            )
+        history = History(job)
+        history.go_to(root, ref)
+        return cls(root, history)
+
+    def snapshot_of(self, analysis: Analysis) -> Snapshot | None:
+        """None if the commit lacks the file. The analysis's own snapshot if nothing that it read differs."""
+        snapshot, code = analysis.snapshot, analysis.code_for()
+        if not self.history.texts([snapshot.path]):
+            return None
+        now = {path: analysis.text_of(path) for path in code.files | {code.unit.path, snapshot.path}}
+        texts = committed_texts(code.unit, now, self.history)
+        changed = {path: text for path, text in texts.items() if text != analysis.text_of(path)}
+        earlier = self._with_its_flags(snapshot, analysis.report.dependencies)
+        if not changed and earlier is snapshot:
+            return snapshot
+        options = {**earlier.options, "arch": [each.arch for each in analysis.report.compilations]}
+        return replace(earlier, texts={**snapshot.texts, **changed}, options=options)
+
+    def _with_its_flags(self, snapshot: Snapshot, dependencies: Iterable[str]) -> Snapshot:
+        """With the flags that the commit's warpgauge.toml lists, where they differ from today's."""
+        files = sorted((each for each in dependencies if os.path.basename(each) == SETTINGS_FILE), key=len)
+        then, is_given = self.history.texts(files), "flags" in snapshot.options
+        nearest = next((each for each in reversed(files) if each in then or os.path.exists(each)), None)
+        if is_given or not nearest or _flags(then.get(nearest, "")) == _flags(text_or_nothing(nearest)):
+            return snapshot
+        options = {**snapshot.options, "flags": _flags(then.get(nearest, ""))}
+        # A setting's relative paths start from the nearest of these.
+        return replace(snapshot, options=options, roots=(*snapshot.roots, os.path.dirname(nearest)))
+
+    def changed_scripts(self, analysis: Analysis) -> list[str]:
+        """The build scripts that gave flags, and that differ from the commit's."""
+        scripts = {each.location.path for c in analysis.report.compilations for each in c.flag_lines}
+        then = self.history.texts(scripts)
+        return sorted(each for each in then if then[each] != text_or_nothing(each))
+
+
+def _flags(settings: str) -> list[str]:
+    try:
+        return list(validate(tomllib.loads(settings))[0].get("flags", ()))
+    except (ValueError, RecursionError):
+        return []
