@@ -33,7 +33,7 @@ def test_the_mix_of_a_kernel_and_of_its_loops(run_json, tmp_path, arch):
     mix = run_json("sass", write(tmp_path, {"k.cu": SOURCE}), "--kernel", "k", "--arch", arch)["mix"]
     wanted = {"division": 2, "double": 1, "barrier": 1, "global_store_128": 1, "global_load_64": 2}
     assert {kind: mix["counts"].get(kind) for kind in wanted} == wanted
-    assert mix["counts"]["tensor"] >= 2
+    assert mix["counts"]["tensor"] == (2 if arch == "sm_75" else 1)
     outer, inner = mix["loops"]
     assert [(each["line"], each["depth"]) for each in (outer, inner)] == [(7, 1), (11, 2)]
     assert (

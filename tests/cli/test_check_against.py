@@ -57,7 +57,7 @@ def test_a_renamed_file_is_not_new_and_the_commits_flags_count(run, run_json, tm
 def test_what_cannot_be_compared_is_refused(run, tmp_path):
     write(tmp_path, {"k.cu": SCALE})
     assert "needs a git repository" in run(*CHECK, status=2).stderr
-    commit(tmp_path, {})
+    commit(tmp_path, {"k.cu": SCALE})
     assert "knows no commit" in run(*CHECK[:-2], "--against=--help", status=2).stderr
 
 

@@ -70,3 +70,13 @@ def test_a_templates_bound_stays_as_written(run_json, tmp_path):
 )
 def test_what_cannot_be_tuned(run, tmp_path, text, name, cause):
     assert cause in run("tune", write(tmp_path, {"k.cu": text}), "--kernel", name, status=2).stderr
+
+
+def test_a_cap_that_another_instance_would_ignore_has_an_objection(run_json, tmp_path):
+    kernel = "template <int Threads, int Cells>\n" + ring(
+        cells="Cells", attribute="__launch_bounds__(Threads)"
+    )
+    uses = "template __global__ void ring<64, 100>(float*, int);\ntemplate __global__ void ring<1024, 8>(float*, int);\n"
+    path = write(tmp_path, {"k.cu": kernel + uses})
+    options = run_json("tune", path, "--kernel", "ring<64, 100>", "--arch", "sm_90")["options"]
+    assert any("ignore it for ring<1024, 8>" in str(each) for each in options)

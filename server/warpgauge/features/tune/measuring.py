@@ -20,6 +20,7 @@ from warpgauge.model import (
     Snapshot,
     WarpgaugeError,
 )
+from warpgauge.occupancy.architectures import WARP_SIZE, architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import launches_of, working_size
 from warpgauge.source.edits.changes import applied
@@ -82,7 +83,7 @@ def _measured(
         needed = code.link.callee_registers
         cause = f"a callee that is compiled apart needs {needed} registers" if needed else instances[0].caveat
         return MeasuredOption(proposal, objection=f"it does not link: {cause}")
-    objection = _broken_launch(instances, launches)
+    objection = _broken_launch(instances, launches) or _ignored_bound(instances, proposal.instances)
     if (
         not objection
         and proposal.kind != ProposalKind.FIX
@@ -94,6 +95,18 @@ def _measured(
 
 def _figures(instances: Iterable[Kernel]) -> list[tuple[int, int | None]]:
     return [(kernel.registers, kernel.spill_store_bytes) for kernel in instances]
+
+
+def _ignored_bound(instances: Iterable[Kernel], before: Iterable[Kernel]) -> str | None:
+    """A number of blocks that suits one instance may be more than an SM holds of another's larger blocks."""
+    for kernel, old in zip(instances, before, strict=True):
+        bounds, arch = kernel.bounds, architecture(kernel.arch)
+        warps = -(-(bounds.max_threads or 0) // WARP_SIZE) * (bounds.min_blocks or 0)
+        if warps > arch.warps_per_sm and bounds != old.bounds:
+            return (
+                f"ptxas would ignore it for {kernel.name}: an SM holds fewer blocks of {bounds.max_threads}"
+            )
+    return None
 
 
 def _broken_launch(instances: Iterable[Kernel], launches: Sequence[Launch]) -> str | None:

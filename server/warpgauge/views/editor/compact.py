@@ -121,10 +121,11 @@ def _laid_out(items: Sequence[_Item], has_chart: bool, share_lines: bool) -> tup
 def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
     # What comes before the first figures says whose they are, and how far to trust them.
     has_figures = is_later_instance = False
+    titled = ""  # its figures stand above, so it needs no row
     for block in blocks:
         match block:
             case Title(name, detail):
-                is_later_instance = has_figures
+                is_later_instance, titled = has_figures, name
                 rank = _Rank.INSTANCE if is_later_instance else _Rank.HEADING
                 yield _Item(rank, f"{name} · {detail}", as_markdown(block))
             case LabelledRows(rows):
@@ -139,7 +140,7 @@ def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
                     _Rank.INSTANCE if is_later_instance else _Rank.MAIN_FIGURE, words, as_markdown(block)
                 )
             case Table(rows):
-                yield from _table_items(rows)
+                yield from (each for each in _table_items(rows) if not each.words.startswith(f"{titled} "))
             case Places(places):
                 for place, text in places:
                     drawn = as_markdown(Places([(place, text)]))

@@ -44,7 +44,7 @@ def mix_lines(mix: KernelMix, path: str, narrow: bool) -> Iterator[str]:
         ]
         yield from ("", *_aligned([row for row in rows if any(row)]))
     if mix.loops:
-        yield "Counts as written, not as run. A loop counts the loops in it (›)."
+        yield "As written, not as run. A loop includes inner ones (›)."
     if len(mix.loops) > len(largest):
         yield f"And {len(mix.loops) - len(largest)} smaller loops."
 

@@ -37,7 +37,10 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bo
     if kernel.caveat:
         yield f"// This may not be the code of your own build: {kernel.caveat}."
     if not as_ptx:
-        yield from (f"// {line}".rstrip() for line in mix_lines(kernel_mix(lines), kernel.path, narrow))
+        mix = kernel_mix(lines)
+        yield from (f"// {line}".rstrip() for line in mix_lines(mix, kernel.path, narrow))
+        if routines := sum(line.text != "NOP" for line in lines) - mix.whole.instructions:
+            yield f"// Not counted: {routines} in the compiler's own routines."
 
 
 def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str]:
