@@ -76,7 +76,9 @@ def test_a_cap_that_another_instance_would_ignore_has_an_objection(run_json, tmp
     kernel = "template <int Threads, int Cells>\n" + ring(
         cells="Cells", attribute="__launch_bounds__(Threads)"
     )
-    uses = "template __global__ void ring<64, 100>(float*, int);\ntemplate __global__ void ring<1024, 8>(float*, int);\n"
+    uses = "".join(
+        f"template __global__ void ring<{each}>(float*, int);\n" for each in ("64, 100", "1024, 8")
+    )
     path = write(tmp_path, {"k.cu": kernel + uses})
     options = run_json("tune", path, "--kernel", "ring<64, 100>", "--arch", "sm_90")["options"]
     assert any("ignore it for ring<1024, 8>" in str(each) for each in options)
