@@ -180,7 +180,8 @@ async def test_it_stands_back_while_another_process_computes(gpu, start, tmp_pat
         assert neighbour.stdout.readline() == b"computing\n"
         uri = editor.open(file := write(tmp_path, {"k.cu": SCALE}))
         assert "✓" not in (await editor.settled_hints(uri))[1]
-        assert "another process is computing" in await editor.hover(uri, 1) and not workers_of(editor)
+        assert "another process is computing" in " ".join((await editor.hover(uri, 1)).split())
+        assert not workers_of(editor)
         assert "mismatch" not in (await editor.command("verify", uri=uri))["text"]
         neighbour.stdin.write(b"\n")
         neighbour.stdin.flush()
