@@ -47,6 +47,7 @@ class TracedLaunch:
     form: LaunchForm = LaunchForm.RUNTIME
     conditions: tuple[Value, ...] = ()  # all of these hold when it is reached
     shared_limit: Value | None = None  # what cudaFuncSetAttribute has allowed the kernel on the way here
+    precedes_its_opt_in: bool = False  # the kernel's attributes are set only later in this run
     in_loop: bool = False  # these are the values of one turn of a loop
     root: str = ""  # the function that it was traced from
     is_in_root: bool = True
@@ -74,6 +75,7 @@ class LaunchCall:
     form: LaunchForm = LaunchForm.RUNTIME
     caller: str | None = None  # the function whose call gave its values
     shared_limit: int | None = None  # set where the last cudaFuncSetAttribute before it is certain
+    precedes_its_opt_in: bool = False
     shared_is_threads: bool = False  # its shared bytes are its number of threads, whatever that is
     grid_follows_gpu: bool = False  # its grid was computed from the number of SMs
 
@@ -222,6 +224,7 @@ class FrontEndWarnings:
 @dataclass(frozen=True)
 class StackLimit:
     is_raised: bool = False  # somewhere in the project
+    most_bytes: int | None = None  # the largest that it is raised to, if each is a known constant
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,17 @@ _MOST_NAMED = 4
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    for kernel in () if subject.fact(StackLimit).is_raised else subject.kernels:
-        if kernel.call_stack and kernel.may_overflow_stack:
+    limit = subject.fact(StackLimit)
+    for kernel in subject.kernels:
+        if kernel.call_stack and kernel.may_overflow_stack and not _is_enough(limit, kernel.call_stack):
             place = name_location(kernel, subject.text_of(kernel.path))
-            yield CHECK.finding(place, _message(kernel, kernel.call_stack), kernel)
+            yield CHECK.finding(place, _message(kernel, kernel.call_stack, limit), kernel)
+
+
+def _is_enough(limit: StackLimit, stack: CallStack) -> bool:
+    """A raised limit is trusted, unless constants show that it is too low."""
+    need = stack.most_bytes or max((each.frame_bytes for each in stack.levels if each.is_recursive), default=0)
+    return limit.is_raised and (limit.most_bytes is None or need <= limit.most_bytes)
 
 
 def _cause(level: StackLevel) -> str:
@@ -27,14 +34,19 @@ def _cause(level: StackLevel) -> str:
     return f"{name} {verb} with {level.frame_bytes:,} bytes for each level"
 
 
-def _message(kernel: Kernel, stack: CallStack) -> str:
+def _message(kernel: Kernel, stack: CallStack, limit: StackLimit) -> str:
     causes = [_cause(each) for each in stack.levels[:_MOST_NAMED]]
     if stack.has_unknown_callee:
         causes.insert(0, "it makes a virtual or indirect call whose target is in another file")
     depth = f" Its deepest chain of calls can take {stack.most_bytes:,} bytes." if stack.most_bytes else ""
+    given = (
+        f"The program raises a thread's stack to only {limit.most_bytes:,} bytes"
+        if limit.most_bytes
+        else f"A thread has {CallStack.DEFAULT_BYTES:,} bytes by default"
+    )
     return (
-        f"The compiler cannot bound the stack of {kernel.name}: {'; '.join(causes)}.{depth} A thread has "
-        f"{CallStack.DEFAULT_BYTES:,} bytes by default, and an overflow gives cudaErrorIllegalAddress or "
+        f"The compiler cannot bound the stack of {kernel.name}: {'; '.join(causes)}.{depth} "
+        f"{given}, and an overflow gives cudaErrorIllegalAddress or "
         f"wrong results. Call cudaDeviceSetLimit(cudaLimitStackSize, {stack.most_bytes or 'bytes'}) first."
     )
 

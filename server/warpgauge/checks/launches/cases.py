@@ -56,6 +56,7 @@ class Case:
             traced.form,
             None if traced.is_in_root else traced.root,
             known[-1],
+            traced.precedes_its_opt_in,
             shared_is_threads=not others and unwrapped(self.values[_SHARED]) == x,
             grid_follows_gpu=any(each.name == SM_COUNT for each in inputs_of(*traced.grid)),
         )

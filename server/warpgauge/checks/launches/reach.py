@@ -11,7 +11,7 @@ from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
 from warpgauge.checks.launches.refusal import Refusal
 from warpgauge.checks.launches.witness import have_witness
 from warpgauge.model import Kernel, LaunchCause
-from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of
+from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of, substituted
 from warpgauge.model.facts import LaunchCall
 
 # Another file may have asked the device or the kernel, so a name is all there is to go by.
@@ -39,10 +39,24 @@ def is_reached(case: Case, refusal: Refusal, kernel: Kernel | None) -> bool:
     bad = _bad_numbers(case.call, refusal, kernel)
     return (
         have_witness((*case.conditions, *case.choices), case.choices)
+        and have_witness((*_with_repeated_calls_equal(case), *case.choices), case.choices)
         and not any(_may_exclude(each, refusal, bad, case) for each in case.conditions)
         and not any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(*case.choices))
         and not any(_may_be_bounded(each, case) for each in inputs_of(*case.choices))
     )
+
+
+def _with_repeated_calls_equal(case: Case) -> tuple[Value, ...]:
+    """The conditions, if `x.size(1)` in a check gives what it gives where a value is chosen."""
+    calls = {
+        (each.name, each.arguments): each for each in inputs_of(*case.choices) if each.source == Source.CALL
+    }
+    twins: dict[Expression, Value] = {
+        each: calls[each.name, each.arguments]
+        for each in inputs_of(*case.conditions) - inputs_of(*case.choices)
+        if (each.name, each.arguments) in calls
+    }
+    return substituted(case.conditions, twins) if twins else ()
 
 
 def asks_about_device(conditions: Iterable[Value]) -> bool:
@@ -133,6 +147,12 @@ def _may_exclude(condition: Value, refusal: Refusal, bad: set[int], case: Case) 
     if any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(condition)):
         return True
     if any(each.source in _OPAQUE and not chosen_by.isdisjoint(_underlying(each)) for each in others):
+        return True
+    # Two tests of one real number or one string, whose bearing on each other is not followed.
+    tested = {part for each in chosen_by if not each.name for part in _underlying(each)}
+    if any(not each.name and not tested.isdisjoint(_underlying(each)) for each in others):
+        return True
+    if refusal.cause == LaunchCause.SHARED_MEMORY and any(each.source == Source.OPT_IN for each in others):
         return True
     if any(_compares_with(part, others, bad) for part in parts_of(condition)):
         return True

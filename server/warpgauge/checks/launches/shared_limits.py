@@ -40,22 +40,26 @@ def shared_refusals(
             <= max(each.shared_bytes_per_block for each in architectures().values()),
         )
         return
+    opt_ins = [each.value for each in attributes if each.attribute in (MAX_DYNAMIC_SHARED, None)]
     if call.shared_limit is not None and 0 <= call.shared_limit <= most - static:  # else that call failed
         if dynamic > call.shared_limit:
-            yield _over_limit(kernel, dynamic, asked, _set_to(call.shared_limit, static), call.shared_limit)
+            state = _set_to(call.shared_limit, static)
+            others = (SHARED_BYTES_WITHOUT_OPT_IN - static, *opt_ins)
+            yield replace(
+                _over_limit(kernel, dynamic, asked, state, call.shared_limit),
+                is_lowered_limit=any(each is None or dynamic <= each for each in others),
+            )
         return
-    opt_ins = [each.value for each in attributes if each.attribute in (MAX_DYNAMIC_SHARED, None)]
     if None in opt_ins or attributes_unknown(call):
         return
     # The order of the opt-in calls is not known, so the largest that the device accepts counts.
     accepted = [value for value in opt_ins if value is not None and static + value <= most]
     if static + dynamic <= SHARED_BYTES_WITHOUT_OPT_IN:
         is_lowered = all(each.kernel and each.attribute is not None for each in attributes)
-        if is_lowered and accepted and 0 <= max(accepted) < dynamic:
+        if is_lowered and not call.precedes_its_opt_in and accepted and 0 <= max(accepted) < dynamic:
             refusal = _over_limit(kernel, dynamic, asked, _set_to(max(accepted), static), max(accepted))
-            yield replace(
-                refusal, uncertainty="the call that lowers the limit may not come before this launch"
-            )
+            doubt = "the call that lowers the limit may not come before this launch"
+            yield replace(refusal, is_lowered_limit=True, uncertainty=doubt)
         return
     limit = max([SHARED_BYTES_WITHOUT_OPT_IN - static, *accepted])
     if dynamic > limit:

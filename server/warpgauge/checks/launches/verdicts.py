@@ -167,7 +167,11 @@ class LaunchJudge:
             launch, assumed=tuple(each.text for each in judged.case.assumed), is_plain=_is_plain(judged.case)
         )
         own = [each for each in self.calls.attributes if each.kernel == kernel.signature]
-        launch = replace(launch, carveout=preferred_carveout(own))
+        carveout = preferred_carveout(own)
+        is_lowered = bool(failure and failure.refusal.is_lowered_limit)
+        launch = replace(
+            launch, carveout=carveout, is_plain=launch.is_plain and not is_lowered
+        )
         if failure:
             refusal, may_fail = failure.refusal, bool(failure.uncertainty) or failure.is_one_of_several
             is_too_wide = refusal.cause == LaunchCause.THREADS

@@ -11,18 +11,21 @@ from warpgauge.project.project import Project
 from warpgauge.source.text import without_comments
 
 _SETS_LIMIT = re.compile(
-    r"SetLimit\s*\([^,;()]*(?:cudaLimitStackSize|CU_LIMIT_STACK_SIZE)\s*,\s*(?:(\d{1,9})\s*\))?"
+    r"SetLimit\s*\([^,;()]*(?:cudaLimitStackSize|CU_LIMIT_STACK_SIZE)\s*,([^;]*)"
 )
+_FACTOR = r"\s*([1-9]\d{0,8})[uUlL]*\s*"
+_SIZE = re.compile(rf"{_FACTOR}(?:(\*|<<){_FACTOR})?\)")
 _MAIN = re.compile(r"\bint\s+main\s*\(")
 
 
 def stack_limit(code: DeviceCode | None, project: Project) -> StackLimit:
     if not code or not any(each.may_overflow_stack for each in code.kernels):
         return StackLimit()
-    return StackLimit(project.search(_is_raised, code.unit.path, code.files))
+    return project.search(_limit, code.unit.path, code.files)
 
 
-def _is_raised(project: Project, path: str, compiled: frozenset[str]) -> bool:
+def _limit(project: Project, path: str, compiled: frozenset[str]) -> StackLimit:
+    sizes: list[int | None] = []
     is_program = bool(_MAIN.search(without_comments(project.text_of(path))))
     for source in sorted({path, *compiled, *project.all_sources(path)}):
         if "SetLimit" in (text := project.text_of(source)):
@@ -30,7 +33,16 @@ def _is_raised(project: Project, path: str, compiled: frozenset[str]) -> bool:
             is_another_program = (
                 is_program and source != path and source not in compiled and _MAIN.search(code)
             )
-            sizes = _SETS_LIMIT.findall(code)
-            if not is_another_program and any(not n or int(n) > CallStack.DEFAULT_BYTES for n in sizes):
-                return True
-    return False
+            sizes += () if is_another_program else map(_size, _SETS_LIMIT.findall(code))
+    if None in sizes:
+        return StackLimit(is_raised=True)
+    most = max(filter(None, sizes), default=0)
+    return StackLimit(True, most) if most > CallStack.DEFAULT_BYTES else StackLimit()
+
+
+def _size(argument: str) -> int | None:
+    """For a number, or one such as `8 * 1024` or `1 << 13`."""
+    if not (match := _SIZE.match(argument)):
+        return None
+    first, second = int(match[1]), int(match[3] or 1)
+    return first << min(second, 63) if match[2] == "<<" else first * second

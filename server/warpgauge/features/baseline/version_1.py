@@ -88,7 +88,9 @@ class Attribution:
         return finding.code in _CODES and self._compiled_alike(arch)
 
     def _has_plain_launches(self, mangled_name: str | None) -> bool:
-        return all(each.is_plain for each in self.report.launches if each.mangled_name == mangled_name)
+        """It did not count the carve-out in occupancy."""
+        own = (each for each in self.report.launches if each.mangled_name == mangled_name)
+        return all(each.is_plain and each.carveout is None and each.cause in (None, *_CAUSES) for each in own)
 
     def _is_as_recorded(self, mangled_name: str | None, arch: str) -> bool:
         records = self.sections[arch].kernels if arch in self.sections else {}

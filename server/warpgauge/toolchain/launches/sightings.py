@@ -67,6 +67,11 @@ def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> I
             shared_limit=next(
                 (each for each in limits if isinstance(each, int) or each.source != Source.MEMORY), None
             ),
+            precedes_its_opt_in=any(
+                each.name in tracer.storage.written and each.name not in state.memory
+                for name in callees
+                for each in parts_of(attributes_of(Address(name)))
+            ),
             in_loop=sighting.in_loop,
             root=trace.root,
             is_in_root=site.function in trace.root or "_ZZ" in trace.root,

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
 from warpgauge.source.text import Span, closing, split_at_commas
 from warpgauge.toolchain.launches.tracing.memory import Cell, Key
@@ -10,6 +12,26 @@ from warpgauge.toolchain.launches.tracing.memory import Cell, Key
 _NUMBER = r"\(?\s*(0|[1-9]\d{0,18})[uUlL]*\s*\)?"
 _PRODUCT = re.compile(rf"\s*{_NUMBER}(?:\s*(\*|<<)\s*{_NUMBER})?\s*")
 _LONGEST = 64
+_MANAGED = re.compile(r"__attribute__\(\(managed\)\)([^;]*)")
+_DECLARED = re.compile(r"\b(?!(?:return|else|do|throw)\b)\w+(?:\s+\**|\*+\s*)(\w+)\s*\(")
+
+
+@dataclass(frozen=True)
+class Globals:
+    names: dict[str, str]  # as the source spells them, by symbol
+    unchanging: frozenset[str]
+    code: str  # the user's, preprocessed
+    property_offsets: dict[int, str]  # the fields of cudaDeviceProp
+
+    @cached_property
+    def managed(self) -> frozenset[str]:
+        """The words in the declarations of `__managed__` variables."""
+        return frozenset(re.findall(r"\w+", " ".join(_MANAGED.findall(self.code))))
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        """Those that the user declares. A C function's symbol does not tell it from the C library's."""
+        return frozenset(_DECLARED.findall(" ".join(self.code.split())))
 
 
 def initial_cells(name: str, code: str) -> dict[Key, Cell]:

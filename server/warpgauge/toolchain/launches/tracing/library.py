@@ -23,6 +23,8 @@ _GIVES_HANDLE = re.compile(rf"{_CUDA}Get(?:FuncBySymbol|Kernel)|cuKernelGetFunct
 _STANDARD = re.compile(r"_Z(?:N?K?(?:S[a-z]|9__gnu_cxx)|n[wa]|d[la])")
 _FROM_LIST = re.compile(r"_ZNSt6vectorI([ijlmxy])SaI\w+?EEC\dESt16initializer_list")
 _READS_ONLY = re.compile(r"_ZNSo|_ZSt(?:ls|16__ostream)|(?:__)?f?(?:printf|puts)")
+_COPIES_BYTES = re.compile(r"[Mm]em(?:cpy|move|set)|read")
+_WAITS = re.compile(r"Synchronize|Query|Mem(?:cpy|set)|Free")
 _POINTER_BYTES = 8
 _ANSWERS = (Source.PROPERTY, Source.DEVICE_QUERY, Source.KERNEL_QUERY)
 
@@ -56,19 +58,30 @@ def called(storage: Storage, state: State, name: str, arguments: Sequence[Value]
     reached = storage.reachable(state, arguments)
     seen = [cell.value for each in reached for cell in storage.contents(state, each.name).cells.values()]
     given = [each for each in (*arguments, *seen) if not isinstance(each, Address)]
-    is_users = name.startswith("_Z") and not is_standard(name)
+    is_users = not is_standard(name) if name.startswith("_Z") else name in storage.globals.functions
     if not _READS_ONLY.match(name):
         if is_users:
             storage.escape(state, *arguments)
-            storage.forget_shared(state)
+            storage.forget_all(state, storage.is_shared)
         # A const member leaves its own object alone.
         for address in storage.reachable(state, arguments[1:]) if name.startswith("_ZNK") else reached:
-            storage.forget(state, address)
+            _overwrite(storage, state, name, address)
     is_about_device = any(each.source in _ANSWERS for each in inputs_of(*given)) or any(
         storage.contents(state, each.name).holds for each in reached
     )
     source = Source.CALL if is_users else Source.COMPUTED if _is_arithmetic(name) else Source.PLAIN
     return storage.fresh(Source.KERNEL_QUERY if is_about_device else source, name if is_users else "", given)
+
+
+def checked(storage: Storage, state: State, arguments: Sequence[Value]) -> None:
+    """Applies a function that is given a status. It is taken to change nothing but its arguments."""
+    for address in storage.reachable(state, arguments):
+        storage.forget(state, address)
+
+
+def _overwrite(storage: Storage, state: State, function: str, address: Address) -> None:
+    """A copy of bytes may run on past the member at which it starts."""
+    storage.forget(state, Address(address.name) if _COPIES_BYTES.search(function) else address)
 
 
 def _is_arithmetic(name: str) -> bool:
@@ -105,7 +118,9 @@ def _cuda_call(storage: Storage, state: State, name: str, arguments: Sequence[Va
                 storage.forget(state, address, Holding(address.path, "Properties" in name))
     elif "Launch" not in name:
         for address in outputs[:1] if "Memcpy" in name else outputs:
-            storage.forget(state, address)
+            _overwrite(storage, state, name, address)
+        if _WAITS.search(name) or not name.startswith(("cuda", "_Z")):
+            storage.forget_all(state, storage.is_device_writable)
     return storage.fresh(Source.STATUS)
 
 

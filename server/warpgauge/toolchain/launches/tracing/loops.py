@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from warpgauge.model.expressions import Source, Value, compared, constant_of
+from warpgauge.model.expressions import Expression, Source, Value, choice, compared, constant_of, named
 from warpgauge.toolchain.launches.gimple.flow import Loop
 from warpgauge.toolchain.launches.tracing.arithmetic import parsed
 from warpgauge.toolchain.launches.tracing.frame import Frame, number
@@ -17,6 +18,7 @@ _MOST_TURNS = 40  # enough for each multiple of 32 up to 1024
 _MOST_DOUBLINGS = 12
 _MOST_PASSES = 3
 _UNKNOWN_STEP = 1024  # of a counter that grows by a variable
+_READS_OPTION = re.compile(r"(?:__builtin_)?(?:strn?(?:case)?cmp|getopt)|_ZNKSt7__cxx11\w+7compare|_ZSteqIc")
 Exits = dict[int, list[Edge]]  # by the block that they lead to
 
 
@@ -85,6 +87,7 @@ class LoopRunner:
                     state = state.copy(compared(">=" if step > 0 else "<=", values[name], first))
             else:
                 values[name] = storage.fresh(Source.COMPUTED, name.rpartition("_")[0], [first, *tested])
+                values[name] = self._or_default(first, values[name])
             if isinstance(first, Address):
                 values[name] = Address(f"{storage.new_owner('*')}:{first.name.rpartition(':')[2]}")
         for passes_left in reversed(range(_MOST_PASSES)):
@@ -102,15 +105,28 @@ class LoopRunner:
             kept = dict(old.cells)
             for key in old.cells.keys() | (new.cells.keys() if old.is_zeroed else ()):
                 value = old.cells[key].value if key in old.cells else 0
-                is_unknown = not isinstance(value, int) and value.source and value.name == "changing"
-                if old.cells.get(key) != new.cells.get(key) and not is_unknown:
-                    kept[key], has_lost = (
-                        Cell(storage.fresh(Source.COMPUTED, "changing", [value, *tested])),
-                        True,
-                    )
+                if old.cells.get(key) != new.cells.get(key) and not self._is_forgotten(value):
+                    changed = storage.fresh(Source.COMPUTED, "changing", [value, *tested])
+                    kept[key], has_lost = Cell(self._or_default(value, changed)), True
             has_lost = has_lost or (old.is_zeroed and not new.is_zeroed)
             before.memory[owner] = replace(old, cells=kept, is_zeroed=old.is_zeroed and new.is_zeroed)
         return has_lost
+
+    @property
+    def _parses_options(self) -> bool:
+        return any(map(_READS_OPTION.match, self.loop.callees))
+
+    def _or_default(self, first: Value, changed: Value) -> Value:
+        """A variable that an option may set keeps its first value when that option is not given."""
+        if not self._parses_options or constant_of(first) is None:
+            return changed
+        is_given = compared("==", self.frame.storage.fresh(Source.PLAIN), 1)
+        return choice(is_given, changed, named(first, "an option's default"))
+
+    def _is_forgotten(self, value: Value) -> bool:
+        if self._parses_options and isinstance(value, Expression) and value.op == "?":
+            value = value.arguments[1]
+        return isinstance(value, Expression) and value.source is not None and value.name == "changing"
 
     def _tested(self, state: State) -> list[Value]:
         """The values from outside that the loop's conditions compare with."""

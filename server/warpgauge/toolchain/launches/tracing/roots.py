@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from warpgauge.model.facts import Callers
 from warpgauge.toolchain.launches.gimple.program import HostProgram
 from warpgauge.toolchain.launches.host_markers import LAUNCH, LAYOUT
+from warpgauge.toolchain.launches.tracing.constants import Globals
 from warpgauge.toolchain.launches.tracing.frame import number
 from warpgauge.toolchain.launches.tracing.library import QUERY, SETS_ATTRIBUTE
 from warpgauge.toolchain.launches.tracing.properties import FIELDS
 from warpgauge.toolchain.launches.tracing.state import State
-from warpgauge.toolchain.launches.tracing.storage import Globals, Storage
+from warpgauge.toolchain.launches.tracing.storage import Storage
 from warpgauge.toolchain.launches.tracing.tracer import Sighting, TooLong, Tracer
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,7 @@ def traces(tracer: Tracer) -> Iterator[Trace]:
     def run(name: str, callers: Callers) -> Trace:
         nonlocal steps_left
         done.add(name)
+        tracer.storage.written.clear()
         allowed = min(steps_left, _MOST_STEPS_FOR_ONE)
         tracer.sightings, tracer.steps_left, tracer.is_thorough = [], allowed, True
         try:

@@ -1,9 +1,12 @@
-"""Loads and stores. Two unknown pointers are taken to point at different things."""
+"""Loads and stores. Two unknown pointers are taken to point at different things.
+
+An unknown pointer may point at any variable whose address has been handed on or lost sight of.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
 from warpgauge.model.expressions import (
@@ -18,7 +21,7 @@ from warpgauge.model.expressions import (
     unknown,
 )
 from warpgauge.toolchain.launches.gimple.functions import Variable
-from warpgauge.toolchain.launches.tracing.constants import initial_cells
+from warpgauge.toolchain.launches.tracing.constants import Globals, initial_cells
 from warpgauge.toolchain.launches.tracing.memory import WHOLE, Address, Cell, Contents, Holding, Key
 from warpgauge.toolchain.launches.tracing.properties import FIELDS, device_property
 from warpgauge.toolchain.launches.tracing.state import Edge, State, merged
@@ -28,26 +31,19 @@ _MOST_TARGETS = 16
 _PROPERTIES = "cudaDeviceProp"
 
 
-@dataclass(frozen=True)
-class Globals:
-    names: dict[str, str]  # as the source spells them, by symbol
-    unchanging: frozenset[str]
-    code: str  # that defines them
-    property_offsets: dict[int, str]  # the fields of cudaDeviceProp
-
-
 class Storage:
     def __init__(self, program_globals: Globals) -> None:
-        self._globals, self._serials = program_globals, count()
+        self.globals, self._serials = program_globals, count()
         self.variables: dict[str, Variable] = {}  # the local ones, by owner
         self.constants: dict[str, dict[Key, Cell]] = {}
         self._first: dict[str, Contents] = {}
+        self.written: set[str] = set()  # the owners, on any path of this run
 
     def fresh(self, source: Source, name: str = "", arguments: Sequence[Value] = ()) -> Expression:
         return unknown(source, name, next(self._serials), arguments)
 
     def never_changes(self, owner: str) -> bool:
-        return owner in self._globals.unchanging
+        return owner in self.globals.unchanging
 
     def new_owner(self, name: str) -> str:
         return f"{name}~{next(self._serials)}"
@@ -55,7 +51,7 @@ class Storage:
     def first_contents(self, owner: str) -> Contents:
         if owner not in self._first:
             if self.never_changes(owner) and owner not in self.constants:
-                self.constants[owner] = initial_cells(self._globals.names[owner], self._globals.code)
+                self.constants[owner] = initial_cells(self.globals.names[owner], self.globals.code)
             self._first[owner] = Contents(owner, self.constants.get(owner, {}))
         return self._first[owner]
 
@@ -67,7 +63,7 @@ class Storage:
 
     def name_of(self, owner: str) -> str:
         """The variable's name in the source; empty for a temporary."""
-        return self._globals.names.get(owner) or owner.partition("~")[0].partition("@")[0]
+        return self.globals.names.get(owner) or owner.partition("~")[0].partition("@")[0]
 
     def note_type(self, state: State, address: Address, tag: str) -> None:
         """A pointer's type is the only sign of properties that another file has queried."""
@@ -91,6 +87,8 @@ class Storage:
         contents, key = self.contents(state, address.name), address.cell(size)
         if key not in contents.cells and (answer := self._answer(contents, address)) is not None:
             return answer
+        if key not in contents.cells:  # the same bytes may be listed under another name
+            self.escape(state, *(contents.cells[each].value for each in contents.overlapping(key, size)))
         value, name = self._read(address.name, contents, key, size), self.name_of(address.name)
         is_list = (not key[0] and ((), 1) in contents.cells) or any(step[0] == "[" for step in key[0])
         return named(value, f"the list {name}" if name else "a list") if is_list else value
@@ -98,7 +96,7 @@ class Storage:
     def _answer(self, contents: Contents, address: Address) -> Value | None:
         holds, path = contents.holds, address.path
         if holds and path[: len(holds.path)] == holds.path:
-            name = "".join(path[len(holds.path) :]) or self._globals.property_offsets.get(address.offset, "")
+            name = "".join(path[len(holds.path) :]) or self.globals.property_offsets.get(address.offset, "")
             if holds.is_device and name and not (address.offset and path != holds.path):
                 return device_property(name)
             return unknown(holds.source, name, (contents.origin, address.key))
@@ -150,6 +148,8 @@ class Storage:
     def store(self, state: State, pointer: Value, value: Value, size: int | None) -> None:
         if not isinstance(pointer, Address) or pointer.name[0] == "*" or pointer.name not in self.variables:
             self.escape(state, value)
+        if not isinstance(pointer, Address) or (pointer.name[0] == "*" and ":" not in pointer.name):
+            self.forget_all(state, self.has_escaped)
         if not isinstance(pointer, Address) or ":" in pointer.name:
             for address in self._targets(pointer):
                 self.forget(state, Address(address.name.rpartition(":")[2]))
@@ -162,6 +162,9 @@ class Storage:
             self.forget(state, Address(owner))
         else:
             state.memory[owner] = contents.with_cell(key, cell, self.fresh(Source.MEMORY))
+            lost = (contents.cells[each] for each in contents.overlapping(key, cell.size) if each != key)
+            self.escape(state, *(each.value for each in lost))
+            self.written.add(owner)
 
     def copy(self, state: State, target: Value, source: Value | None) -> None:
         """Assigns a struct or an array. Without a source, fills it with zeros."""
@@ -207,6 +210,7 @@ class Storage:
         else:
             holds = holds or before.holds
             state.memory[address.name] = Contents(self.new_owner(""), {}, False, holds, before.has_escaped)
+            self.escape(state, *(cell.value for cell in before.cells.values()))
 
     def _targets(self, pointer: Value) -> Iterator[Address]:
         return (each for each in parts_of(pointer) if isinstance(each, Address))
@@ -226,10 +230,21 @@ class Storage:
             if address.name in self.variables:
                 state.memory[address.name] = replace(self.contents(state, address.name), has_escaped=True)
 
-    def forget_shared(self, state: State) -> None:
-        """After code that is not followed, which may write whatever it can reach."""
+    def has_escaped(self, state: State, owner: str) -> bool:
+        return state.memory[owner].has_escaped
+
+    def is_shared(self, state: State, owner: str) -> bool:
+        """Whether code that is not followed can reach it."""
+        return self.has_escaped(state, owner) or owner not in self.variables
+
+    def is_device_writable(self, state: State, owner: str) -> bool:
+        """Any memory behind a pointer may be managed or pinned."""
+        name = self.globals.names.get(owner, "")
+        return owner[0] == "*" or name.rpartition("::")[2] in self.globals.managed
+
+    def forget_all(self, state: State, may_change: Callable[[State, str], bool]) -> None:
         for owner, contents in list(state.memory.items()):
-            if contents.cells and (contents.has_escaped or owner not in self.variables):
+            if (contents.cells or contents.is_zeroed) and may_change(state, owner):
                 self.forget(state, Address(owner))
 
 
@@ -242,4 +257,9 @@ def spread(pointer: Value, change: Callable[[Address], Value], depth: int = 0) -
         return choice(condition, spread(a, change, depth + 4), spread(b, change, depth + 1))
     # After arithmetic that is not followed, the name says which variable a store may change.
     known = next((each.name for each in parts_of(pointer) if isinstance(each, Address)), "")
+    start = pointer
+    while isinstance(start, Expression) and start.op == "+":
+        start = start.arguments[0]
+    if not known and start is not pointer:
+        known = f"*{hash(start)}"
     return change(Address(f"*{hash(pointer)}{known and ':'}{known.rpartition(':')[2]}"))

@@ -318,7 +318,8 @@ class Tracer:
             and name not in self.launching
             and any(isinstance(each, Expression) and each.source == Source.STATUS for each in arguments)
         ):
-            value = None  # an error check
+            library.checked(self.storage, state, arguments)
+            value = None
         elif self._is_followed(name, bool(target), arguments):
             result = frame.place(state, target) if target and not is_register(target) else None
             for each in [result] if isinstance(result, Address) else []:
