@@ -69,12 +69,20 @@ class DeviceCode:
 
     @cached_property
     def kernels(self) -> tuple[Kernel, ...]:
+        return self._kernels_of(self.entries)
+
+    @cached_property
+    def library_kernels(self) -> tuple[Kernel, ...]:
+        """Those that run the user's lambdas. No report lists them."""
+        return self._kernels_of(self.compiled.library_entries)
+
+    def _kernels_of(self, entries: Sequence[Entry]) -> tuple[Kernel, ...]:
         lower_bounds = self.link.lower_bounds if self.link else {}
         return tuple(
             kernel_of(entry, self.arch, self.local_bytes.of(entry) if entry.stack_bytes else 0).with_caveats(
                 *self.flags.caveats, *filter(None, [lower_bounds.get(entry.mangled_name)])
             )
-            for entry in self.entries
+            for entry in entries
         )
 
     @property

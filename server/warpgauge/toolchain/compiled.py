@@ -47,6 +47,7 @@ class SetAside:
 class Compiled:
     ptx: str | None  # None: there are no figures, and `errors` says why
     entries: tuple[Entry, ...] = ()
+    library_entries: tuple[Entry, ...] = ()  # a library's kernels that run lambdas; only launches are checked
     errors: tuple[Message, ...] = ()
     warnings: tuple[Message, ...] = ()  # those that bear on the figures
     set_aside: SetAside | None = None

@@ -17,7 +17,8 @@ from warpgauge.ptx.module import Module
 from warpgauge.source.line_markers import lines_in, user_file_test
 from warpgauge.toolchain.assembler import Assembled, Assembler, CompileFailure
 from warpgauge.toolchain.compiled import Compiled, SetAside
-from warpgauge.toolchain.entries import entries_of
+from warpgauge.toolchain.entries import entries_of, lambda_entries_of
+from warpgauge.toolchain.launches.libraries import launching_headers
 from warpgauge.toolchain.fast.head_start import HeadStart, IsUsers
 from warpgauge.toolchain.fast.line_shift import line_dependent, shifted
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, PreprocessFailure
@@ -45,6 +46,7 @@ class HostCode:
     set_aside: SetAside | None
     inputs: Inputs
     is_quick: bool = False  # made without cudafe++
+    libraries: tuple[str, ...] = ()  # the system headers whose launches are traced too
 
 
 class Compiler:
@@ -113,6 +115,7 @@ class Compiler:
         return Compiled(
             ptx=module.text,
             entries=entries_of(module, usages, is_users, job),
+            library_entries=lambda_entries_of(module, usages, is_users, job),
             errors=errors + refusals,
             warnings=warnings_in(translated.log),
             set_aside=set_aside,
@@ -163,10 +166,12 @@ class Compiler:
         reader = self._head_start.shared(plan, job, self.plan(unit, job)) if self._many_files else front_end
         apart = reader.preprocess(staged)
         source = replace(apart, head=b"", rest=apart.head + apart.rest)
-        if not unit.missing_headers and (plain := plain_host_code(source.rest, _user_test(unit, plan))):
-            yield HostCode(plain, plan, None, source.inputs, is_quick=True)
+        libraries = launching_headers(source.rest, _user_test(unit, plan))
+        is_traced = user_file_test(plan.system_folders, (unit.path, unit.focus, *libraries))
+        if not unit.missing_headers and (plain := plain_host_code(source.rest, is_traced)):
+            yield HostCode(plain, plan, None, source.inputs, is_quick=True, libraries=libraries)
         translated, _, set_aside = translate(front_end, source, _user_test(unit, plan))
-        yield HostCode(translated.text, plan, set_aside, source.inputs)
+        yield HostCode(translated.text, plan, set_aside, source.inputs, libraries=libraries)
 
 
 @lru_cache(maxsize=2)

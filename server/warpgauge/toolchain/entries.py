@@ -12,7 +12,10 @@ from warpgauge.model import CalleeSpill, Location
 from warpgauge.ptx.module import Module
 from warpgauge.toolchain.compiled import Entry
 from warpgauge.toolchain.demands import with_demands
+from warpgauge.toolchain.launches.libraries import may_launch_lambdas
 from warpgauge.toolchain.usage import Usage
+
+_LAMBDA = re.compile(r"Ul\w+?E\d*_")  # in a mangled name
 
 
 def entries_of(
@@ -37,6 +40,16 @@ def entries_of(
         for name, origin in shown.items()
     ]
     return tuple(sorted(with_demands(entries, [module], job), key=_reading_order))
+
+
+def lambda_entries_of(
+    module: Module, usages: dict[str, Usage], is_users: Callable[[str], bool], job: Job
+) -> tuple[Entry, ...]:
+    """The instances that a library's kernels have for lambdas."""
+    with_lambdas = {name: usage for name, usage in usages.items() if _LAMBDA.search(name)}
+    if not with_lambdas:
+        return ()
+    return entries_of(module, with_lambdas, lambda p: not is_users(p) and may_launch_lambdas(p), job)
 
 
 def _spills_of_callees(module: Module, name: str, usage: Usage) -> list[CalleeSpill]:

@@ -14,3 +14,11 @@ void refused_call(float* p) {
     cudaFuncSetAttribute(tiled<2>, kShared, 1 << 20);
     tiled<2><<<1, 32, 32768>>>(p);  //: 32
 }
+void lowered_afterwards(float* p) {
+    tiled<3><<<1, 32, 40000>>>(p);  //: 32
+    cudaFuncSetAttribute(tiled<3>, kShared, 1024);
+    tiled<3><<<1, 32, 1024>>>(p);   //: 32
+}
+void only_if_allowed(float* p) {
+    if (cudaFuncSetAttribute(tiled<4>, kShared, 400000) == cudaSuccess) tiled<4><<<1, 32, 400000>>>(p);
+}

@@ -48,3 +48,24 @@ def test_the_table_and_json_show_each_level(tmp_path, run, run_json):
     assert (level["name"], level["is_recursive"], level["frame_bytes"] > 0) == ("f", True, True)
     table = run("check", "k.cu", "--arch", "sm_90").stdout
     assert f"stack of k: f {level['frame_bytes']} B for each level" in table
+
+
+@pytest.mark.parametrize(
+    ("size", "names"),
+    [("2 * 1024", {"deep", "wide"}), ("1 << 16", set()), ("2048 + more", set())],
+)
+def test_a_constant_limit_is_compared_with_the_need(tmp_path, size, names):
+    code = f"""{RECURSIVE}
+__device__ float walk(float* t, int n) {{ return n ? walk(t + 1, n - 1) / *t + walk(t + 9, n - 1) : *t; }}
+__global__ void deep(float* t) {{ *t = walk(t, 120); }}
+__device__ int look(int* t) {{
+    int seen[600];
+    for (int i = 0; i < 600; ++i) seen[i] = t[i];
+    return *t ? seen[look(t + 1) & 511] : 0;
+}}
+__global__ void wide(int* t) {{ *t = look(t); }}
+void set_up(int more) {{ cudaDeviceSetLimit(cudaLimitStackSize, {size}); }}
+"""
+    report = warpgauge.analyze(write(tmp_path, {"k.cu": code}), "sm_90")
+    assert warned(report) == names
+    assert all("only 2,048 bytes" in f.message for f in report.diagnostics if f.code == "unbounded-stack")

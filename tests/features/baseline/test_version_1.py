@@ -95,11 +95,14 @@ def test_recording_one_file_migrates_it_and_keeps_the_others_whole(run, project)
     [
         ("cudaDeviceProp d; cudaGetDeviceProperties(&d, 0); k<<<1, d.maxThreadsPerBlock * 2>>>();", 0),
         ("cudaDeviceProp d; cudaGetDeviceProperties(&d, 0); if (d.major > 6) k<<<1, 2048>>>();", 0),
+        ("cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, 8); k<<<1, 1, 16>>>();", 0),
+        ("cuLaunchKernel(0, 1, 1, 1, 2048, 1, 1, 0, 0, 0, 0);", 0),
+        ("k<<<1, 1, 65536>>>();", 1),
         ("k<<<1, 2048>>>();", 1),
     ],
 )
 def test_a_failing_launch_counts_only_if_that_release_saw_it(run_json, project, host_code, status):
-    write(project, {"src/new.cu": f"__global__ void k() {{}}\nvoid run() {{ {host_code} }}\n"})
+    write(project, {"src/new.cu": f"#include <cuda.h>\n__global__ void k() {{}}\nvoid run() {{ {host_code} }}\n"})
     result = run_json(*CHECK, cwd=project, status=status)
     assert [each["code"] for each in result["diagnostics"] if "new.cu" in each["path"]] == [
         "launch-will-fail"

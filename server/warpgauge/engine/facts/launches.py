@@ -47,12 +47,13 @@ def launch_verdicts(
         places = dict.fromkeys(Location(p.path, p.line) for each in code_of_kernel for p in each.places)
         return [each for each in places if each.path in code.compiled.files]
 
-    instances = Instances(code.kernels, calls.with_lambdas, cache(lines_of), text_of)
+    instances = Instances((*code.kernels, *code.library_kernels), calls.with_lambdas, cache(lines_of), text_of)
     calls = replace(
         calls, launches=(*calls.launches, *assumed_launches(calls, code.kernels, instances, text_of))
     )
     device, assumed = Device.of(code.arch, settings.arch), partial(assumptions_for, text_of)
     verdicts = LaunchJudge(calls, instances, device, assumed, cache(configured_in)).verdicts()
+    verdicts = _on_the_users_lines(verdicts, code, calls)
     if not is_debug(code.unit.options) or not any(map(_lacks_registers, verdicts.refused)):
         return verdicts
     by_signature = {kernel.signature: kernel for kernel in without_debug(code).kernels}
@@ -61,6 +62,20 @@ def launch_verdicts(
         for each in verdicts.refused
     )
     return replace(verdicts, refused=tuple(refused))
+
+
+def _on_the_users_lines(verdicts: LaunchVerdicts, code: DeviceCode, calls: HostCalls) -> LaunchVerdicts:
+    """Of a library's launches and kernels, only the failures that belong to a user's lambda are told."""
+    hidden = {kernel.mangled_name for kernel in code.library_kernels}
+
+    def is_shown(mangled_name: str, place: Location) -> bool:
+        return mangled_name not in hidden and place.path not in calls.libraries
+
+    return LaunchVerdicts(
+        tuple(each for each in verdicts.launches if is_shown(each.mangled_name, each.location)),
+        tuple(each for each in verdicts.refused if each.place.path not in calls.libraries),
+        tuple(each for each in verdicts.accepted if is_shown(each.kernel.mangled_name, each.place)),
+    )
 
 
 def of_its_kernels(verdicts: LaunchVerdicts, artifact: Artifact, text_of: TextOf) -> LaunchVerdicts:

@@ -12,11 +12,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from warpgauge.base.files import text_or_nothing
 from warpgauge.model import ArchOrigin, CaveatKind, Code, Compilation, Finding, Kernel, Report
 from warpgauge.model.baselines import Record, Section
 from warpgauge.occupancy.architectures import base_arch
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.project.trust import may_change_device_code
+from warpgauge.source.text import Lines
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option
 
@@ -77,7 +79,7 @@ class Attribution:
         if finding.code == Code.LAUNCH_WILL_FAIL:
             here = [each for each in self.report.launches if each.location == finding.location]
             is_plain = all(each.is_plain and each.cause in (None, *_CAUSES) for each in here)
-            return self._launched_alike(arch) and is_plain
+            return self._launched_alike(arch) and is_plain and bool(here or _is_runtime_launch(finding))
         if finding.code == Code.LOCAL_ARRAY and self._is_as_recorded(finding.kernel, arch):
             return False  # it missed some arrays, and a new one shows in the figures
         if finding.code == Code.OVER_BUDGET:
@@ -132,6 +134,12 @@ class Attribution:
         compilation = self._compilation(arch)
         lost_flags = compilation and (compilation.dropped_flags or self._then_dropped(compilation))
         return self._compiled_alike(arch) and self._has_known_sizes(arch) and not lost_flags
+
+
+def _is_runtime_launch(finding: Finding) -> bool:
+    """For a kernel that the report does not list. It saw neither the driver's launches nor a library's."""
+    line = Lines(text_or_nothing(finding.location.path))[finding.location.line]
+    return "<<<" in line or "cudaLaunch" in line
 
 
 def _was_passed_on(option: Option) -> bool:

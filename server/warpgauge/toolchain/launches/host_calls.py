@@ -64,7 +64,7 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
     Files in `own` are the user's even in a system folder.
     """
     removed = code.set_aside.removed if code.set_aside else ()
-    marked = mark(code.text, user_file_test(code.plan.system_folders, own), removed)
+    marked = mark(code.text, user_file_test(code.plan.system_folders, (*own, *code.libraries)), removed)
     # Code made without cudafe++ may hold an unmarked launch, which only a GCC error reveals.
     if not marked.sites and not code.is_quick:
         return HostCalls(removed=removed)
@@ -87,6 +87,7 @@ def host_calls(code: HostCode, own: tuple[str, ...], job: Job) -> HostCalls:
         frozenset(names[each].signature for each in with_lambdas),
         _is_incomplete(code),
         removed,
+        libraries=frozenset(code.libraries),
     )
 
 

@@ -156,4 +156,5 @@ def _concerns(request: Request, code: DeviceCode) -> bool:
 
 
 def _may_launch(code: DeviceCode) -> bool:
-    return any(may_launch(code.unit.texts.get(path) or text_or_nothing(path)) for path in code.compiled.files)
+    texts = (code.unit.texts.get(path) or text_or_nothing(path) for path in code.compiled.files)
+    return bool(code.compiled.library_entries) or any(map(may_launch, texts))

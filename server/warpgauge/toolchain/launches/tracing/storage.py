@@ -88,7 +88,7 @@ class Storage:
         if key not in contents.cells and (answer := self._answer(contents, address)) is not None:
             return answer
         if key not in contents.cells:  # the same bytes may be listed under another name
-            self.escape(state, *(contents.cells[each].value for each in contents.overlapping(key, size)))
+            self.escape(state, *(cell.value for cell in contents.cells.values()))
         value, name = self._read(address.name, contents, key, size), self.name_of(address.name)
         is_list = (not key[0] and ((), 1) in contents.cells) or any(step[0] == "[" for step in key[0])
         return named(value, f"the list {name}" if name else "a list") if is_list else value
