@@ -5,7 +5,11 @@ import type { Page, Status } from "./protocol";
 import type { Server } from "./server";
 
 const SCHEME = "warpgauge";
-const ASSEMBLY = ["sass", "ptx"];
+const LANGUAGES: Partial<Record<string, string>> = {
+  sass: "warpgauge-asm",
+  ptx: "warpgauge-asm",
+  diff: "diff",
+};
 
 interface Shown {
   uri: vscode.Uri;
@@ -33,6 +37,9 @@ export class Pages implements vscode.TextDocumentContentProvider {
     return vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       vscode.window.onDidChangeVisibleTextEditors(refreshAll),
+      vscode.workspace.onDidCloseTextDocument((document) => {
+        this.leaveBehind(document.uri);
+      }),
       server.onDidChange((status) => {
         if (status) this.note(status);
         refreshAll();
@@ -52,7 +59,7 @@ export class Pages implements vscode.TextDocumentContentProvider {
     this.shown.set(uri.path, { uri, page, notice: "" });
     this.changed.fire(uri);
     const document = await vscode.workspace.openTextDocument(uri);
-    const language = ASSEMBLY.includes(page.language) ? "warpgauge-asm" : "warpgauge-page";
+    const language = LANGUAGES[page.language] ?? "warpgauge-page";
     await vscode.languages.setTextDocumentLanguage(document, language);
     const lastPage = vscode.window.visibleTextEditors.find((editor) => editor.document.uri.scheme === SCHEME);
     const viewColumn = lastPage?.viewColumn ?? vscode.ViewColumn.Beside;
@@ -69,6 +76,17 @@ export class Pages implements vscode.TextDocumentContentProvider {
         shown.notice = "(updating…) ";
         this.changed.fire(shown.uri);
       }
+    }
+  }
+
+  /** Under another name the file is a new document, whose edits its old pages do not hear of. */
+  private leaveBehind(source: vscode.Uri): void {
+    for (const shown of this.shown.values()) {
+      if (shown.page.refresh?.argument.uri !== source.toString()) continue;
+      shown.request?.cancel();
+      shown.isOutdated = false;
+      shown.notice = "Stale: the file was closed or renamed.\n\n";
+      this.changed.fire(shown.uri);
     }
   }
 

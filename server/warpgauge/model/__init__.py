@@ -1,5 +1,13 @@
 """Frozen values, by subject. Lines and columns count from 1, in characters; paths are absolute."""
 
+from warpgauge.model.accesses import (
+    Access,
+    AccessOperation,
+    AccessPattern,
+    MemorySpace,
+    WarpSample,
+    WhyUnknown,
+)
 from warpgauge.model.caveats import Accuracy, Caveat, CaveatKind
 from warpgauge.model.errors import WarpgaugeError
 from warpgauge.model.findings import Code, Finding, Loss, Related, SettingProblem, Severity
@@ -7,6 +15,7 @@ from warpgauge.model.kernels import (
     Bounds,
     CalleeSpill,
     CallStack,
+    CodeTraits,
     Dim3,
     Gpu,
     GridSync,
@@ -40,6 +49,9 @@ from warpgauge.model.timings import Benchmark, Timing
 
 __all__ = [
     "UNKNOWN_DIM3",
+    "Access",
+    "AccessOperation",
+    "AccessPattern",
     "Accuracy",
     "ArchOrigin",
     "Benchmark",
@@ -50,6 +62,7 @@ __all__ = [
     "CaveatKind",
     "Code",
     "CodeLine",
+    "CodeTraits",
     "Compilation",
     "Dim3",
     "EarlierVersion",
@@ -67,6 +80,7 @@ __all__ = [
     "Loss",
     "MeasuredLaunch",
     "MeasuredOption",
+    "MemorySpace",
     "Message",
     "Occupancy",
     "PartialDim3",
@@ -85,6 +99,8 @@ __all__ = [
     "Timing",
     "Verdict",
     "Verification",
+    "WarpSample",
     "WarpgaugeError",
+    "WhyUnknown",
     "origins_in_words",
 ]

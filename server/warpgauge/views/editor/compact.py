@@ -23,6 +23,7 @@ from warpgauge.views.editor.blocks import (
     place_name,
     render,
 )
+from warpgauge.views.editor.lanes import Lanes
 from warpgauge.views.text import markdown
 
 # In pixels. Findings under the pointer share the box, and bring a row of buttons.
@@ -32,7 +33,7 @@ _COLUMNS, _COLUMNS_BESIDE_CHART, _COLUMNS_OF_FINDING = 96, 62, 84
 _SPACES_PER_CHARACTER = 1.65
 _CHART_LINES = 4
 _MOST_RELATED = 3
-_MAIN_FIGURES = ("Registers", "Spills", "Occupancy", "Fails")
+_MAIN_FIGURES = ("Registers", "Spills", "Occupancy", "Fails", "Cost")
 
 
 class _Rank(IntEnum):
@@ -120,10 +121,11 @@ def _laid_out(items: Sequence[_Item], has_chart: bool, share_lines: bool) -> tup
 def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
     # What comes before the first figures says whose they are, and how far to trust them.
     has_figures = is_later_instance = False
+    titled = ""  # its figures stand above, so it needs no row
     for block in blocks:
         match block:
             case Title(name, detail):
-                is_later_instance = has_figures
+                is_later_instance, titled = has_figures, name
                 rank = _Rank.INSTANCE if is_later_instance else _Rank.HEADING
                 yield _Item(rank, f"{name} · {detail}", as_markdown(block))
             case LabelledRows(rows):
@@ -131,8 +133,14 @@ def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
                 for name, value in rows:
                     rank = _Rank.MAIN_FIGURE if name in _MAIN_FIGURES else _Rank.FIGURE
                     yield _labelled(_Rank.INSTANCE if is_later_instance else rank, name, value, LabelledRows)
+            case Lanes():
+                # The picture is two lines high.
+                words = "x" * (_COLUMNS + 1)
+                yield _Item(
+                    _Rank.INSTANCE if is_later_instance else _Rank.MAIN_FIGURE, words, as_markdown(block)
+                )
             case Table(rows):
-                yield from _table_items(rows)
+                yield from (each for each in _table_items(rows) if not each.words.startswith(f"{titled} "))
             case Places(places):
                 for place, text in places:
                     drawn = as_markdown(Places([(place, text)]))
