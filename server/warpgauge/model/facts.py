@@ -105,7 +105,9 @@ class HostCalls:
     incomplete: bool = False  # host code that did not compile was left out, and values may depend on it
     removed: tuple[Location, ...] = ()  # the lines of that code which had an error or a launch
     missing_headers: tuple[str, ...] = ()  # those that device code does not include
-    libraries: frozenset[str] = frozenset()  # system headers whose launches were traced, for the user's lambdas
+    libraries: frozenset[str] = (
+        frozenset()
+    )  # system headers whose launches were traced, for the user's lambdas
 
 
 @dataclass(frozen=True)

@@ -133,3 +133,11 @@ void unused(float* p) {
     p += 1;
     fixed<<<512, 128, extra>>>(p);
 }
+
+// The two choices are made by one question, so the small size never meets the large block.
+struct Sized { int size() const; };
+__global__ void staged_twice(float* p) { extern __shared__ float staging[]; staging[threadIdx.x] = p[0], p[1] = staging[1]; }
+void chosen_alike(float* p, const Sized& v, float load) {
+    staged_twice<<<1, v.size() > 9 ? 512 : 128, v.size() > 9 ? 2048 : 512>>>(p);
+    staged_twice<<<1, load > 1 ? 512 : 128, load <= 1 ? 512 : 2048>>>(p);
+}

@@ -75,3 +75,9 @@ void lambdas(float* p, int n) {
     });
     forall(n, [=] __device__(int i) { p[i] = 2; });                 //: 1024
 }
+
+static void (*const kTable[])(float*) = {wide, narrow};
+void from_a_table(float* p, int which) {
+    kTable[which]<<<1, 192>>>(p);                               //: 192, 192 may launch-bounds
+    for (int i = 0; i < 2; ++i) kTable[i]<<<1, 512 >> 2 * i>>>(p);  //: 128, 512
+}

@@ -72,3 +72,6 @@ void by_a_string(int* p, const char* mode) {
     int threads = strcmp(mode, "wide") ? 256 : 1024;
     if (!strcmp(mode, "narrow")) narrow<<<1, threads>>>(p);                     //: 256
 }
+void twice_in_one_block(int* p, const Tensor& t) {
+    k<<<1, dim3(t.size(1) > 9 ? 64 : 2, t.size(1) > 9 ? 1 : 64)>>>(p);          //: 2, 64, 128
+}

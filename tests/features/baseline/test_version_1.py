@@ -12,6 +12,7 @@ from projects import database
 PROJECT = Path(__file__).parents[2] / "data" / "version_1"
 CHECK = ("check", "src", "--baseline", "baseline.json")
 RING = "src/ring.cu"
+CARVE_OUT = "cudaFuncSetAttribute(ring, cudaFuncAttributePreferredSharedMemoryCarveout, 0);"
 
 
 def edit(path, old, new):
@@ -102,8 +103,18 @@ def test_recording_one_file_migrates_it_and_keeps_the_others_whole(run, project)
     ],
 )
 def test_a_failing_launch_counts_only_if_that_release_saw_it(run_json, project, host_code, status):
-    write(project, {"src/new.cu": f"#include <cuda.h>\n__global__ void k() {{}}\nvoid run() {{ {host_code} }}\n"})
+    write(
+        project,
+        {"src/new.cu": f"#include <cuda.h>\n__global__ void k() {{}}\nvoid run() {{ {host_code} }}\n"},
+    )
     result = run_json(*CHECK, cwd=project, status=status)
     assert [each["code"] for each in result["diagnostics"] if "new.cu" in each["path"]] == [
         "launch-will-fail"
     ]
+
+
+def test_a_carve_out_that_lowers_the_occupancy_is_no_regression(run_json, project):
+    edit(project / RING, "1, 128", "1, 128, 4096")
+    edit(project / RING, "void run(float* p) {", f"void run(float* p) {{ {CARVE_OUT}")
+    (launch,) = run_json("check", RING, *CHECK[2:], cwd=project)["launches"]
+    assert launch["occupancy"] < 0.5625

@@ -22,7 +22,9 @@ def run(subject: Subject) -> Iterator[Finding]:
 
 def _is_enough(limit: StackLimit, stack: CallStack) -> bool:
     """A raised limit is trusted, unless constants show that it is too low."""
-    need = stack.most_bytes or max((each.frame_bytes for each in stack.levels if each.is_recursive), default=0)
+    need = stack.most_bytes or max(
+        (each.frame_bytes for each in stack.levels if each.is_recursive), default=0
+    )
     return limit.is_raised and (limit.most_bytes is None or need <= limit.most_bytes)
 
 

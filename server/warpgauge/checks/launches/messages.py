@@ -68,7 +68,9 @@ def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) 
 def refusal_finding(check: Check, refused: RefusedLaunch, subject: Subject) -> Finding:
     kernel, compilation = refused.kernel, subject.compilation
     related = [Related(name_location(kernel, subject.text_of(kernel.path)), "the kernel")] if kernel else []
-    listed = kernel if kernel and any(k.mangled_name == kernel.mangled_name for k in subject.kernels) else None
+    listed = (
+        kernel if kernel and any(k.mangled_name == kernel.mangled_name for k in subject.kernels) else None
+    )
     finding = check.finding(refused.place, " ".join(_sentences(refused, compilation)), listed, related)
     return replace(finding, arch=compilation.arch)
 

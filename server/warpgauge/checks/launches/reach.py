@@ -11,7 +11,16 @@ from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
 from warpgauge.checks.launches.refusal import Refusal
 from warpgauge.checks.launches.witness import have_witness
 from warpgauge.model import Kernel, LaunchCause
-from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of, substituted
+from warpgauge.model.expressions import (
+    Expression,
+    Source,
+    Value,
+    constant_of,
+    evaluated,
+    inputs_of,
+    parts_of,
+    substituted,
+)
 from warpgauge.model.facts import LaunchCall
 
 # Another file may have asked the device or the kernel, so a name is all there is to go by.
@@ -39,24 +48,31 @@ def is_reached(case: Case, refusal: Refusal, kernel: Kernel | None) -> bool:
     bad = _bad_numbers(case.call, refusal, kernel)
     return (
         have_witness((*case.conditions, *case.choices), case.choices)
-        and have_witness((*_with_repeated_calls_equal(case), *case.choices), case.choices)
+        and can_occur(case)
         and not any(_may_exclude(each, refusal, bad, case) for each in case.conditions)
         and not any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(*case.choices))
         and not any(_may_be_bounded(each, case) for each in inputs_of(*case.choices))
     )
 
 
-def _with_repeated_calls_equal(case: Case) -> tuple[Value, ...]:
-    """The conditions, if `x.size(1)` in a check gives what it gives where a value is chosen."""
-    calls = {
-        (each.name, each.arguments): each for each in inputs_of(*case.choices) if each.source == Source.CALL
-    }
+def can_occur(case: Case) -> bool:
+    """Whether its choices fit each other and its conditions, where one thing is asked more than once."""
+    tests, chosen_by = (*case.conditions, *case.choices), inputs_of(*case.choices)
+    inputs = sorted(inputs_of(*tests), key=hash)
+    # `x.size(1)` is taken to give the same each time.
+    calls = {(each.name, each.arguments): each for each in chosen_by if each.source == Source.CALL}
     twins: dict[Expression, Value] = {
-        each: calls[each.name, each.arguments]
-        for each in inputs_of(*case.conditions) - inputs_of(*case.choices)
-        if (each.name, each.arguments) in calls
+        each: first for each in inputs if (first := calls.get((each.name, each.arguments), each)) != each
     }
-    return substituted(case.conditions, twins) if twins else ()
+    if twins and not have_witness(substituted(tests, twins), substituted(case.choices, twins)):
+        return False
+    # How two tests of one real number or one string bear on each other is not followed.
+    nameless = {each: _underlying(each) for each in inputs if not each.name}
+    return not any(
+        one != other and not nameless[one].isdisjoint(nameless[other])
+        for one in chosen_by & nameless.keys()
+        for other in nameless
+    )
 
 
 def asks_about_device(conditions: Iterable[Value]) -> bool:
@@ -147,10 +163,6 @@ def _may_exclude(condition: Value, refusal: Refusal, bad: set[int], case: Case) 
     if any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(condition)):
         return True
     if any(each.source in _OPAQUE and not chosen_by.isdisjoint(_underlying(each)) for each in others):
-        return True
-    # Two tests of one real number or one string, whose bearing on each other is not followed.
-    tested = {part for each in chosen_by if not each.name for part in _underlying(each)}
-    if any(not each.name and not tested.isdisjoint(_underlying(each)) for each in others):
         return True
     if refusal.cause == LaunchCause.SHARED_MEMORY and any(each.source == Source.OPT_IN for each in others):
         return True

@@ -12,6 +12,7 @@ from warpgauge.checks.launches.instances import Instances
 from warpgauge.checks.launches.limits import WRONG_EVERYWHERE, refusals
 from warpgauge.checks.launches.reach import (
     asks_about_device,
+    can_occur,
     is_checked_alike,
     is_decided_elsewhere,
     is_reached,
@@ -85,7 +86,7 @@ class LaunchJudge:
                     refused.append(failure)
                 if each.kernel and (failure or not each.refusal):
                     launches.append(self._launch(each, each.kernel, place, failure))
-                if each.kernel and not each.refusal and _is_followed(each, site):
+                if each.kernel and not each.refusal and _is_followed(each, site) and can_occur(each.case):
                     accepted.append(AcceptedLaunch(each.call, each.kernel, place))
         return LaunchVerdicts(
             tuple(_merged(launches)), tuple(dict.fromkeys(refused)), tuple(dict.fromkeys(accepted))
@@ -169,9 +170,7 @@ class LaunchJudge:
         own = [each for each in self.calls.attributes if each.kernel == kernel.signature]
         carveout = preferred_carveout(own)
         is_lowered = bool(failure and failure.refusal.is_lowered_limit)
-        launch = replace(
-            launch, carveout=carveout, is_plain=launch.is_plain and not is_lowered
-        )
+        launch = replace(launch, carveout=carveout, is_plain=launch.is_plain and not is_lowered)
         if failure:
             refusal, may_fail = failure.refusal, bool(failure.uncertainty) or failure.is_one_of_several
             is_too_wide = refusal.cause == LaunchCause.THREADS
@@ -216,13 +215,14 @@ def _merged(launches: list[Launch]) -> list[Launch]:
     """Copies of a site that differ only in their grid are one launch."""
     merged: dict[Launch, Launch] = {}
     for launch in launches:
-        key = replace(launch, grid_dim=UNKNOWN_DIM3, works_for=())
-        x, y, z = (
-            a if a == b else None
-            for a, b in zip(merged.get(key, launch).grid_dim, launch.grid_dim, strict=True)
-        )
+        key = replace(launch, grid_dim=UNKNOWN_DIM3, works_for=(), is_plain=True)
+        first = merged.get(key, launch)
+        x, y, z = (a if a == b else None for a, b in zip(first.grid_dim, launch.grid_dim, strict=True))
         merged[key] = replace(
-            launch, grid_dim=(x, y, z), works_for=merged.get(key, launch).works_for or launch.works_for
+            launch,
+            grid_dim=(x, y, z),
+            works_for=first.works_for or launch.works_for,
+            is_plain=first.is_plain or launch.is_plain,
         )
     return sorted(
         merged.values(), key=lambda each: (each.location.path, each.location.line, each.location.column)

@@ -47,7 +47,9 @@ def launch_verdicts(
         places = dict.fromkeys(Location(p.path, p.line) for each in code_of_kernel for p in each.places)
         return [each for each in places if each.path in code.compiled.files]
 
-    instances = Instances((*code.kernels, *code.library_kernels), calls.with_lambdas, cache(lines_of), text_of)
+    instances = Instances(
+        (*code.kernels, *code.library_kernels), calls.with_lambdas, cache(lines_of), text_of
+    )
     calls = replace(
         calls, launches=(*calls.launches, *assumed_launches(calls, code.kernels, instances, text_of))
     )

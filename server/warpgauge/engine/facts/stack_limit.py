@@ -10,9 +10,7 @@ from warpgauge.model.facts import StackLimit
 from warpgauge.project.project import Project
 from warpgauge.source.text import without_comments
 
-_SETS_LIMIT = re.compile(
-    r"SetLimit\s*\([^,;()]*(?:cudaLimitStackSize|CU_LIMIT_STACK_SIZE)\s*,([^;]*)"
-)
+_SETS_LIMIT = re.compile(r"SetLimit\s*\([^,;()]*(?:cudaLimitStackSize|CU_LIMIT_STACK_SIZE)\s*,([^;]*)")
 _FACTOR = r"\s*([1-9]\d{0,8})[uUlL]*\s*"
 _SIZE = re.compile(rf"{_FACTOR}(?:(\*|<<){_FACTOR})?\)")
 _MAIN = re.compile(r"\bint\s+main\s*\(")

@@ -32,6 +32,7 @@ _LAMBDA_TRAITS = "".join(
         "device_lambda_with_preserved_return_type",
     )
 )
+_NOINLINE = re.compile(r"\b__noinline__\b(?!\s*[,)])")  # CUDA's keyword, as opposed to GCC's attribute
 _STD_BLOCK = re.compile(r"namespace std\s*\{[^{}]*\}")
 _DIM3_MEMBER = re.compile(r"constexpr (?:dim3\((?:unsigned int vx|uint3 v)|operator uint3\()")
 _DEVICE_LAMBDA = re.compile(r"\]\s*__attribute__\(\(device\)\)[^{;]*\{")
@@ -57,6 +58,11 @@ def plain_host_code(preprocessed: bytes, is_users: Callable[[str], bool]) -> str
         (body.start, body.end, f"{{ __builtin_trap(); {_line_ends(body.of(text))}}}") for body in emptied
     ]
     edits += [edit for site in sites for edit in _as_call(text, code, site)]
+    edits += [
+        (*each.span(), "")
+        for each in _NOINLINE.finditer(code)
+        if not any(body.holds(each.start()) for body in emptied)
+    ]
     first = text.rfind("\n", 0, own[0].start) + 1
     edits.append((first, first, TYPES_DECLARED))
     # CUDA declares the standard library's functions again, in a way that only its own front end allows.

@@ -43,6 +43,11 @@ class HostProgram:
                 self.functions[name] = every[name]
                 waiting += every[name].callees
 
+    def functions_in(self, variable: str) -> list[str]:
+        """Those whose addresses a variable starts with, in their order."""
+        listed = re.findall(r"(\S+)/\d+ \(addr\)", _field("References", self._table.get(variable, "")))
+        return listed if self.symbols.issuperset(listed) else []
+
     def is_exported(self, name: str) -> bool:
         return _is_exported(self._table.get(name, ""))
 

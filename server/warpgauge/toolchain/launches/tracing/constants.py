@@ -1,13 +1,14 @@
-"""The values that a variable starts with and keeps, such as a global list of block sizes."""
+"""What is known of a program's globals, such as the values of a list of block sizes."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from warpgauge.source.text import Span, closing, split_at_commas
-from warpgauge.toolchain.launches.tracing.memory import Cell, Key
+from warpgauge.toolchain.launches.tracing.memory import Address, Cell, Key
 
 _NUMBER = r"\(?\s*(0|[1-9]\d{0,18})[uUlL]*\s*\)?"
 _PRODUCT = re.compile(rf"\s*{_NUMBER}(?:\s*(\*|<<)\s*{_NUMBER})?\s*")
@@ -22,6 +23,7 @@ class Globals:
     unchanging: frozenset[str]
     code: str  # the user's, preprocessed
     property_offsets: dict[int, str]  # the fields of cudaDeviceProp
+    functions_in: Callable[[str], list[str]]  # those that a table lists
 
     @cached_property
     def managed(self) -> frozenset[str]:
@@ -33,19 +35,23 @@ class Globals:
         """Those that the user declares. A C function's symbol does not tell it from the C library's."""
         return frozenset(_DECLARED.findall(" ".join(self.code.split())))
 
+    def initial_cells(self, symbol: str) -> dict[Key, Cell]:
+        """From the variable's definition in the code, since GCC's dumps leave out a global's.
 
-def initial_cells(name: str, code: str) -> dict[Key, Cell]:
-    """From the variable's definition in preprocessed code, since GCC's dumps leave out a global's.
-
-    Empty unless the name is given a value just once, and in plain numbers.
-    """
-    word = re.escape(name.rpartition("::")[2])
-    found = list(re.finditer(rf"\b{word}\s*(?:\[[^\]]*\]\s*)?(?:=(?!=)\s*|(?=\{{))", code))
-    if len(found) != 1:
-        return {}
-    start = found[0].end()
-    end = (closing(code, start) or 0) + 1 if code[start : start + 1] == "{" else code.find(";", start)
-    return cells_of(code[start:end])
+        Empty unless the name is given a value just once, in plain numbers or as a list of functions.
+        """
+        word, code = re.escape(self.names[symbol].rpartition("::")[2]), self.code
+        declarator = rf"\b{word}\s*(?:\[[^\]]*\]\s*(?:\)\s*\([^()]*\)\s*)?)?"
+        found = list(re.finditer(rf"{declarator}(?:=(?!=)\s*|(?=\{{))", code))
+        if len(found) != 1:
+            return {}
+        start = found[0].end()
+        end = (closing(code, start) or 0) + 1 if code[start : start + 1] == "{" else code.find(";", start)
+        if not (functions := self.functions_in(symbol)):
+            return cells_of(code[start:end])
+        items = re.sub(r"<[^<>]*>|\([^()]*\)", "", code[start:end]).strip("{}, \n").split(",")
+        is_flat = len(items) == len(functions) and not any("{" in each for each in items)
+        return {((), index): Cell(Address(name)) for index, name in enumerate(functions) if is_flat}
 
 
 def cells_of(initial: str) -> dict[Key, Cell]:

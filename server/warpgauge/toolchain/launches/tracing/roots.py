@@ -34,7 +34,7 @@ def tracer_for(program: HostProgram, code: str) -> Tracer:
     layout = program.functions.get(LAYOUT)
     offsets = [number(each) for call in (layout.statements() if layout else ()) for each in call.arguments]
     fields = {offset: name for offset, name in zip(offsets, FIELDS, strict=False) if offset is not None}
-    storage = Storage(Globals(program.variable_names, program.unchanging, code, fields))
+    storage = Storage(Globals(program.variable_names, program.unchanging, code, fields, program.functions_in))
     asking = (name for name in program.symbols if QUERY.match(name) or SETS_ATTRIBUTE.match(name))
     return Tracer(program, storage, program.leading_to([LAUNCH]), program.leading_to(asking))
 

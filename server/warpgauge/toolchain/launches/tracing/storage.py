@@ -21,7 +21,7 @@ from warpgauge.model.expressions import (
     unknown,
 )
 from warpgauge.toolchain.launches.gimple.functions import Variable
-from warpgauge.toolchain.launches.tracing.constants import Globals, initial_cells
+from warpgauge.toolchain.launches.tracing.constants import Globals
 from warpgauge.toolchain.launches.tracing.memory import WHOLE, Address, Cell, Contents, Holding, Key
 from warpgauge.toolchain.launches.tracing.properties import FIELDS, device_property
 from warpgauge.toolchain.launches.tracing.state import Edge, State, merged
@@ -51,7 +51,7 @@ class Storage:
     def first_contents(self, owner: str) -> Contents:
         if owner not in self._first:
             if self.never_changes(owner) and owner not in self.constants:
-                self.constants[owner] = initial_cells(self.globals.names[owner], self.globals.code)
+                self.constants[owner] = self.globals.initial_cells(owner)
             self._first[owner] = Contents(owner, self.constants.get(owner, {}))
         return self._first[owner]
 
