@@ -1,6 +1,9 @@
 // Values that change where no assignment shows it. None of these launches is known to fail.
+#include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <functional>
+#include <thread>
 
 __global__ void k(int* p) { ++*p; }
 __global__ void __launch_bounds__(256) narrow(int* p) { *p = 1; }
@@ -74,4 +77,36 @@ void by_a_string(int* p, const char* mode) {
 }
 void twice_in_one_block(int* p, const Tensor& t) {
     k<<<1, dim3(t.size(1) > 9 ? 64 : 2, t.size(1) > 9 ? 1 : 64)>>>(p);          //: 2, 64, 128
+}
+
+// GCC reads a member by its name in the check, and by its offset in std::min.
+struct Layer {
+    int *p, rows, columns;
+    void checked(), only_not_empty();
+};
+void Layer::checked() {
+    if (columns > 256) return;
+    cudaMalloc(&p, 4);
+    narrow<<<1, std::min(columns, 1024)>>>(p);      //: ?
+}
+void Layer::only_not_empty() {
+    if (columns <= 0) return;
+    cudaMalloc(&p, 4);
+    narrow<<<1, std::min(columns, 1024)>>>(p);      //: ?, 1024 may launch-bounds
+}
+
+void by_the_c_library(int* p, int* sizes, int i) {
+    sizes[0] = 0;
+    fread(sizes, sizeof(int), 1, stdin);
+    k<<<1, sizes[0]>>>(p);                          //: ?
+    int counts[2] = {0, 0};
+    cudaMemcpy(counts + i, p, sizeof(int), cudaMemcpyDeviceToHost);
+    k<<<1, counts[0]>>>(p);                         //: ?
+}
+
+int tuned;
+void by_a_thread(int* p) {
+    tuned = 0;
+    std::thread([] { tuned = 64; }).join();
+    k<<<1, tuned>>>(p);                             //: ?
 }

@@ -59,13 +59,12 @@ def can_occur(case: Case) -> bool:
     """Whether its choices fit each other and its conditions, where one thing is asked more than once."""
     tests, chosen_by = (*case.conditions, *case.choices), inputs_of(*case.choices)
     inputs = sorted(inputs_of(*tests), key=hash)
-    # `x.size(1)` is taken to give the same each time.
-    calls = {(each.name, each.arguments): each for each in chosen_by if each.source == Source.CALL}
-    twins: dict[Expression, Value] = {
-        each: first for each in inputs if (first := calls.get((each.name, each.arguments), each)) != each
-    }
-    if twins and not have_witness(substituted(tests, twins), substituted(case.choices, twins)):
-        return False
+    for first in chosen_by:
+        alike = [each for each in inputs if each != first and _may_be_the_same(first, each)]
+        for name in {each.name for each in alike}:
+            twins: dict[Expression, Value] = {each: first for each in alike if each.name == name}
+            if not have_witness(substituted(tests, twins), [first]):
+                return False
     # How two tests of one real number or one string bear on each other is not followed.
     nameless = {each: _underlying(each) for each in inputs if not each.name}
     return not any(
@@ -73,6 +72,15 @@ def can_occur(case: Case) -> bool:
         for one in chosen_by & nameless.keys()
         for other in nameless
     )
+
+
+def _may_be_the_same(a: Expression, b: Expression) -> bool:
+    """Two calls of `x.size(1)`, or two reads of a member, which GCC may make by its name or by its offset."""
+    if a.source != b.source or a.arguments != b.arguments:
+        return False
+    if a.source == Source.MEMORY:
+        return bool(a.name or b.name) and (a.name == b.name or not (a.name and b.name))
+    return a.source == Source.CALL and a.name == b.name
 
 
 def asks_about_device(conditions: Iterable[Value]) -> bool:
@@ -94,7 +102,7 @@ def is_checked_alike(case: Case, working: Case) -> bool:
     own = [each for each in case.conditions if each not in working.conditions]
     theirs = [each for each in working.conditions if each not in case.conditions]
     free = inputs_of(*own) - inputs_of(*case.traced.values)
-    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if each.arguments or not each.name}
+    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if not each.name or (each.arguments and each.source != Source.MEMORY)}
     if any((each.source, each.name) in kinds for each in free - inputs_of(*theirs)):
         return True
     shared = free & inputs_of(*theirs)

@@ -78,7 +78,7 @@ def _whole(
         return moved(*values)
     if op == "-" and all(isinstance(each, Address) for each in values):
         return _distance(*values)
-    if op in ("MIN", "MAX"):
+    if op in ("MIN", "MAX") and len(values) == 2:
         return choice(compared("<" if op == "MIN" else ">", *values), *values)
     if op in ("ABS", "ABSU"):
         return choice(compared("<", values[0], 0), apply("-", 0, values[0]), values[0])

@@ -25,6 +25,8 @@ _FROM_LIST = re.compile(r"_ZNSt6vectorI([ijlmxy])SaI\w+?EEC\dESt16initializer_li
 _READS_ONLY = re.compile(r"_ZNSo|_ZSt(?:ls|16__ostream)|(?:__)?f?(?:printf|puts)")
 _COPIES_BYTES = re.compile(r"[Mm]em(?:cpy|move|set)|read")
 _WAITS = re.compile(r"Synchronize|Query|Mem(?:cpy|set)|Free")
+_RUNS_USERS_CODE = re.compile(r"Ul\w+?E\d*_|^pthread_|^_ZNSt6thread|^qsort")  # the first is a lambda's type
+_ATTRIBUTES = "attributes of "
 _POINTER_BYTES = 8
 _ANSWERS = (Source.PROPERTY, Source.DEVICE_QUERY, Source.KERNEL_QUERY)
 
@@ -44,7 +46,11 @@ def is_standard(name: str) -> bool:
 
 def attributes_of(kernel: Value) -> Value:
     """Where the attributes that have been set for a kernel are kept."""
-    return spread(kernel, lambda address: Address(f"attributes of {address.name}"))
+    return spread(kernel, lambda address: Address(_ATTRIBUTES + address.name))
+
+
+def _holds_attributes(_: State, owner: str) -> bool:
+    return owner.startswith(_ATTRIBUTES)
 
 
 def called(storage: Storage, state: State, name: str, arguments: Sequence[Value]) -> Value:
@@ -60,7 +66,7 @@ def called(storage: Storage, state: State, name: str, arguments: Sequence[Value]
     given = [each for each in (*arguments, *seen) if not isinstance(each, Address)]
     is_users = not is_standard(name) if name.startswith("_Z") else name in storage.globals.functions
     if not _READS_ONLY.match(name):
-        if is_users:
+        if is_users or _RUNS_USERS_CODE.search(name):
             storage.escape(state, *arguments)
             storage.forget_all(state, storage.is_shared)
         # A const member leaves its own object alone.
@@ -97,8 +103,12 @@ def _cuda_call(storage: Storage, state: State, name: str, arguments: Sequence[Va
         order = (2, 0, 1) if name.startswith("cuKernel") else (0, 1, 2)
         kernel, attribute, value = (arguments[n] for n in order)
         place = storage.element(state, attributes_of(kernel), attribute)
+        if any(each.name[0] == "*" for each in storage.targets(spread(kernel, lambda each: each))):
+            storage.forget_all(state, _holds_attributes)
         storage.store(state, place, value, None)
         return storage.fresh(Source.OPT_IN)
+    if "DeviceReset" in name:
+        storage.forget_all(state, _holds_attributes)
     if _GIVES_HANDLE.match(name) and len(arguments) == 2:
         storage.store(state, spread(arguments[0], lambda address: address), arguments[1], _POINTER_BYTES)
     elif "DeviceGetAttribute" in name and outputs and len(arguments) > 1:
@@ -117,7 +127,8 @@ def _cuda_call(storage: Storage, state: State, name: str, arguments: Sequence[Va
             else:
                 storage.forget(state, address, Holding(address.path, "Properties" in name))
     elif "Launch" not in name:
-        for address in outputs[:1] if "Memcpy" in name else outputs:
+        written = arguments[:1] if "Memcpy" in name else arguments
+        for address in [address for each in written for address in storage.pointed_at(state, each)]:
             _overwrite(storage, state, name, address)
         if _WAITS.search(name) or not name.startswith(("cuda", "_Z")):
             storage.forget_all(state, storage.is_device_writable)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from zlib import crc32
 
 from warpgauge.model.expressions import (
     Expression,
@@ -123,7 +124,8 @@ class Storage:
             else self.name_of(owner)
         )
         source = contents.holds.source if contents.holds and not contents.holds.path else Source.MEMORY
-        return unknown(source, name, (contents.origin, key))
+        # The argument says whose member it is, and is larger than any size.
+        return unknown(source, name, (contents.origin, key), [2**64 + crc32(owner.encode(errors="replace"))])
 
     def element(self, state: State, array: Value, index: Value) -> Value:
         """The address of an element. With an unknown index, a choice among the elements that are known."""
@@ -151,7 +153,7 @@ class Storage:
         if not isinstance(pointer, Address) or (pointer.name[0] == "*" and ":" not in pointer.name):
             self.forget_all(state, self.has_escaped)
         if not isinstance(pointer, Address) or ":" in pointer.name:
-            for address in self._targets(pointer):
+            for address in self.targets(pointer):
                 self.forget(state, Address(address.name.rpartition(":")[2]))
             return
         address = self.canonical(pointer, is_scalar=True)
@@ -212,14 +214,21 @@ class Storage:
             state.memory[address.name] = Contents(self.new_owner(""), {}, False, holds, before.has_escaped)
             self.escape(state, *(cell.value for cell in before.cells.values()))
 
-    def _targets(self, pointer: Value) -> Iterator[Address]:
+    def targets(self, pointer: Value) -> Iterator[Address]:
         return (each for each in parts_of(pointer) if isinstance(each, Address))
+
+    def pointed_at(self, state: State, value: Value) -> Iterator[Address]:
+        """With the memory behind an unknown pointer, if anything has been stored there."""
+        for address in () if isinstance(value, int) else self.targets(spread(value, lambda each: each)):
+            owner = address.name.rpartition(":")[2]
+            if owner[0] != "*" or owner in state.memory or isinstance(value, Address):
+                yield address if owner == address.name else Address(owner)
 
     def reachable(self, state: State, values: Sequence[Value]) -> list[Address]:
         """What these values point at, directly or through memory."""
         found, waiting = dict[Address, None](), list(values)
         while waiting:
-            for address in self._targets(waiting.pop()):
+            for address in self.pointed_at(state, waiting.pop()):
                 if address not in found:
                     found[address] = None
                     waiting += (cell.value for cell in self.contents(state, address.name).cells.values())
