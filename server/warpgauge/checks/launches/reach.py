@@ -11,7 +11,16 @@ from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
 from warpgauge.checks.launches.refusal import Refusal
 from warpgauge.checks.launches.witness import have_witness
 from warpgauge.model import Kernel, LaunchCause
-from warpgauge.model.expressions import Expression, Source, Value, constant_of, evaluated, inputs_of, parts_of
+from warpgauge.model.expressions import (
+    Expression,
+    Source,
+    Value,
+    constant_of,
+    evaluated,
+    inputs_of,
+    parts_of,
+    substituted,
+)
 from warpgauge.model.facts import LaunchCall
 
 # Another file may have asked the device or the kernel, so a name is all there is to go by.
@@ -39,10 +48,39 @@ def is_reached(case: Case, refusal: Refusal, kernel: Kernel | None) -> bool:
     bad = _bad_numbers(case.call, refusal, kernel)
     return (
         have_witness((*case.conditions, *case.choices), case.choices)
+        and can_occur(case)
         and not any(_may_exclude(each, refusal, bad, case) for each in case.conditions)
         and not any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(*case.choices))
         and not any(_may_be_bounded(each, case) for each in inputs_of(*case.choices))
     )
+
+
+def can_occur(case: Case) -> bool:
+    """Whether its choices fit each other and its conditions, where one thing is asked more than once."""
+    tests, chosen_by = (*case.conditions, *case.choices), inputs_of(*case.choices)
+    inputs = sorted(inputs_of(*tests), key=hash)
+    for first in chosen_by:
+        alike = [each for each in inputs if each != first and _may_be_the_same(first, each)]
+        for name in {each.name for each in alike}:
+            twins: dict[Expression, Value] = {each: first for each in alike if each.name == name}
+            if not have_witness(substituted(tests, twins), [first]):
+                return False
+    # How two tests of one real number or one string bear on each other is not followed.
+    nameless = {each: _underlying(each) for each in inputs if not each.name}
+    return not any(
+        one != other and not nameless[one].isdisjoint(nameless[other])
+        for one in chosen_by & nameless.keys()
+        for other in nameless
+    )
+
+
+def _may_be_the_same(a: Expression, b: Expression) -> bool:
+    """Two calls of `x.size(1)`, or two reads of a member, which GCC may make by its name or by its offset."""
+    if a.source != b.source or a.arguments != b.arguments:
+        return False
+    if a.source == Source.MEMORY:
+        return bool(a.name or b.name) and (a.name == b.name or not (a.name and b.name))
+    return a.source == Source.CALL and a.name == b.name
 
 
 def asks_about_device(conditions: Iterable[Value]) -> bool:
@@ -64,7 +102,7 @@ def is_checked_alike(case: Case, working: Case) -> bool:
     own = [each for each in case.conditions if each not in working.conditions]
     theirs = [each for each in working.conditions if each not in case.conditions]
     free = inputs_of(*own) - inputs_of(*case.traced.values)
-    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if each.arguments or not each.name}
+    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if not each.name or (each.arguments and each.source != Source.MEMORY)}
     if any((each.source, each.name) in kinds for each in free - inputs_of(*theirs)):
         return True
     shared = free & inputs_of(*theirs)
@@ -133,6 +171,8 @@ def _may_exclude(condition: Value, refusal: Refusal, bad: set[int], case: Case) 
     if any(_may_depend_on_limit(each, refusal, bad) for each in inputs_of(condition)):
         return True
     if any(each.source in _OPAQUE and not chosen_by.isdisjoint(_underlying(each)) for each in others):
+        return True
+    if refusal.cause == LaunchCause.SHARED_MEMORY and any(each.source == Source.OPT_IN for each in others):
         return True
     if any(_compares_with(part, others, bad) for part in parts_of(condition)):
         return True

@@ -12,11 +12,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from warpgauge.base.files import text_or_nothing
 from warpgauge.model import ArchOrigin, CaveatKind, Code, Compilation, Finding, Kernel, Report
 from warpgauge.model.baselines import Record, Section
 from warpgauge.occupancy.architectures import base_arch
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.project.trust import may_change_device_code
+from warpgauge.source.text import Lines
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option
 
@@ -77,7 +79,7 @@ class Attribution:
         if finding.code == Code.LAUNCH_WILL_FAIL:
             here = [each for each in self.report.launches if each.location == finding.location]
             is_plain = all(each.is_plain and each.cause in (None, *_CAUSES) for each in here)
-            return self._launched_alike(arch) and is_plain
+            return self._launched_alike(arch) and is_plain and bool(here or _is_runtime_launch(finding))
         if finding.code == Code.LOCAL_ARRAY and self._is_as_recorded(finding.kernel, arch):
             return False  # it missed some arrays, and a new one shows in the figures
         if finding.code == Code.OVER_BUDGET:
@@ -88,7 +90,9 @@ class Attribution:
         return finding.code in _CODES and self._compiled_alike(arch)
 
     def _has_plain_launches(self, mangled_name: str | None) -> bool:
-        return all(each.is_plain for each in self.report.launches if each.mangled_name == mangled_name)
+        """It did not count the carve-out in occupancy."""
+        own = (each for each in self.report.launches if each.mangled_name == mangled_name)
+        return all(each.is_plain and each.carveout is None and each.cause in (None, *_CAUSES) for each in own)
 
     def _is_as_recorded(self, mangled_name: str | None, arch: str) -> bool:
         records = self.sections[arch].kernels if arch in self.sections else {}
@@ -130,6 +134,12 @@ class Attribution:
         compilation = self._compilation(arch)
         lost_flags = compilation and (compilation.dropped_flags or self._then_dropped(compilation))
         return self._compiled_alike(arch) and self._has_known_sizes(arch) and not lost_flags
+
+
+def _is_runtime_launch(finding: Finding) -> bool:
+    """For a kernel that the report does not list. It saw neither the driver's launches nor a library's."""
+    line = Lines(text_or_nothing(finding.location.path))[finding.location.line]
+    return "<<<" in line or "cudaLaunch" in line
 
 
 def _was_passed_on(option: Option) -> bool:

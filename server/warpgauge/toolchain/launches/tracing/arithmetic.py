@@ -59,7 +59,8 @@ def computed(frame: Frame, state: State, text: str, result: Type) -> Value:
     is_real = any("e+" in each or "e-" in each for each in operands if each[0] in "-0123456789")
     is_whole = not is_real and not result.is_float and not any(each.is_float for each in types)
     found = _whole(op, values, types, operands, result) if is_whole else None
-    return unknown(Source.COMPUTED, "", (op, text if not values else ""), values) if found is None else found
+    spelling = [each for each in operands if each[:1] in "-0123456789"] if values else text
+    return unknown(Source.COMPUTED, "", (op, spelling), values) if found is None else found
 
 
 def condition(frame: Frame, state: State, text: str) -> Value:
@@ -77,7 +78,7 @@ def _whole(
         return moved(*values)
     if op == "-" and all(isinstance(each, Address) for each in values):
         return _distance(*values)
-    if op in ("MIN", "MAX"):
+    if op in ("MIN", "MAX") and len(values) == 2:
         return choice(compared("<" if op == "MIN" else ">", *values), *values)
     if op in ("ABS", "ABSU"):
         return choice(compared("<", values[0], 0), apply("-", 0, values[0]), values[0])
