@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice, product
 
 from warpgauge.checks.launches.device import SM_COUNT, Device
 from warpgauge.checks.launches.witness import candidates, is_about_constants, is_impossible
+from warpgauge.model import Location
 from warpgauge.model.expressions import (
+    OPERATIONS,
     Expression,
     Source,
     Value,
@@ -25,7 +28,9 @@ from warpgauge.model.expressions import (
 from warpgauge.model.facts import LaunchCall, TracedLaunch
 from warpgauge.source.assumptions import SHARED, Assumption
 
-_MOST_CASES, _MOST_SPLITS = 48, 200
+_MOST_CASES, _MOST_SPLITS = 48, 64
+_NO_LAUNCH = TracedLaunch(Location("", 0), 0, (), (0, 0, 0), (0, 0, 0), 0)
+_LONGEST_GRID_SIDE = 65535
 _LARGEST_NAMED = 2**20  # a larger bound guards against overflow, and is no size that anyone means
 _GRID, _BLOCK, _SHARED, _CLUSTER, _COOPERATIVE = slice(0, 3), slice(3, 6), 6, slice(7, 10), 10
 _UNKNOWN = Expression("input", source=Source.COMPUTED)
@@ -78,10 +83,23 @@ def cases_of(traced: TracedLaunch, device: Device, assumptions: Sequence[Assumpt
     limit = _UNKNOWN if traced.shared_limit is None else traced.shared_limit
     whole = Case(traced, (*traced.values, limit), traced.conditions)
     whole = whole.given(_properties(whole, device))
-    split = (
-        part for each in _assuming(whole, assumptions) for part in _split(each, iter(range(_MOST_SPLITS)))
-    )
-    return list(islice((named for each in split for named in _at_named_inputs(each)), _MOST_CASES))
+    cases = []
+    for assumed in _assuming(whole, assumptions):
+        inputs = inputs_of(*assumed.values[1:])
+        bearing = tuple(each for each in assumed.conditions if not inputs.isdisjoint(inputs_of(each)))
+        others = tuple(each for each in assumed.conditions if inputs.isdisjoint(inputs_of(each)))
+        for part in () if is_impossible(assumed.conditions) else _parts(assumed.values, bearing):
+            cases.append(
+                replace(part, traced=traced, conditions=part.conditions + others, assumed=assumed.assumed)
+            )
+    return cases[:_MOST_CASES]
+
+
+@lru_cache(maxsize=2048)
+def _parts(values: tuple[Value, ...], conditions: tuple[Value, ...]) -> tuple[Case, ...]:
+    """Kept, since a template's instances have the same values, and an edit of a kernel changes none."""
+    split = _split(Case(_NO_LAUNCH, values, conditions), iter(range(_MOST_SPLITS)))
+    return tuple(islice((named for each in split for named in _at_named_inputs(each)), _MOST_CASES))
 
 
 def _properties(case: Case, device: Device) -> dict[Expression, Value]:
@@ -124,10 +142,12 @@ def _split(case: Case, budget: Iterator[int]) -> Iterator[Case]:
     # The grid's length is nearly always computed from a size, and its choices would only multiply the cases.
     deciding = (
         *case.values[3:-1],
-        *case.values[1:3],
+        *(each for each in case.values[1:3] if _names_more_than(each, _LONGEST_GRID_SIDE)),
         *(case.values[:1] if case.values[_COOPERATIVE] else ()),
     )
-    open_choices = (part for each in deciding for part in parts_of(each) if part.op == "?")
+    open_choices = (
+        part for each in filter(_can_be_known, deciding) for part in parts_of(each) if part.op == "?"
+    )
     first = next((each for each in open_choices if _may_be_known(each)), None)
     if not first or next(budget, None) is None:
         yield case
@@ -140,6 +160,21 @@ def _split(case: Case, budget: Iterator[int]) -> Iterator[Case]:
     for truth in (1, 0):
         chosen = replace(case.given({test: truth}), choices=(*case.choices, test if truth else negated(test)))
         yield from _split(chosen, budget)
+
+
+def _names_more_than(value: Value, most: int) -> bool:
+    arms = (each for part in parts_of(value) if part.op == "?" for each in part.arguments[1:])
+    return any((constant_of(each) or 0) > most for each in arms)
+
+
+@lru_cache(maxsize=8192)
+def _can_be_known(value: Value) -> bool:
+    """Whether some way through its choices leaves no input in it."""
+    if isinstance(value, int) or value.constant is not None:
+        return True
+    if value.op == "?":
+        return any(map(_can_be_known, value.arguments[1:]))
+    return value.op in OPERATIONS and all(map(_can_be_known, value.arguments))
 
 
 def _may_be_known(value: Value) -> bool:

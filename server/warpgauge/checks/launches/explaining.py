@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import prod
 
 from warpgauge.checks.launches.cases import Case
@@ -18,16 +19,16 @@ from warpgauge.model.expressions import (
 )
 from warpgauge.occupancy.architectures import Architecture
 
+_Names = tuple[tuple[Expression, str], ...]
 _OPPOSITES = {"<": "≥", ">": "≤", "==": "≠"}
 _LARGEST_INPUT = 2**31 - 2**16  # below the overflow of a rounded-up division
 
 
 def name_of(value: Value, case: Case) -> str:
-    names = dict(case.traced.names)
     for each in (value, unwrapped(value)):
         if isinstance(each, Expression):
             own = each.name if each.source in (Source.PLAIN, Source.MEMORY, Source.COUNTER) else ""
-            if name := own or names.get(each):
+            if name := own or next((name for held, name in case.traced.names if held.key == each.key), ""):
                 return name
     return ""
 
@@ -52,22 +53,33 @@ def _in_words(test: Value, case: Case) -> str:
     return f"{name} {_OPPOSITES[op] if is_negated else op.replace('==', '=')} {constant_of(bound)}"
 
 
-def working_ranges(case: Case, kernel: Kernel, arch: Architecture) -> Iterator[str]:
+def working_ranges(case: Case, kernel: Kernel, arch: Architecture) -> tuple[str, ...]:
     """For each named input that alone decides a dimension, such as `rows from 1 to 65,535`."""
     dims = case.values[:6]
-    limits = (*arch.max_grid_dim, *arch.max_block_dim)
+    parts = {part for each in dims for part in parts_of(each)}
+    names = tuple(
+        (part, name)
+        for part in sorted(parts, key=lambda each: (each.depth, each.key))
+        if (name := name_of(part, case))
+    )
+    return _kept_ranges(dims, names, (*arch.max_grid_dim, *arch.max_block_dim), kernel.max_block)
+
+
+@lru_cache(maxsize=4096)
+def _kept_ranges(
+    dims: tuple[Value, ...], names: _Names, limits: tuple[int, ...], max_block: int
+) -> tuple[str, ...]:
+    return tuple(_ranges(dims, names, limits, max_block))
+
+
+def _ranges(dims: tuple[Value, ...], names: _Names, limits: tuple[int, ...], max_block: int) -> Iterator[str]:
     parts = [set(parts_of(each)) for each in dims]
     taken: list[Expression] = []
     # Inputs first. A variable that is computed from several, such as the length of a range, counts as one.
-    for subject in sorted(set().union(*parts), key=lambda each: (each.depth, each.key)):
-        name, at_one = name_of(subject, case), [evaluated(each, {subject: 1}) for each in dims]
+    for subject, name in names:
+        at_one = [evaluated(each, {subject: 1}) for each in dims]
         decided = [axis for axis in range(6) if subject in parts[axis] and at_one[axis] is not None]
-        if (
-            not name
-            or not decided
-            or subject.constant is not None
-            or not set(parts_of(subject)).isdisjoint(taken)
-        ):
+        if not decided or subject.constant is not None or not set(parts_of(subject)).isdisjoint(taken):
             continue
         if decided[-1] >= 3 and None in at_one[3:]:
             continue  # the block's other sides decide too
@@ -79,7 +91,7 @@ def working_ranges(case: Case, kernel: Kernel, arch: Architecture) -> Iterator[s
         def fits(value: int) -> bool:
             found = sizes(value)
             within = all((size or 0) <= limit for size, limit in zip(found, limits, strict=True))
-            return within and prod(filter(None, found[3:])) <= kernel.max_block
+            return within and prod(filter(None, found[3:])) <= max_block
 
         low = next((n for n in (0, 1) if 0 not in sizes(n) and fits(n)), None)
         if low is None:

@@ -86,8 +86,11 @@ class LaunchJudge:
                     refused.append(failure)
                 if each.kernel and (failure or not each.refusal):
                     launches.append(self._launch(each, each.kernel, place, failure))
-                if each.kernel and not each.refusal and _is_followed(each, site) and can_occur(each.case):
-                    accepted.append(AcceptedLaunch(each.call, each.kernel, place))
+                if each.kernel and not each.refusal and _is_followed(each, site):
+                    # Only a claim about dynamic shared memory needs the proof, which is slow.
+                    has_shared = each.kernel.uses_dynamic_shared or each.call.shared_bytes
+                    if not has_shared or can_occur(each.case):
+                        accepted.append(AcceptedLaunch(each.call, each.kernel, place))
         return LaunchVerdicts(
             tuple(_merged(launches)), tuple(dict.fromkeys(refused)), tuple(dict.fromkeys(accepted))
         )
@@ -188,7 +191,7 @@ class LaunchJudge:
         return replace(
             launch,
             occupancy=occupancy if occupancy and occupancy.blocks_per_sm else None,
-            works_for=tuple(working_ranges(judged.case, kernel, self.device.arch)),
+            works_for=working_ranges(judged.case, kernel, self.device.arch),
         )
 
 

@@ -18,8 +18,8 @@ from warpgauge.toolchain.launches.tracing.storage import Storage
 from warpgauge.toolchain.launches.tracing.tracer import Sighting, TooLong, Tracer
 
 log = logging.getLogger(__name__)
-# Statements. After that a function is read once more, without its callees and with its loops unknown.
-_MOST_STEPS_FOR_ONE, _MOST_STEPS = 60_000, 200_000
+# About statements. After that a function is read once more, without its callees and with its loops unknown.
+_MOST_STEPS_FOR_ONE, _MOST_STEPS = 50_000, 80_000
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,8 @@ class Tracer:
 
     def _block(self, frame: Frame, current: int, edge: Edge, result: Value | None) -> Exits:
         block, state = frame.function.blocks[current], edge.state
-        self.steps_left -= len(block.statements) + 2
+        # Branches and joins take time in step with the size of the state.
+        self.steps_left -= len(block.statements) + 2 + (len(state.conditions) + len(state.memory)) // 12
         if self.steps_left < 0:
             raise TooLong
         for name, value in edge.values.items():
