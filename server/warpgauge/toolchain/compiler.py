@@ -18,10 +18,10 @@ from warpgauge.source.line_markers import lines_in, user_file_test
 from warpgauge.toolchain.assembler import Assembled, Assembler, CompileFailure
 from warpgauge.toolchain.compiled import Compiled, SetAside
 from warpgauge.toolchain.entries import entries_of, lambda_entries_of
-from warpgauge.toolchain.launches.libraries import launching_headers
 from warpgauge.toolchain.fast.head_start import HeadStart, IsUsers
 from warpgauge.toolchain.fast.line_shift import line_dependent, shifted
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, PreprocessFailure
+from warpgauge.toolchain.launches.libraries import launching_headers
 from warpgauge.toolchain.messages import warnings_in
 from warpgauge.toolchain.options import is_relocatable
 from warpgauge.toolchain.plan import Plan, Side, plan_for

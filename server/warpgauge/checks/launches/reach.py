@@ -102,7 +102,11 @@ def is_checked_alike(case: Case, working: Case) -> bool:
     own = [each for each in case.conditions if each not in working.conditions]
     theirs = [each for each in working.conditions if each not in case.conditions]
     free = inputs_of(*own) - inputs_of(*case.traced.values)
-    kinds = {(each.source, each.name) for each in inputs_of(*theirs) if not each.name or (each.arguments and each.source != Source.MEMORY)}
+    kinds = {
+        (each.source, each.name)
+        for each in inputs_of(*theirs)
+        if not each.name or (each.arguments and each.source != Source.MEMORY)
+    }
     if any((each.source, each.name) in kinds for each in free - inputs_of(*theirs)):
         return True
     shared = free & inputs_of(*theirs)
