@@ -53,6 +53,8 @@ class TracedLaunch:
     is_literal: bool = True  # the compiler alone folds all the values that are known
     callers: Callers = Callers.FOLLOWED
     names: tuple[tuple[Expression, str], ...] = ()  # the variables that held parts of its values
+    # The kernel's, where they are whole constants. They do not tell one launch of a site from another.
+    arguments: tuple[int | None, ...] = field(default=(), compare=False)
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -76,6 +78,7 @@ class LaunchCall:
     shared_limit: int | None = None  # set where the last cudaFuncSetAttribute before it is certain
     shared_is_threads: bool = False  # its shared bytes are its number of threads, whatever that is
     grid_follows_gpu: bool = False  # its grid was computed from the number of SMs
+    arguments: tuple[int | None, ...] = field(default=(), compare=False)  # as in TracedLaunch
 
     @property
     def on_device(self) -> bool:

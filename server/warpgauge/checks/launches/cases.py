@@ -58,6 +58,7 @@ class Case:
             known[-1],
             shared_is_threads=not others and unwrapped(self.values[_SHARED]) == x,
             grid_follows_gpu=any(each.name == SM_COUNT for each in inputs_of(*traced.grid)),
+            arguments=traced.arguments,
         )
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from warpgauge.model.expressions import Expression, Source, Value, negated, parts_of, unknown
+from warpgauge.model.expressions import Expression, Source, Value, constant_of, negated, parts_of, unknown
 from warpgauge.model.facts import TracedLaunch
 from warpgauge.toolchain.launches.gimple.program import HostProgram
 from warpgauge.toolchain.launches.host_markers import Marked, Site
@@ -36,7 +36,8 @@ def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> I
     lost = [index for each in site.untrusted for index in _ARGUMENTS[each]]
     for index in [*lost, *(range(10, 13) if lost and values[10] != 0 else ())]:
         values[index] = unknown(Source.COMPUTED, "", index)
-    pointers = sighting.called if values[2] == 0 else values[2:3]
+    pointers = [each.function for each in sighting.called] if values[2] == 0 else values[2:3]
+    arguments = tuple(constant_of(each) for call in sighting.called[-1:] for each in call.arguments)
     parts = {part for each in (*values[3:10], *state.conditions) for part in parts_of(each)}
     names = tuple((part, tracer.names[part]) for part in sorted(parts & tracer.names.keys(), key=hash))
     is_literal = all(
@@ -73,6 +74,7 @@ def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> I
             is_literal=is_literal and not conditions,
             callers=trace.callers,
             names=names,
+            arguments=arguments,
         )
 
 

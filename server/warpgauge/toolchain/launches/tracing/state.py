@@ -11,13 +11,19 @@ from warpgauge.toolchain.launches.tracing.memory import Cell, Contents, Key
 Conditions = tuple[Value, ...]
 
 
+@dataclass(frozen=True)
+class Call:
+    function: Value
+    arguments: tuple[Value, ...]
+
+
 @dataclass
 class State:
     conditions: Conditions = ()  # all of these hold
     memory: dict[str, Contents] = field(default_factory=dict)
     # Registers whose value depends on the path: those that were set in a loop that has been left.
     carried: dict[str, Value] = field(default_factory=dict)
-    configured: tuple[list[Value], ...] = ()  # for each `<<<>>>` under way, the functions called in it
+    configured: tuple[list[Call], ...] = ()  # for each `<<<>>>` under way, the functions called in it
 
     def copy(self, *conditions: Value) -> State:
         new = (each for each in _conjuncts(conditions) if each not in self.conditions)

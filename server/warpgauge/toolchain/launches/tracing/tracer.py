@@ -26,7 +26,7 @@ from warpgauge.toolchain.launches.tracing.arithmetic import computed, condition,
 from warpgauge.toolchain.launches.tracing.frame import Frame
 from warpgauge.toolchain.launches.tracing.loops import Exits, LoopRunner, Turn, gap
 from warpgauge.toolchain.launches.tracing.memory import Address
-from warpgauge.toolchain.launches.tracing.state import Edge, State
+from warpgauge.toolchain.launches.tracing.state import Call, Edge, State
 from warpgauge.toolchain.launches.tracing.storage import Storage
 
 _RETURN = -1  # the block that a return leads to
@@ -47,7 +47,7 @@ class Sighting:
 
     marker: tuple[Value, ...]  # the marker's arguments
     operands: list[str]  # the same, as GCC wrote them
-    called: list[Value]  # the functions that are called in its `<<<>>>` expression
+    called: list[Call]  # what is called in its `<<<>>>` expression; the kernel comes last
     state: State
     in_loop: bool  # on one turn of a loop that was followed turn by turn
 
@@ -301,7 +301,7 @@ class Tracer:
                 Sighting(
                     tuple(arguments),
                     statement.arguments,
-                    called := list[Value](),
+                    called := list[Call](),
                     state.copy(),
                     self._unrolling > 0,
                 )
@@ -311,7 +311,7 @@ class Tracer:
         elif name == DONE:
             state.configured, value = state.configured[:-1], None
         elif state.configured and not target and name not in self.launching:
-            state.configured[-1].append(pointer)
+            state.configured[-1].append(Call(pointer, tuple(arguments)))
             value = None
         elif (
             not target
