@@ -26,7 +26,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.registry import Facts
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import Gpu, Report, Snapshot, Stage, WarpgaugeError
-from warpgauge.model.facts import HostCalls, LocalUse
+from warpgauge.model.facts import Accesses, HostCalls, LocalUse
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
 from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings
@@ -98,6 +98,8 @@ class Analyzer:
                     before, analysis = analysis, _prepared(analysis, backend, request.job, thoroughly=True)
                     if analysis.report.failures != before.report.failures:
                         yield analysis
+                if not artifact.compilation.failed:
+                    yield (analysis := _with_accesses(analysis, facts))
         if not analysis.artifacts:
             yield analysis
 
@@ -183,6 +185,13 @@ def _explained(analysis: Analysis, facts: Facts) -> Analysis:
             explained=True,
             missing_host_headers=facts.get(HostCalls).missing_headers,
         )
+    )
+
+
+def _with_accesses(analysis: Analysis, facts: Facts) -> Analysis:
+    accesses = (*(analysis.report.accesses or ()), *facts.get(Accesses).accesses)
+    return _checked(
+        replace(analysis, report=replace(analysis.report, accesses=accesses)), Phase.PREDICTED, facts
     )
 
 

@@ -95,6 +95,7 @@ def merged(reports: Sequence[Report]) -> Report:
         kernels=tuple(dict.fromkeys(each for report in reports for each in report.kernels)),
         launches=tuple(dict.fromkeys(each for report in reports for each in report.launches)),
         diagnostics=tuple(dict.fromkeys(each for report in reports for each in report.diagnostics)),
+        accesses=tuple(dict.fromkeys(each for report in reports for each in report.accesses or ())),
         not_instantiated=tuple(each for each in templates if (each.path, each.line) not in instantiated),
         failures=tuple(dict.fromkeys(each for report in reports for each in report.failures)),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -14,6 +15,7 @@ BANK_BYTES = 4
 MEASURED_ARCH = "sm_90"  # the rules were checked against hardware on this one alone
 COSTLY_RATIO = 2.0  # below it, the cause is mostly misalignment or a halo
 REAL_SHARE = 0.1
+_NEAR = 2  # lines
 
 
 class MemorySpace(StrEnum):
@@ -77,7 +79,7 @@ class Access:
     ratio: float | None = None  # actual over ideal; `unknown` says why there is none
     unknown: WhyUnknown | None = None
     width: int | None = None  # bytes for each lane in the machine code; the widest, if there are several
-    requests: int = 0  # how often a warp runs it in the blocks that were simulated; the next two are its cost
+    requests: int = 0  # how often a warp runs it in an average block; the next two are the cost of that
     actual: int = 0
     ideal: int = 0
     waste_share: float = 0.0  # actual less ideal, over all the kernel's sectors or wavefronts in this space
@@ -89,3 +91,22 @@ class Access:
     stride_parameters: tuple[str, ...] = ()
     sample: WarpSample | None = None  # whenever there is a ratio
     array: str | None = None  # the static __shared__ array that it is in, as the source names it
+
+
+def neighbouring(accesses: Iterable[Access]) -> list[list[Access]]:
+    """Groups of accesses of one kernel instance and one space, on lines that are close together."""
+    groups: list[list[Access]] = []
+    before = None
+    for each in sorted(accesses, key=lambda each: (_family(each), each.location.line, each.operation)):
+        if (
+            not before
+            or _family(before) != _family(each)
+            or each.location.line - before.location.line > _NEAR
+        ):
+            groups.append([])
+        groups[-1].append(before := each)
+    return groups
+
+
+def _family(access: Access) -> tuple[str, ...]:
+    return access.arch, access.mangled_name, access.space, access.location.path

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 
-from warpgauge.model import Location, PartialDim3
+from warpgauge.model import Access, Location, PartialDim3
 from warpgauge.model.expressions import Expression, Value
 from warpgauge.model.findings import SettingProblem
 from warpgauge.model.messages import Message
@@ -188,6 +188,11 @@ class DynamicSharedUse:
 
     reaches: Mapping[tuple[str, LaunchCall], SharedReach] = field(default_factory=dict)
     unused_by: frozenset[str] = frozenset()  # launched with some, and proved to have no use for it
+
+
+@dataclass(frozen=True)
+class Accesses:
+    accesses: tuple[Access, ...] = ()
 
 
 @dataclass(frozen=True)

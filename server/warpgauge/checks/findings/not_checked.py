@@ -26,6 +26,7 @@ _WORDS = {
         "Local arrays, copied arguments and the lines that spill were not checked in full",
         "That needs sm_75 or later, and the tools that warpgauge doctor lists.",
     ),
+    Stage.ACCESSES: ("Coalescing and bank conflicts were not checked", ""),
     Stage.CHANGES: (
         "New spills since the earlier version were not checked",
         "Fix that, or set changes = false.",

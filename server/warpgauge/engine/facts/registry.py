@@ -13,6 +13,7 @@ from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt
 from warpgauge.engine.backends.backend import Backend, Mode, Request
 from warpgauge.engine.device_code import DeviceCode
+from warpgauge.engine.facts.accesses import predicted_accesses
 from warpgauge.engine.facts.dropped_calls import dropped_calls
 from warpgauge.engine.facts.dynamic_shared import dynamic_shared_use
 from warpgauge.engine.facts.gaps import gaps
@@ -23,6 +24,7 @@ from warpgauge.engine.facts.remarks import front_end_warnings, ptxas_remarks
 from warpgauge.engine.facts.stack_limit import stack_limit
 from warpgauge.model import Stage, StageFailure
 from warpgauge.model.facts import (
+    Accesses,
     CompileErrors,
     DroppedCalls,
     DynamicSharedUse,
@@ -52,6 +54,12 @@ class Facts:
         def with_texts(code: DeviceCode, texts: Mapping[str, str]) -> DeviceCode:
             return backend.recompiled(replace(request, mode=Mode(), texts={**request.texts, **texts}), code)
 
+        def accesses() -> Accesses:
+            launches, cache = self.get(LaunchVerdicts).accepted, backend.cache
+            return Accesses(
+                predicted_accesses(artifact.code, artifact.kernels, launches, text_of, cache, request.job)
+            )
+
         self._providers: dict[type, tuple[Stage, Callable[[], object]]] = {
             CompileErrors: (Stage.CHECKS, lambda: artifact.errors),
             SettingProblems: (Stage.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
@@ -66,6 +74,7 @@ class Facts:
                 ),
             ),
             StackLimit: (Stage.CHECKS, lambda: stack_limit(artifact.code, request.project)),
+            Accesses: (Stage.ACCESSES, accesses),
             HostCalls: (Stage.LAUNCHES, artifact.host_calls),
             DynamicSharedUse: (
                 Stage.LAUNCHES,

@@ -61,10 +61,15 @@ def computation(opcode: str, register_bits: int) -> tuple[Compute, int] | None:
         return partial(_compared, _COMPARISONS[modifiers[0]], bits, is_signed), 2
     if name in ("and", "or") and bits == 1:
         return partial(_joined, int(name == "or")), 2
-    if name in ("mul", "mad"):
-        product = partial(mapped, _product(modifiers[0], bits, is_signed))
+    if name == "shl":
+        return partial(_shifted_left, _in_lane(bits, is_signed)[name], bits), 2
+    if name in ("mul", "mad", "mul24", "mad24"):
+        if name.endswith("24"):
+            product: Compute = partial(mapped, _product_of_24_bits(modifiers[0], is_signed))
+        else:
+            product = partial(_multiplied, _product(modifiers[0], bits, is_signed), modifiers[0], bits)
         total_bits = bits * 2 if "wide" in modifiers else bits
-        return (product, 2) if name == "mul" else (lambda v: added(product(v[:2]), v[2], total_bits), 3)
+        return (product, 2) if "mul" in name else (lambda v: added(product(v[:2]), v[2], total_bits), 3)
     function = _in_lane(bits, is_signed).get(name)
     return (partial(mapped, function), function.__code__.co_argcount) if function else None
 
@@ -77,7 +82,31 @@ def added(left: Value, right: Value, bits: int) -> Value:
         step = signed(right & mask, bits)
         if left.low + step >= 0 and left.high + step <= mask:
             return left.shifted(step)
+    elif isinstance(left, Varying) and isinstance(right, Varying) and left.high + right.high <= mask:
+        if left.is_known and right.is_known:
+            return left.plus(right)
     return mapped(lambda a, b: (a + b) & mask, (left, right))
+
+
+def _multiplied(in_lane: _InLane, part: str, bits: int, values: Sequence[Value]) -> Value:
+    left, right = values if isinstance(values[0], Varying) else values[::-1]
+    if isinstance(left, Varying) and left.is_known and isinstance(right, int) and part != "hi":
+        largest = max(left.high, right) if part == "wide" else left.high * right
+        if largest < 1 << (bits - 1):
+            return left.times(right)
+    return mapped(in_lane, values)
+
+
+def _shifted_left(in_lane: _InLane, bits: int, values: Sequence[Value]) -> Value:
+    left, by = values
+    if (
+        isinstance(left, Varying)
+        and left.is_known
+        and isinstance(by, int)
+        and left.high.bit_length() + by <= bits
+    ):
+        return left.times(1 << by)
+    return mapped(in_lane, values)
 
 
 def conversion(source: str, target: str, register_bits: int) -> Compute:
@@ -129,6 +158,27 @@ def _product(part: str, bits: int, is_signed: bool) -> _InLane:
     return lambda a, b: ((a ^ sign) - sign) * ((b ^ sign) - sign) >> shift & mask
 
 
+def _product_of_24_bits(part: str, is_signed: bool) -> _InLane:
+    sign, shift = 1 << 23 if is_signed else 0, 16 if part == "hi" else 0
+    return lambda a, b: ((a % 2**24 ^ sign) - sign) * ((b % 2**24 ^ sign) - sign) >> shift & 0xFFFFFFFF
+
+
+def _looked_up(a: int, b: int, c: int, table: int) -> int:
+    result = 0
+    for row in (row for row in range(8) if table >> row & 1):
+        result |= (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+    return result & 0xFFFFFFFF
+
+
+def _permuted(a: int, b: int, selectors: int) -> int:
+    result = 0
+    for place in range(4):
+        selector = selectors >> 4 * place
+        byte = (b << 32 | a) >> 8 * (selector & 7) & 255
+        result |= (255 * (byte >> 7) if selector & 8 else byte) << 8 * place
+    return result
+
+
 def _in_lane(bits: int, is_signed: bool) -> dict[str, _InLane]:
     mask, sign = (1 << bits) - 1, 1 << (bits - 1) if is_signed else 0
 
@@ -164,6 +214,10 @@ def _in_lane(bits: int, is_signed: bool) -> dict[str, _InLane]:
         "shr": lambda a, b: ((a ^ sign) - sign) >> b & mask,
         "popc": lambda a: a.bit_count(),
         "clz": lambda a: bits - a.bit_length(),
+        "brev": lambda a: int(f"{a:0{bits}b}"[::-1], 2),
+        "bfind": lambda a: ((a ^ mask if a & sign else a).bit_length() - 1) % 2**32,
+        "lop3": _looked_up,
+        "prmt": _permuted,
         "bfe": extracted,
         "bfi": inserted,
     }

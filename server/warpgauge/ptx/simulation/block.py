@@ -13,7 +13,8 @@ from warpgauge.ptx.simulation.addresses import frame_base
 from warpgauge.ptx.simulation.flow import END, BasicBlock, Unreadable
 from warpgauge.ptx.simulation.interface import Access, Scenario
 from warpgauge.ptx.simulation.machine import Frame, Machine, OutOfWork
-from warpgauge.ptx.simulation.program import Program
+from warpgauge.ptx.simulation.program import Program, Routine
+from warpgauge.ptx.simulation.sampling import LoopSampler
 from warpgauge.ptx.simulation.steps import Kind, Step
 from warpgauge.ptx.simulation.values import Lanes, Value, grouped
 
@@ -55,6 +56,8 @@ class _Run:
         self._ended: frozenset[int] = frozenset()  # lanes that have exited or trapped
         self._doubtful = False  # some lanes may have exited in a callee
         self._tried: set[BasicBlock] | None = None  # under an unknown condition: the others met since
+        self._parted_by: list[tuple[Routine, str]] = []  # the unknown conditions that it is under
+        self._sampler = LoopSampler(machine, scenario.repeat) if scenario.repeat else None
         self._nesting = 0
         self.followed_all_calls = True
 
@@ -74,6 +77,8 @@ class _Run:
                 continue
             block = frame.routine.blocks[index]
             self._machine.spend()
+            if self._sampler:
+                self._sampler.before(frame, index, lanes)
             for step in block.steps:
                 self._step(frame, step, lanes)
                 if step.kind == Kind.CALL and not (lanes := self._alive(lanes)):
@@ -100,19 +105,24 @@ class _Run:
         if running and step.kind == Kind.COMPUTE:
             machine.compute(frame, step, running)
         elif running and step.kind == Kind.MEMORY:
-            machine.access(frame, step, running, self._tried is None and not self._doubtful)
+            is_certain = self._tried is None and not self._doubtful
+            machine.access(frame, step, running, is_certain, self._has_known_lanes())
         elif running:
             self._call(frame, step, running)
         if undecided:
             if step.kind == Kind.MEMORY:
                 cells = machine.local.cells.copy()
-                machine.access(frame, step, undecided, is_certain=False)
+                is_uniform = step.guard not in frame.routine.divergent
+                machine.access(frame, step, undecided, False, is_uniform and self._has_known_lanes())
                 if cells != machine.local.cells:
                     machine.local.forget()
             elif step.kind == Kind.CALL:
                 self._skip_call(frame, step)
             for name in step.results:
                 machine.write(frame, name, None, undecided)
+
+    def _has_known_lanes(self) -> bool:
+        return not any(name in routine.divergent for routine, name in self._parted_by)
 
     def _paths(self, frame: Frame, block: BasicBlock, lanes: Lanes) -> tuple[list[tuple[int, Lanes]], Lanes]:
         """The lanes by the block that they go to, and those whose way is not known."""
@@ -138,12 +148,17 @@ class _Run:
         if block not in tried and self._nesting < _DEEPEST_NESTING // 2:
             tried.add(block)
             before = frame.registers, machine.local.cells, self._ended
+            last = block.last
+            self._parted_by.append(
+                (frame.routine, str(last.inputs[0] if last.inputs else last.guard) if last else "")
+            )
             for successor in set(block.successors) - {block.meeting}:
                 machine.spend(len(frame.registers) // 8)
                 frame.registers, machine.local.cells, self._tried = before[0].copy(), before[1].copy(), tried
                 self.until(block.meeting, frame, [(successor, lanes)])
                 frame.registers, machine.local.cells, self._ended = before
             self._tried = outer
+            self._parted_by.pop()
         effects = frame.routine.effects_after(block)
         machine.spend(len(effects.results))
         for name in effects.results:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 from warpgauge.ptx.instructions import LABEL, Operation
@@ -32,6 +33,15 @@ class BasicBlock:
     @property
     def all_steps(self) -> list[Step]:
         return [*self.steps, self.last] if self.last else self.steps
+
+    @cached_property
+    def reads(self) -> set[int | str]:
+        """What it may read before it has written it."""
+        read, written = set[int | str](), set[str]()
+        for step in self.all_steps:
+            read.update(each for each in (step.guard, *step.inputs) if each not in written)
+            (read if step.guard else written).update(step.results)
+        return read
 
 
 def basic_blocks(code: Iterable[Operation], register_bits: Mapping[str, int]) -> list[BasicBlock]:

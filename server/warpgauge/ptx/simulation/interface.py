@@ -24,6 +24,11 @@ class Scenario:
     # A number by the parameter's index, an offset into it and a width in bytes. Without this, none is known.
     parameter: Callable[[int, int, int], int | None] | None = None
     most_work: int = 4_000_000  # a step costs 1 for each lane that differs, and a few of its own
+    # Stands for an integer that all lanes of a warp load from one address, by that address and its width.
+    loaded: Callable[[int, int], int | None] | None = None
+    # With this, most turns of a long loop are skipped. It is told that the last so many accesses stand for
+    # so many turns.
+    repeat: Callable[[int, int], None] | None = None
 
     @property
     def threads(self) -> int:
@@ -38,6 +43,7 @@ class Scenario:
             stride *= length or 1
         if None not in self.block or self.block[1:] == (1, 1):
             registers["%laneid"] = value_of([lane % WARP_SIZE for lane in lanes])
+            registers["%warpid"] = value_of([lane // WARP_SIZE for lane in lanes])
         return registers
 
 
@@ -53,6 +59,7 @@ class Access:
     writes: bool
     is_certain: bool  # False under a condition that is not known
     is_dynamic_shared: bool  # it is built on an extern __shared__ array, even if its address is not known
+    has_known_lanes: bool = True  # any unknown condition around it holds for all of a warp or for none
 
     @property
     def addresses(self) -> Sequence[int | None]:

@@ -36,7 +36,8 @@ class Machine:
     def __init__(self, scenario: Scenario, observe: Callable[[Access], None], check: Callable[[], None]):
         self.threads = scenario.threads
         self.local = LocalCells(self.threads)
-        self._observe, self._check = observe, check
+        self.observed = 0  # accesses
+        self._observe, self._check, self._loaded = observe, check, scenario.loaded
         self._work, self._next_check, self._most_work = 0, 0, scenario.most_work
 
     def spend(self, lanes: int = 0) -> None:
@@ -65,13 +66,15 @@ class Machine:
     def compute(self, frame: Frame, step: Step, lanes: Lanes) -> None:
         values = [frame.read(each) for each in step.inputs]
         value = step.compute(values) if step.compute else None
-        patterns = [each.pattern for each in values if isinstance(each, Varying)]
-        is_shared = isinstance(value, Varying) and any(each is value.pattern for each in patterns)
-        self.spend(self.threads if patterns and value is not None and not is_shared else 0)
+        if isinstance(value, Varying):
+            self.spend(0 if value.memo.is_paid_for else self.threads)
+            value.memo.is_paid_for = True
+        else:
+            self.spend(self.threads if value is not None and Varying in map(type, values) else 0)
         for name in step.results:
             self.write(frame, name, value, lanes)
 
-    def access(self, frame: Frame, step: Step, lanes: Lanes, is_certain: bool) -> None:
+    def access(self, frame: Frame, step: Step, lanes: Lanes, is_certain: bool, has_known_lanes: bool) -> None:
         address = added(frame.read(step.inputs[0]), step.offset % 2**64, 64)
         self.spend(len(lanes) // 4 if isinstance(address, Varying) else 0)
         loaded: list[Value] = []
@@ -85,9 +88,24 @@ class Machine:
                 some = [lane for lane in some if lane % WARP_SIZE < step.lanes_per_warp]
             if space != Space.LOCAL and some:
                 facts = step.width, step.writes, is_certain, step.is_dynamic_shared and space == Space.SHARED
-                self._observe(Access(step.operation, space, some, within, *facts))
+                self._observe(Access(step.operation, space, some, within, *facts, has_known_lanes))
+                self.observed += 1
+                if step.results and space == Space.GLOBAL and len(parts) == 1:
+                    loaded = self._stand_ins(step, within, some)
         for index, name in enumerate(step.results):
             self.write(frame, name, loaded[index] if loaded else None, lanes)
+
+    def _stand_ins(self, step: Step, address: Value, lanes: Lanes) -> list[Value]:
+        """For each element of a load's vector, if each warp reads one address."""
+        if not (self._loaded and step.compute and step.width and address is not None):
+            return []
+        self.spend(self.threads if isinstance(address, Varying) else 0)
+        by_warp = set(zip((lane // WARP_SIZE for lane in lanes), in_lanes(address, lanes), strict=True))
+        if len(dict(by_warp)) < len(by_warp):
+            return []
+        size = step.width // len(step.results) or 1
+        starts = (added(address, index * size, 64) for index in range(len(step.results)))
+        return [step.compute([mapped(self._loaded, (start, size))]) for start in starts]
 
     def _by_space(self, step: Step, address: Value, lanes: Lanes) -> list[tuple[Space, Value, Lanes]]:
         if step.space == Space.SHARED and (not isinstance(address, Varying) or address.high >= 2**32):

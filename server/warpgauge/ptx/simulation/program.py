@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from warpgauge.ptx.instructions import statements
 from warpgauge.ptx.module import Function, Module
 from warpgauge.ptx.simulation.addresses import DYNAMIC_SHARED, Space, global_base, static_shared_base
 from warpgauge.ptx.simulation.arithmetic import bits_of
+from warpgauge.ptx.simulation.divergence import divergent_registers
 from warpgauge.ptx.simulation.flow import BasicBlock, basic_blocks, until_meeting
+from warpgauge.ptx.simulation.loops import Loop, loops_of
 from warpgauge.ptx.simulation.steps import Kind, Step
 
-_VARIABLE = re.compile(r"(\.extern\s+)?\.(shared|global)\s+(?:\.\w+\s+(?:\d+\s+)?)+([\w$]+)(\[\])?")
+_VARIABLE = re.compile(r"(\.extern\s+)?\.(shared|global)\s+((?:\.\w+\s+(?:\d+\s+)?)+)([\w$]+)(\[\d*\])?")
 _PARAMETER = re.compile(r"\.param\s+(?:\.\w+\s*(?:\d+\s+)?)+([\w$]+)")
 _EXIT = re.compile(r"\bexit\s*;")
 
@@ -27,9 +30,16 @@ class Effects:
     may_exit: bool
 
 
+@dataclass(frozen=True)
+class SharedArray:
+    size: int
+    alignment: int
+
+
 class Routine:
     def __init__(self, program: Program, function: Function) -> None:
         self._program, self._effects = program, dict[BasicBlock, Effects]()
+        self._is_kernel = function.is_entry
         code = list(statements(program.module, function))
         register_bits = {
             name.rstrip("0123456789"): bits_of(each.operands.split()[0].lstrip("."))
@@ -37,6 +47,7 @@ class Routine:
             if each.opcode == ".reg"
             for name in re.findall(r"[\s,]([%\w$]+)", each.operands)
         }
+        self.code, self.register_bits = code, register_bits
         self.blocks = basic_blocks(code, register_bits)
         returned, _, taken = function.header.partition(function.name + "(")
         self.returned: list[str] = _PARAMETER.findall(returned)
@@ -51,13 +62,27 @@ class Routine:
         for step in steps:
             step.is_dynamic_shared = step.kind == Kind.MEMORY and step.inputs[0] in pointers
 
+    @cached_property
+    def loops(self) -> dict[int, Loop]:
+        """By their first block."""
+        return loops_of(self.blocks, self.register_bits)
+
+    @cached_property
+    def divergent(self) -> set[str]:
+        """The registers that may differ between the lanes of a warp."""
+        return divergent_registers(self.code, self.blocks, is_kernel=self._is_kernel)
+
     def _drop_unneeded(self) -> None:
         steps = [step for block in self.blocks for step in block.all_steps]
         writers: dict[int | str, list[Step]] = {}
         for step in steps:
             for result in step.results:
                 writers.setdefault(result, []).append(step)
-        waiting = [s for s in steps if s.kind != Kind.COMPUTE or s.operation.opcode.startswith("st.param")]
+        waiting = [
+            s
+            for s in steps
+            if s.kind != Kind.COMPUTE or s.is_barrier or s.operation.opcode.startswith("st.param")
+        ]
         needed, read = set(waiting), set[int | str]()
         while waiting:
             step = waiting.pop()
@@ -74,13 +99,8 @@ class Routine:
 
     def _temporaries(self) -> set[str]:
         """Registers that no block reads before it has written them. Their idle lanes need not be kept."""
-        everywhere, carried = set[str](), set[int | str]()
-        for block in self.blocks:
-            written = set[str]()
-            for step in block.all_steps:
-                carried.update(each for each in (step.guard, *step.inputs) if each not in written)
-                (carried if step.guard else written).update(step.results)
-            everywhere |= written
+        everywhere = {name for block in self.blocks for step in block.steps for name in step.results}
+        carried = set[int | str]().union(*(block.reads for block in self.blocks))
         return {each for each in everywhere - carried if each.partition("+")[0] not in self.returned}
 
     def effects_after(self, block: BasicBlock) -> Effects:
@@ -102,6 +122,7 @@ class Program:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.variables: dict[str, int] = {}  # their addresses
+        self.static_shared: dict[str, SharedArray] = {}  # in the order of their declarations
         self._routines: dict[str, Routine] = {}
         self._exits: dict[str, bool] = {}
         self._static_count = 0
@@ -113,14 +134,17 @@ class Program:
         return self._routines[name]
 
     def add_variables(self, text: str) -> None:
-        for is_extern, space, name, is_unsized in _VARIABLE.findall(text):
+        for is_extern, space, kind, name, length in _VARIABLE.findall(text):
             if space == "global":
                 self.variables[name] = global_base(2**16 + len(self.variables))
-            elif is_extern and is_unsized:
+            elif is_extern and length == "[]":
                 self.variables[name] = DYNAMIC_SHARED
             else:
                 self.variables[name] = static_shared_base(self._static_count % 1024)
                 self._static_count += 1
+                element, alignment = bits_of(kind.split()[-1][1:]) // 8 or 1, re.search(r"\s(\d+)", kind)
+                size = element * int(length[1:-1] or 1)
+                self.static_shared[name] = SharedArray(size, int(alignment[1]) if alignment else element)
 
     def may_exit(self, step: Step) -> bool:
         name = step.operation.callee if step.kind == Kind.CALL else None

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 from operator import itemgetter
 
 from warpgauge.ptx.instructions import Operation
@@ -18,6 +19,8 @@ from warpgauge.ptx.simulation.arithmetic import (
     is_integer,
     types_of,
 )
+from warpgauge.ptx.simulation.shuffles import shuffle
+from warpgauge.ptx.simulation.values import mapped
 
 Operand = int | str  # a number, or the name of a register, a variable or a slot of a parameter
 
@@ -27,6 +30,7 @@ _ADDRESS = re.compile(r"\[\s*([%\w$]+)\s*(?:\+\s*(-?\w+)\s*)?\]")
 _SPACES = {each.value: each for each in Space}
 _LOADS, _SIZED = ("ld", "ldu"), ("ld", "ldu", "st", "atom", "red")
 _MATRICES = ("ldmatrix", "stmatrix")
+_BARRIERS = ("bar", "barrier", "membar", "fence")
 _NEVER_RETURN = ("__assertfail",)
 
 
@@ -56,6 +60,7 @@ class Step:
     lanes_per_warp: int = 32  # only the first lanes give an address to ldmatrix
     writes: bool = False
     is_dynamic_shared: bool = False  # its address is built on an extern __shared__ array
+    is_barrier: bool = False
 
     @property
     def guard(self) -> str:
@@ -80,6 +85,14 @@ def decoded(operation: Operation, register_bits: Mapping[str, int]) -> Iterator[
     bits = register_bits.get(results[0].rstrip("0123456789"), 0) if results else 0
     if any(each[0] == "[" for each in arguments):
         yield from _accesses(operation, results, bits)
+    elif name in _BARRIERS:
+        yield Step(Kind.COMPUTE, operation, results, is_barrier=True)
+    elif name == "shfl" and results and len(arguments) == 5:
+        inputs = (*(_operand(each, 32) for each in arguments[1:4]), "%laneid")
+        yield Step(Kind.COMPUTE, operation, results[:1], inputs, shuffle(operation.opcode))
+        yield Step(Kind.COMPUTE, operation, results[1:])
+    elif operation.opcode == "mov.b64" and len(arguments) == 2 and "{" in operation.operands:
+        yield from _halves(operation, results)
     elif results:
         compute, count = computation(operation.opcode, bits) or (None, 0)
         if compute and len(results) == 1 and count == len(arguments) - 1:
@@ -89,6 +102,23 @@ def decoded(operation: Operation, register_bits: Mapping[str, int]) -> Iterator[
             yield Step(Kind.COMPUTE, operation, results, inputs, compute)
         else:
             yield Step(Kind.COMPUTE, operation, results)
+
+
+def _halves(operation: Operation, results: tuple[str, ...]) -> Iterator[Step]:
+    """A 64-bit register that is made of two halves, or taken apart."""
+    sources = tuple(_operand(each.strip(), 64) for each in operation.arguments[1].strip("{}").split(","))
+    operation = replace(operation, opcode="halves.b64")
+    if len(sources) == 2 and len(results) == 1:
+        yield Step(
+            Kind.COMPUTE, operation, results, sources, partial(mapped, lambda low, high: high << 32 | low)
+        )
+    elif len(sources) == 1 and len(results) == 2:
+        yield Step(
+            Kind.COMPUTE, operation, results[:1], sources, partial(mapped, lambda whole: whole % 2**32)
+        )
+        yield Step(Kind.COMPUTE, operation, results[1:], sources, partial(mapped, lambda whole: whole >> 32))
+    else:
+        yield Step(Kind.COMPUTE, operation, results)
 
 
 def _operand(text: str, bits: int) -> Operand:

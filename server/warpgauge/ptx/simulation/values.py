@@ -8,20 +8,48 @@ from itertools import repeat
 Lanes = Sequence[int]  # threads by their number in the block, in order
 
 
+class Memo:
+    """What all shifts of one pattern share."""
+
+    __slots__ = ("is_paid_for", "made")
+
+    def __init__(self) -> None:
+        self.made: dict[int | Memo, Value] = {}  # its multiples by their factor, its sums by the other's memo
+        self.is_paid_for = False  # the work of making the pattern has been counted
+
+
 class Varying:
     """A number for each lane, as `pattern` plus `shift`, so that a loop's step costs nothing per lane."""
 
-    __slots__ = ("high", "is_known", "low", "pattern", "shift")
+    __slots__ = ("high", "is_known", "low", "memo", "pattern", "shift")
 
     def __init__(
-        self, pattern: Sequence[int | None], low: int, high: int, is_known: bool, shift: int = 0
+        self,
+        pattern: Sequence[int | None],
+        low: int,
+        high: int,
+        is_known: bool,
+        shift: int = 0,
+        memo: Memo | None = None,
     ) -> None:
-        self.pattern, self.shift = pattern, shift
+        self.pattern, self.shift, self.memo = pattern, shift, memo or Memo()
         self.low, self.high = low, high  # of the lanes that are known, with the shift
         self.is_known = is_known  # in every lane
 
     def shifted(self, by: int) -> Varying:
-        return Varying(self.pattern, self.low + by, self.high + by, self.is_known, self.shift + by)
+        return Varying(self.pattern, self.low + by, self.high + by, self.is_known, self.shift + by, self.memo)
+
+    def times(self, factor: int) -> Value:
+        """This and `plus` need all lanes known, and do not wrap."""
+        if factor not in self.memo.made:
+            self.memo.made[factor] = value_of([(each or 0) * factor for each in self.pattern])
+        return _shifted(self.memo.made[factor], self.shift * factor)
+
+    def plus(self, other: Varying) -> Value:
+        if other.memo not in self.memo.made:
+            pairs = zip(self.pattern, other.pattern, strict=True)
+            self.memo.made[other.memo] = value_of([(a or 0) + (b or 0) for a, b in pairs])
+        return _shifted(self.memo.made[other.memo], self.shift + other.shift)
 
     def numbers(self) -> Sequence[int | None]:
         shift = self.shift
@@ -29,6 +57,10 @@ class Varying:
 
 
 Value = int | Varying | None  # an int is the same in all lanes
+
+
+def _shifted(value: Value, by: int) -> Value:
+    return value.shifted(by) if isinstance(value, Varying) else None if value is None else value + by
 
 
 def value_of(numbers: Sequence[int | None]) -> Value:

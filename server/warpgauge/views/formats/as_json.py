@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from warpgauge.model import Compilation, Finding, Kernel, Launch, Report
+from warpgauge.model import Access, Compilation, Finding, Kernel, Launch, Report
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -19,6 +19,7 @@ def report_json(report: Report) -> Json:
         "kernels": [kernel_json(each) for each in report.kernels],
         "not_instantiated": [asdict(each) for each in report.not_instantiated],
         "launches": [_launch(each) for each in report.launches],
+        "accesses": [_access(each) for each in report.accesses or ()],
         "diagnostics": [finding_json(each) for each in report.diagnostics],
     }
 
@@ -58,6 +59,18 @@ def _launch(launch: Launch) -> Json:
         **_picked(launch.location, ("path", "line", "column")),
         **_picked(launch, names.split()),
         "occupancy": 0.0 if launch.failure else launch.occupancy.occupancy if launch.occupancy else None,
+    }
+
+
+def _access(access: Access) -> Json:
+    names = """arch space operation ratio assumes mangled_name unknown width requests actual ideal waste_share
+        matters block_is_guessed stride_parameters array"""
+    return {
+        "kernel": access.kernel,
+        **_picked(access.location, ("path", "line")),
+        **_picked(access, names.split()),
+        "block_dim": access.block,
+        "sample": asdict(access.sample) if access.sample else None,
     }
 
 

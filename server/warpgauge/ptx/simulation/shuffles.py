@@ -1,0 +1,35 @@
+"""`shfl.sync`, by which a lane takes a number from another lane of its warp."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from warpgauge.occupancy.architectures import WARP_SIZE
+from warpgauge.ptx.simulation.values import Value, Varying, in_lanes, value_of
+
+
+def shuffle(opcode: str) -> Callable[[Sequence[Value]], Value]:
+    """Its operands are the value, the lane or distance, the packed limits, and %laneid."""
+    mode = opcode.split(".")[-2]
+
+    def compute(values: Sequence[Value]) -> Value:
+        value, choice, limits, lane_id = values
+        if not isinstance(value, Varying):
+            return value
+        if not isinstance(limits, int) or lane_id is None:
+            return None
+        numbers, threads = value.numbers(), range(len(value.pattern))
+        sources = (
+            None if by is None else _source(mode, thread, by % WARP_SIZE, limits)
+            for thread, by in zip(threads, in_lanes(choice, threads), strict=True)
+        )
+        return value_of([numbers[each] if each is not None and each in threads else None for each in sources])
+
+    return compute
+
+
+def _source(mode: str, thread: int, by: int, limits: int) -> int:
+    lane, segment = thread % WARP_SIZE, limits >> 8 & 31
+    limit = lane & segment | limits & 31 & ~segment
+    source = {"up": lane - by, "down": lane + by, "bfly": lane ^ by}.get(mode, lane & segment | by & ~segment)
+    return thread - lane + source if (source >= limit if mode == "up" else source <= limit) else thread
