@@ -87,6 +87,7 @@ class Access:
     assumes: tuple[str, ...] = ()
     block: PartialDim3 = UNKNOWN_DIM3  # the shape that it was simulated with
     block_is_guessed: bool = False  # neither a launch, a required size nor `assume` gave the whole shape
+    arguments: tuple[int | None, ...] = ()  # the kernel's, where they were known
     # Parameters of unknown value that set the stride, which the sample then shows for a guess of them.
     stride_parameters: tuple[str, ...] = ()
     sample: WarpSample | None = None  # whenever there is a ratio

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import StrEnum
 
+from warpgauge.model.accesses import Access
 from warpgauge.model.kernels import Kernel
 from warpgauge.model.text import Edit
 from warpgauge.model.timings import Timing
@@ -28,6 +29,7 @@ class Proposal:
     instances: tuple[Kernel, ...]  # the instance that it is meant for, then the others that it changes
     attribute: str | None = None  # the cap that the kernel then has
     is_sure: bool = False  # it compiles and changes no figure, so there is nothing to measure
+    conflicts: tuple[Access, ...] = ()  # the bank conflicts that it must remove
 
 
 @dataclass(frozen=True)

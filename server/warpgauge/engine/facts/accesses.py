@@ -87,6 +87,7 @@ class Predictor:
                 mangled_name=kernel.mangled_name,
                 location=lines[number],
                 arch=kernel.arch,
+                arguments=sourced.setup.arguments,
                 assumes=tuple(_assumed(each, sourced, kernel)),
                 stride_parameters=tuple(sourced.names[index] for index in each.stride_parameters),
             )
@@ -120,7 +121,7 @@ def _assumed(prediction: Prediction, sourced: Sourced, kernel: Kernel) -> Iterat
         return
     for index in prediction.parameters:
         if arguments[index] is not None:
-            yield f"{sourced.names[index]} is {arguments[index]}, from {sourced.arguments_from[index]}"
+            yield f"{sourced.names[index]} is {arguments[index]}, from {sourced.arguments_from.get(index, 'its caller')}"
     if guessed := [sourced.names[index] for index in prediction.parameters if arguments[index] is None]:
         listed = " and ".join(filter(None, (", ".join(guessed[:-1]), guessed[-1])))
         yield f"{listed} {'are multiples' if guessed[1:] else 'is a multiple'} of 32"

@@ -10,6 +10,7 @@ from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.features.bench.benchmark import time_kernel
+from warpgauge.features.tune.conflicts import conflict_left
 from warpgauge.model import (
     Kernel,
     Launch,
@@ -25,6 +26,7 @@ from warpgauge.occupancy.working_size import launches_of, working_size
 from warpgauge.source.edits.changes import applied
 
 OUTDATED = "the file has changed since this action was offered; ask for the actions again"
+_SHARED_WITHOUT_OPT_IN = 48 * 1024
 
 
 def measured_options(
@@ -62,7 +64,10 @@ def measured_options(
         compiled.append(code)
         advance()
     for proposal, code in zip(edited, compiled, strict=True):
-        known[proposal] = with_time(_measured(proposal, code, own, launches), code)
+        option = _measured(proposal, code, own, launches)
+        if proposal.conflicts and not option.objection:
+            option = replace(option, objection=conflict_left(option, code, own, analyzer.cache, job))
+        known[proposal] = with_time(option, code)
     return [known[proposal] for proposal in proposals]
 
 
@@ -82,7 +87,7 @@ def _measured(
         needed = code.link.callee_registers
         cause = f"a callee that is compiled apart needs {needed} registers" if needed else instances[0].caveat
         return MeasuredOption(proposal, objection=f"it does not link: {cause}")
-    objection = _broken_launch(instances, launches)
+    objection = _broken_launch(instances, launches) or _outgrown_launch(proposal, instances, launches)
     if (
         not objection
         and proposal.kind != ProposalKind.FIX
@@ -101,6 +106,22 @@ def _broken_launch(instances: Iterable[Kernel], launches: Sequence[Launch]) -> s
         for launch in launches_of(kernel, launches):
             if launch.block and not launch.failure and launch.block > Footprint.of(kernel).max_block:
                 return f"the launch of {launch.block} threads on line {launch.location.line} would fail"
+    return None
+
+
+def _outgrown_launch(
+    proposal: Proposal, instances: Sequence[Kernel], launches: Sequence[Launch]
+) -> str | None:
+    """Larger static arrays leave less for a launch's dynamic shared memory."""
+    for before, after in zip(proposal.instances, instances, strict=True):
+        for launch in (each for each in launches_of(after, launches) if not each.failure):
+            old, new = (
+                each.static_shared_bytes + (launch.dynamic_shared_bytes or 0) for each in (before, after)
+            )
+            footprint = Footprint.of(after, launch.dynamic_shared_bytes or 0)
+            fits = not launch.block or footprint.at(launch.block).blocks_per_sm
+            if old < new and (old <= _SHARED_WITHOUT_OPT_IN < new or not fits):
+                return f"the launch on line {launch.location.line} would have too much shared memory"
     return None
 
 

@@ -14,7 +14,9 @@ from functools import partial
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.jobs import Job
+from warpgauge.checks.check import Phase
 from warpgauge.checks.findings.compile_error import could_not_compile
+from warpgauge.checks.registry import checks_of
 from warpgauge.engine.scheduler import Scheduler
 from warpgauge.features.editing import Update
 from warpgauge.lsp.session import diagnostics
@@ -200,7 +202,7 @@ class Runs:
     def _not_renewed(self, document: Document, report: Report) -> list[Finding]:
         """The earlier findings that stay for now, so that they do not blink.
 
-        They are those of architectures still to come and, while unsaved text does not compile, all.
+        They are those of stages and architectures still to come and, while unsaved text does not compile, all.
         """
         earlier = list(filter(is_about_kernels, document.findings.now(self._server.text_of)))
         if report.failed:
@@ -210,7 +212,9 @@ class Runs:
             return list(map(marked_stale, earlier)) if is_editing else []
         done = {None, *(each.arch for each in report.compilations)}
         taken = {(each.code, each.location) for each in report.diagnostics}
-        return [each for each in earlier if each.arch not in done and (each.code, each.location) not in taken]
+        late = {check.code for check in checks_of(Phase.PREDICTED)} if report.accesses is None else set()
+        coming = (each for each in earlier if each.arch not in done or (each.code in late and report.kernels))
+        return [each for each in coming if (each.code, each.location) not in taken]
 
     def _finish(self, document: Document, run: Run, failure: str | None) -> None:
         run.is_done = True

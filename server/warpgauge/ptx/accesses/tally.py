@@ -124,6 +124,8 @@ def _request(site: Site, access: Access) -> Request:
         return Request(
             site, len(warps), least, least, None, WhyUnknown.DATA if site.width else WhyUnknown.NO_RULE
         )
+    if any((each or 0) % site.width for each in addresses):  # this would fault, so a value must be wrong
+        return Request(site, len(warps), len(warps), len(warps), None, WhyUnknown.GUESSES)
     rule = Rule.SHARED_STORE if site.is_combined else site.rule
     costs = [(*cost(rule, each, site.width), each) for each in warps]
     actual, ideal = sum(each[0] for each in costs), sum(each[1] for each in costs)

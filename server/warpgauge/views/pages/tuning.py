@@ -22,6 +22,10 @@ _NOT_SPEED = "Higher occupancy is not higher speed: a cap that spills is often s
 def option_label(option: MeasuredOption, launches: Sequence[Launch]) -> str:
     """Such as "64 regs, 50% @256, spills 236 B"."""
     kernel = option.instances[0]
+    if option.proposal.conflicts:
+        old, new = (operating_point(each, launches) for each in (option.proposal.instances[0], kernel))
+        occupancy = f"occupancy stays {new}" if old == new else f"occupancy {old} → {new}"
+        return f"no conflict, shared {size(kernel.static_shared_bytes)}, {occupancy}"
     spills = f"spills {size(kernel.spill_store_bytes)}" if kernel.spill_store_bytes else "no spills"
     label = f"{kernel.registers} regs, {operating_point(kernel, launches)}, {spills}"
     if (

@@ -1,0 +1,56 @@
+"""What the findings about sectors and about banks have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from warpgauge.checks.check import Check, Subject
+from warpgauge.checks.places import code_location
+from warpgauge.model import Access, AccessPattern, Finding, MemorySpace, Related, Report, WarpSample
+from warpgauge.model.accesses import neighbouring
+
+
+def groups_that_matter(report: Report, arch: str | None, space: MemorySpace) -> list[list[Access]]:
+    """Each begins with the access that wastes most, or the first of those that waste the same."""
+    chosen = (
+        each for each in report.accesses or () if each.matters and (each.arch, each.space) == (arch, space)
+    )
+    return [sorted(group, key=lambda each: -round(each.waste_share, 2)) for group in neighbouring(chosen)]
+
+
+def access_findings(
+    check: Check, subject: Subject, space: MemorySpace, words: Callable[[Sequence[Access], WarpSample], str]
+) -> Iterator[Finding]:
+    kernels = {each.mangled_name: each for each in subject.kernels}
+    for group in groups_that_matter(subject.report, subject.compilation.arch, space):
+        worst, *others = group
+        if worst.sample:
+            text = subject.text_of(worst.location.path)
+            related = (
+                Related(code_location(each.location, text), f"this {each.operation} costs {times(each)}")
+                for each in others
+            )
+            message = f"{words(group, worst.sample)} Assumed: {'; '.join(worst.assumes)}."
+            yield check.finding(
+                code_location(worst.location, text), message, kernels[worst.mangled_name], related
+            )
+
+
+def times(access: Access) -> str:
+    return f"{round(access.ratio or 0, 1):g}×"
+
+
+def waste(group: Sequence[Access], unit: str) -> str:
+    together = "" if len(group) == 1 else f"With {len(group) - 1} more beside it, "
+    share = sum(each.waste_share for each in group)
+    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of {group[0].kernel}."
+
+
+def pattern(sample: WarpSample) -> str:
+    if sample.pattern == AccessPattern.SAME:
+        return "all lanes have one address"
+    if sample.pattern == AccessPattern.IRREGULAR or sample.stride is None:
+        return "the lanes of a warp are scattered"
+    if sample.pattern == AccessPattern.ROWS and abs(sample.stride) <= sample.width:
+        return f"a warp is split into runs of {sample.run} lanes, {abs(sample.row_stride or 0):,} bytes apart"
+    return f"neighbouring lanes are {abs(sample.stride):,} bytes apart"
