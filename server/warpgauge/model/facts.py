@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 
-from warpgauge.model import Location, PartialDim3
+from warpgauge.model import Access, Location, PartialDim3
 from warpgauge.model.expressions import Expression, Value
 from warpgauge.model.findings import SettingProblem
 from warpgauge.model.messages import Message
@@ -54,6 +54,8 @@ class TracedLaunch:
     is_literal: bool = True  # the compiler alone folds all the values that are known
     callers: Callers = Callers.FOLLOWED
     names: tuple[tuple[Expression, str], ...] = ()  # the variables that held parts of its values
+    # The kernel's, where they are whole constants. They do not tell one launch of a site from another.
+    arguments: tuple[int | None, ...] = field(default=(), compare=False)
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -78,6 +80,7 @@ class LaunchCall:
     precedes_its_opt_in: bool = False
     shared_is_threads: bool = False  # its shared bytes are its number of threads, whatever that is
     grid_follows_gpu: bool = False  # its grid was computed from the number of SMs
+    arguments: tuple[int | None, ...] = field(default=(), compare=False)  # as in TracedLaunch
 
     @property
     def on_device(self) -> bool:
@@ -190,6 +193,11 @@ class DynamicSharedUse:
 
     reaches: Mapping[tuple[str, LaunchCall], SharedReach] = field(default_factory=dict)
     unused_by: frozenset[str] = frozenset()  # launched with some, and proved to have no use for it
+
+
+@dataclass(frozen=True)
+class Accesses:
+    accesses: tuple[Access, ...] = ()
 
 
 @dataclass(frozen=True)

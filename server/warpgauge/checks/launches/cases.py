@@ -64,6 +64,7 @@ class Case:
             traced.precedes_its_opt_in,
             shared_is_threads=not others and unwrapped(self.values[_SHARED]) == x,
             grid_follows_gpu=any(each.name == SM_COUNT for each in inputs_of(*traced.grid)),
+            arguments=traced.arguments,
         )
 
     @property
@@ -78,11 +79,15 @@ class Case:
         return replace(self, values=everything[:count], conditions=everything[count:])
 
 
-def cases_of(traced: TracedLaunch, device: Device, assumptions: Sequence[Assumption]) -> list[Case]:
+def cases_of(
+    traced: TracedLaunch, device: Device, assumptions: Sequence[Assumption], may_split: bool = True
+) -> list[Case]:
     """Without those that cannot occur on this device."""
     limit = _UNKNOWN if traced.shared_limit is None else traced.shared_limit
     whole = Case(traced, (*traced.values, limit), traced.conditions)
     whole = whole.given(_properties(whole, device))
+    if not may_split:
+        return [] if is_impossible(whole.conditions) else [whole]
     cases = []
     for assumed in _assuming(whole, assumptions):
         inputs = inputs_of(*assumed.values[1:])

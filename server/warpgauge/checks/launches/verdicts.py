@@ -24,6 +24,8 @@ from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.carveout import preferred_carveout
 from warpgauge.source.assumptions import Assumption
 
+_MOST_EXTRA_CASES = 1000  # for a file; after that, a choice of values counts as unknown
+
 
 @dataclass(frozen=True)
 class RefusedLaunch:
@@ -75,8 +77,11 @@ class LaunchJudge:
 
     def verdicts(self) -> LaunchVerdicts:
         by_site: dict[tuple[Location, int], list[_Judged]] = {}
+        extra_cases = 0
         for traced in sorted(self.calls.launches, key=lambda each: (not each.is_in_root, each.root)):
-            by_site.setdefault((traced.location, traced.ordinal), []).extend(self._judged(traced))
+            judged = list(self._judged(traced, may_split=extra_cases < _MOST_EXTRA_CASES))
+            by_site.setdefault((traced.location, traced.ordinal), []).extend(judged)
+            extra_cases += max(len(judged) - 1, 0)
         launches, refused, accepted = [], [], []
         for site in by_site.values():
             for each in site:
@@ -95,7 +100,7 @@ class LaunchJudge:
             tuple(_merged(launches)), tuple(dict.fromkeys(refused)), tuple(dict.fromkeys(accepted))
         )
 
-    def _judged(self, traced: TracedLaunch) -> Iterator[_Judged]:
+    def _judged(self, traced: TracedLaunch, may_split: bool) -> Iterator[_Judged]:
         kernel, has_escaped = (
             self.instances.launched(traced.callees),
             not self.calls.escaped.isdisjoint(traced.callees),
@@ -105,7 +110,7 @@ class LaunchJudge:
             for each in self.calls.attributes
             if each.kernel in traced.callees or (has_escaped and not each.kernel)
         ]
-        for case in cases_of(traced, self.device, self.assumptions_for(traced, kernel)):
+        for case in cases_of(traced, self.device, self.assumptions_for(traced, kernel), may_split):
             call = case.call
             if kernel and kernel.bounds.required_block:
                 call = replace(call, block=kernel.bounds.required_block, grid=UNKNOWN_DIM3)
