@@ -39,7 +39,9 @@ def _launches(sighting: Sighting, site: Site, trace: Trace, tracer: Tracer) -> I
     pointers = [each.function for each in sighting.called] if values[2] == 0 else values[2:3]
     arguments = tuple(constant_of(each) for call in sighting.called[-1:] for each in call.arguments)
     parts = {part for each in (*values[3:10], *state.conditions) for part in parts_of(each)}
-    names = tuple((part, tracer.names[part]) for part in sorted(parts & tracer.names.keys(), key=hash))
+    names = tuple(
+        (part, tracer.storage.names[part]) for part in sorted(parts & tracer.storage.names.keys(), key=hash)
+    )
     is_literal = all(
         number(operand) is not None
         or (isinstance(value, Expression) and value.constant is None and value.op != "?")

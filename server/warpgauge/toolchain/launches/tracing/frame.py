@@ -35,7 +35,7 @@ def number(operand: str) -> int | None:
 
 class Frame:
     def __init__(self, function: HostFunction, storage: Storage, symbols: frozenset[str]) -> None:
-        self.function, self.storage, self._symbols = function, storage, symbols
+        self.function, self.storage, self.symbols = function, storage, symbols
         self.registers: dict[str, Value] = {}
         self.arguments: dict[str, Value] = {}  # by the parameter's plain name
         self.owners: dict[str, str] = {}
@@ -72,7 +72,7 @@ class Frame:
             return self.registers.setdefault(
                 operand, self.storage.fresh(Source.COMPUTED, name) if first is None else first
             )
-        if (symbol := operand.partition("@")[0].lstrip("*")) in self._symbols:
+        if (symbol := operand.partition("@")[0].lstrip("*")) in self.symbols:
             return Address(symbol)
         if _REAL.fullmatch(operand):
             return int(float(operand))  # it only ever becomes an argument of an unknown value

@@ -36,6 +36,7 @@ class Storage:
     def __init__(self, program_globals: Globals) -> None:
         self.globals, self._serials = program_globals, count()
         self.variables: dict[str, Variable] = {}  # the local ones, by owner
+        self.names: dict[Expression, str] = {}  # the user's variables that held a value
         self.constants: dict[str, dict[Key, Cell]] = {}
         self._first: dict[str, Contents] = {}
         self.written: set[str] = set()  # the owners, on any path of this run

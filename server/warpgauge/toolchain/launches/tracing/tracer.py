@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -10,27 +10,23 @@ from warpgauge.model.expressions import (
     Expression,
     Source,
     Value,
-    all_of,
-    any_of,
     compared,
-    inputs_of,
     negated,
-    unwrapped,
 )
 from warpgauge.toolchain.launches.gimple.flow import Flow, Loop, is_register
-from warpgauge.toolchain.launches.gimple.functions import BasicBlock, HostFunction, Statement
+from warpgauge.toolchain.launches.gimple.functions import HostFunction, Statement
 from warpgauge.toolchain.launches.gimple.program import HostProgram
 from warpgauge.toolchain.launches.host_markers import DONE, LAUNCH
 from warpgauge.toolchain.launches.tracing import library
-from warpgauge.toolchain.launches.tracing.arithmetic import computed, condition, parsed
+from warpgauge.toolchain.launches.tracing.branches import branches
 from warpgauge.toolchain.launches.tracing.frame import Frame
 from warpgauge.toolchain.launches.tracing.loops import Exits, LoopRunner, Turn, gap
 from warpgauge.toolchain.launches.tracing.memory import Address
 from warpgauge.toolchain.launches.tracing.state import Call, Edge, State
+from warpgauge.toolchain.launches.tracing.statements import assign, execute, passed, returned
 from warpgauge.toolchain.launches.tracing.storage import Storage
 
 _RETURN = -1  # the block that a return leads to
-_TEMPORARIES = ("iftmp", "retval", "SR", "D")
 _DEEPEST_CALL = 14
 # A function that leads to no launch or query is followed if it is this short, in characters of the dump.
 _LONGEST_HELPER, _LONGEST_STANDARD_HELPER = 12_000, 2_500
@@ -61,7 +57,6 @@ class Tracer:
     steps_left: int = 0
     is_thorough: bool = True  # else no call is followed and no loop unrolled
     sightings: list[Sighting] = field(default_factory=list)
-    names: dict[Expression, str] = field(default_factory=dict)  # the user's variables that held a value
     entered: set[str] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)  # called, and leading to a launch, but not followed
     _callers: tuple[str, ...] = ()
@@ -135,16 +130,10 @@ class Tracer:
                     gaps[current] = gap(frame, edge.state, block.condition)
             for target, edges in leaving.items():
                 (waiting if target in inside else turn.exits).setdefault(target, []).extend(edges)
-                for each in edges if loop and target not in inside else ():
-                    each.state.carried |= (
-                        {
-                            name: frame.value(each.state, name)
-                            for name in loop.used_after
-                            if name in frame.registers
-                        }
-                        if loop
-                        else {}
-                    )
+                if loop and target not in inside:
+                    set_inside = loop.used_after & frame.registers.keys()
+                    for each in edges:
+                        each.state.carried |= {name: frame.value(each.state, name) for name in set_inside}
         if loop and loop.header in waiting:
             turn.again = self.storage.merged(waiting[loop.header])
         return turn
@@ -179,7 +168,7 @@ class Tracer:
         if self.steps_left < 0:
             raise TooLong
         for name, value in edge.values.items():
-            self._assign(frame, state, name, value)
+            assign(frame, state, name, value)
         ways: list[tuple[int, State]] = []
         if self._flows[frame.function.name].follows_exceptions and block.handlers:
             throws = compared("!=", self.storage.fresh(Source.STATUS), 0)
@@ -187,15 +176,15 @@ class Tracer:
             state = state.copy(negated(throws))
         for statement in block.statements:
             if not statement.callee:
-                self._execute(frame, state, statement)
+                execute(frame, state, statement)
             elif after := self._call(frame, state, statement):
                 state = after
             else:
                 break
         else:
             if block.returned is not None:
-                return {_RETURN: [Edge(state, self._returned(frame, state, block.returned, result))]}
-            ways += self._branches(frame, state, block)
+                return {_RETURN: [Edge(state, returned(frame, state, block.returned, result))]}
+            ways += branches(frame, self._flows[frame.function.name], state, block)
         exits = Exits()
         for target, way in ways:
             phis = frame.function.blocks[target].phis if target in frame.function.blocks else {}
@@ -205,96 +194,10 @@ class Tracer:
             exits.setdefault(target, []).append(Edge(way, values))
         return exits
 
-    def _returned(self, frame: Frame, state: State, operand: str, result: Value | None) -> dict[str, Value]:
-        if result is not None and (operand == "<retval>" or frame.is_struct(operand)):
-            self.storage.copy(state, result, frame.place(state, operand))
-            return {}
-        return {"": frame.value(state, operand)} if operand else {}
-
-    def _branches(self, frame: Frame, state: State, block: BasicBlock) -> Iterator[tuple[int, State]]:
-        if not block.condition or len(block.successors) < 2:
-            yield from ((each, state) for each in block.successors[:1])
-            return
-        if block.cases:
-            value, tests = frame.value(state, block.condition), dict[int, list[Value]]()
-            for case in block.cases:
-                between = [compared(">=", value, case.low), compared("<=", value, case.high)]
-                test = compared("==", value, case.low) if case.low == case.high else all_of(between)
-                tests.setdefault(case.target, []).append(test)
-            chosen = [
-                (target, any_of(each)) for target, each in tests.items() if target != block.successors[0]
-            ]
-            default = block.successors[0]
-        else:
-            chosen, default = (
-                [(block.successors[0], condition(frame, state, block.condition))],
-                block.successors[1],
-            )
-            if (survivor := self._after_error_check(frame, block, chosen[0][1])) is not None:
-                yield survivor, state
-                return
-        for target, test in chosen:
-            if not state.excludes(test):
-                yield target, state.copy(test)
-            if state.excludes(negated(test)):
-                return
-            state = state.copy(negated(test))
-        yield default, state
-
-    def _after_error_check(self, frame: Frame, block: BasicBlock, test: Value) -> int | None:
-        """A check that ends the program when a CUDA call fails says nothing about the launches after it."""
-        sources = {each.source for each in inputs_of(test)}
-        going_on = [each for each in block.successors if each in self._flows[frame.function.name].going_on]
-        return (
-            going_on[0]
-            if sources and sources <= {Source.STATUS, Source.OPT_IN} and len(going_on) == 1
-            else None
-        )
-
-    def _assign(self, frame: Frame, state: State, target: str, value: Value) -> None:
-        if not is_register(target):
-            self.storage.store(state, frame.place(state, target), value, frame.size_at(target))
-            name = target.partition("@")[0] if target in frame.function.variables else ""
-        else:
-            if frame.function.type_of(target).is_bool:
-                value = compared("!=", value, 0)
-            frame.registers[target], name = value, target.rpartition("_")[0]
-            state.carried.pop(target, None)
-        # GCC calls a copy of `rows` rows.4.
-        name, held = name.partition(".")[0], unwrapped(value)
-        if (
-            name.isidentifier()
-            and name not in _TEMPORARIES
-            and not isinstance(held, int)
-            and held.constant is None
-        ):
-            self.names.setdefault(held, name)
-
-    def _execute(self, frame: Frame, state: State, statement: Statement) -> None:
-        target, text = statement.target, statement.value
-        if is_register(target):
-            self._assign(frame, state, target, computed(frame, state, text, frame.function.type_of(target)))
-        elif text == "{}":
-            is_whole = frame.is_struct(target)
-            self.storage.copy(state, frame.place(state, target), None if is_whole else 0)
-        elif is_register(text) and target not in frame.function.variables:
-            size = frame.function.type_of(text).size
-            self.storage.store(state, frame.place(state, target), frame.value(state, text), size)
-        elif _is_scalar(text) or text.partition("@")[0] in self.program.symbols:
-            self._assign(frame, state, target, frame.value(state, text))
-        else:
-            source = frame.place(state, text) if parsed(text)[0] == "" else 0
-            self.storage.copy(state, frame.place(state, target), source)
-
     def _call(self, frame: Frame, state: State, statement: Statement) -> State | None:
         """None if the call never returns."""
         name, target = statement.callee, statement.target
-        arguments = [
-            frame.value(state, each)
-            if _is_scalar(each) or each.partition("@")[0] in self.program.symbols
-            else frame.place(state, each)
-            for each in statement.arguments
-        ]
+        arguments = [passed(frame, state, each) for each in statement.arguments]
         pointer = frame.value(state, name) if is_register(name) else Address(name)
         name = pointer.name if isinstance(pointer, Address) and pointer.name[0] != "*" else "_Zunknown"
         if name == LAUNCH:
@@ -336,9 +239,7 @@ class Tracer:
             if target and not is_register(target):
                 self.storage.copy(state, frame.place(state, target), 0)
         if is_register(target):
-            self._assign(
-                frame, state, target, self.storage.fresh(Source.COMPUTED) if value is None else value
-            )
+            assign(frame, state, target, self.storage.fresh(Source.COMPUTED) if value is None else value)
         return state
 
     def _is_followed(self, name: str, has_result: bool, arguments: Sequence[Value]) -> bool:
@@ -361,7 +262,3 @@ class Tracer:
             f"loop depth {2 if may_tell else 1}" not in function.text and len(function.text) <= longest
         )
         return len(self._callers) < _DEEPEST_CALL and (matters or is_simple)
-
-
-def _is_scalar(operand: str) -> bool:
-    return is_register(operand) or operand[:1] in '&"-0123456789'
