@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import warpgauge
-from programs import PROGRAMS, ring
+from programs import PROGRAMS, ring, write
 from warpgauge.toolchain.discovery import find_nvcc
 
 SIZED = ring(cells="CELLS")
@@ -42,3 +42,10 @@ def build_with(folder, flags, *files):
         for each in files or ["k.cu"]
     ]
     (folder / "compile_commands.json").write_text(json.dumps(entries))
+
+
+def commit(folder, files):
+    write(folder, files)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "files"]):
+        subprocess.run([*git, *words], check=True)

@@ -1,9 +1,8 @@
-import subprocess
-
 import pytest
 
 from markers import CASES
 from programs import SCALE, ring, write
+from projects import commit
 
 GATE = (CASES / "gate" / "slowdowns.cu").read_text()
 CHECK = ("check", ".", "--arch", "sm_90", "--against", "HEAD")
@@ -12,13 +11,6 @@ COPY = """__global__ void copy(float* out, const float* in) {
 }
 """
 LAUNCH = "void run(float* p) { copy<<<1, 256>>>(p, p); }\n"
-
-
-def commit(folder, files):
-    write(folder, files)
-    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "files"]):
-        subprocess.run([*git, *words], check=True)
 
 
 def differences(result):

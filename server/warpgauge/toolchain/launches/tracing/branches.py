@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from warpgauge.model.expressions import Source, Value, all_of, any_of, negated
+from warpgauge.model.expressions import Source, Value, all_of, any_of, compared, inputs_of, negated
 from warpgauge.toolchain.launches.gimple.flow import Flow
+from warpgauge.toolchain.launches.gimple.functions import BasicBlock
 from warpgauge.toolchain.launches.tracing.arithmetic import condition
+from warpgauge.toolchain.launches.tracing.frame import Frame
 from warpgauge.toolchain.launches.tracing.state import State
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from warpgauge.model.expressions import Value, unwrapped
+from warpgauge.model.expressions import Value, compared, unwrapped
 from warpgauge.toolchain.launches.gimple.flow import is_register
 from warpgauge.toolchain.launches.gimple.functions import Statement
 from warpgauge.toolchain.launches.tracing.arithmetic import computed, parsed
+from warpgauge.toolchain.launches.tracing.frame import Frame
 from warpgauge.toolchain.launches.tracing.state import State
 
 _TEMPORARIES = ("iftmp", "retval", "SR", "D")
