@@ -18,6 +18,7 @@ __global__ void scale(float* out, float factor) {
     out[blockIdx.x * blockDim.x + threadIdx.x] *= factor;
 }
 """
+STRIDED = "// warpgauge: ignore[uncoalesced-access]"  # for kernels that are about something else
 
 
 def ring(name="ring", cells="40", attribute=""):
@@ -26,14 +27,14 @@ def ring(name="ring", cells="40", attribute=""):
 __global__ void {attribute}{" " if attribute else ""}{name}(float* cells, int steps) {{
     float v[{cells}];
 #pragma unroll
-    for (int i = 0; i < {cells}; ++i) v[i] = cells[threadIdx.x * {cells} + i];
+    for (int i = 0; i < {cells}; ++i) v[i] = cells[threadIdx.x * {cells} + i];  {STRIDED}
 #pragma unroll 1
     for (int s = 0; s < steps; ++s) {{
 #pragma unroll
         for (int i = 0; i < {cells}; ++i) v[i] = fmaf(v[i], 0.5f, v[(i + 1) % {cells}]);
     }}
 #pragma unroll
-    for (int i = 0; i < {cells}; ++i) cells[threadIdx.x * {cells} + i] = v[i];
+    for (int i = 0; i < {cells}; ++i) cells[threadIdx.x * {cells} + i] = v[i];  {STRIDED}
 }}
 """
 

@@ -45,6 +45,10 @@ FINDINGS = {
     "cmake_project/src/filter.cu sm_90 -DFILTER_TAPS=80 -Icmake_project/include": [
         (9, *FAILS, "at most 640")
     ],
+    "quiet_gemm.cu sm_90": [
+        (14, "bank-conflict", "information", "8× the wavefronts", "a_tile"),
+        (29, "uncoalesced-access", "information", "8× the sectors"),
+    ],
     "host_error.cu sm_90": [(11, "compile-error", "error", "cudaDeviceSynchronise")],
     "missing_header.cu sm_90": [(3, "compile-error", "error", "imagestore/writer.h")],
 }

@@ -83,7 +83,7 @@ class Access:
     actual: int = 0
     ideal: int = 0
     waste_share: float = 0.0  # actual less ideal, over all the kernel's sectors or wavefronts in this space
-    matters: bool = False  # it costs COSTLY_RATIO or more, and wastes REAL_SHARE with its neighbouring lines
+    matters: bool = False  # it costs COSTLY_RATIO or more, and wastes a real share, alone or with neighbours
     assumes: tuple[str, ...] = ()
     block: PartialDim3 = UNKNOWN_DIM3  # the shape that it was simulated with
     block_is_guessed: bool = False  # neither a launch, a required size nor `assume` gave the whole shape

@@ -50,7 +50,7 @@ __global__ void two_tiles(float* p) {
 }
 __global__ void points(float3* p) {
     extern __shared__ float3 near[];
-    near[threadIdx.x] = p[threadIdx.x];
+    near[threadIdx.x] = p[threadIdx.x];  // warpgauge: ignore[uncoalesced-access]
     __syncthreads();
     p[threadIdx.x] = near[threadIdx.x ^ 1];
 }

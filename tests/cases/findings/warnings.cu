@@ -12,7 +12,7 @@ __global__ void __launch_bounds__(128) product(float* out, uint64_t a, uint64_t 
     mma(d, a + 2, b + 2);
     asm volatile("wgmma.commit_group.sync.aligned;");
     asm volatile("wgmma.wait_group.sync.aligned 0;");
-    for (int i = 0; i < 4; ++i) out[threadIdx.x * 4 + i] = d[i];
+    for (int i = 0; i < 4; ++i) out[threadIdx.x * 4 + i] = d[i];  // warpgauge: ignore[uncoalesced-access]
 }
 __global__ void loops(float* p, int n) {
     int unused;

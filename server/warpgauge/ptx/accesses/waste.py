@@ -27,8 +27,9 @@ def with_shares(accesses: Sequence[Access], are_reliable: Sequence[bool]) -> lis
     mattering = set[Access]()
     for group in neighbouring(costly):
         waste = sum(each.actual - each.ideal for each in group)
-        least = max(REAL_SHARE * traffic[group[0].space], _LEAST_OF_BOTH_SPACES * sum(traffic.values()))
-        if waste >= least:
+        shares = [each.waste_share for each in group]
+        is_real = max(shares) >= REAL_SHARE or sum(shares) >= 2 * REAL_SHARE
+        if is_real and waste >= _LEAST_OF_BOTH_SPACES * sum(traffic.values()):
             # A line that runs once does not matter for standing beside a loop.
             mattering.update(each for each in group if (each.actual - each.ideal) * len(group) * 8 >= waste)
     return [replace(each, matters=each in mattering) for each in shared_out]
