@@ -1,7 +1,7 @@
 """Compares the predicted cost of accesses with Nsight Compute's counters. It needs no GPU.
 
 python benchmarks/accesses.py --counters OUT                            what access_counters.py measured
-python benchmarks/accesses.py --public CSV SGEMM_CUDA CUDA_SAMPLES      a table with one row for each access
+python benchmarks/accesses.py --public SGEMM_CUDA CUDA_SAMPLES          data/public_accesses.csv
 """
 
 from __future__ import annotations
@@ -83,7 +83,8 @@ def with_counters(folder: Path) -> Iterator[tuple[Row, float, Access | None]]:
                 yield from ((row, ratio, predicted.get(row)) for row, ratio in rows.items())
 
 
-def with_public(table: Path, sgemm: Path, samples: Path) -> Iterator[tuple[Row, float, Access | None]]:
+def with_public(sgemm: Path, samples: Path) -> Iterator[tuple[Row, float, Access | None]]:
+    table = Path(__file__).parent / "data" / "public_accesses.csv"
     transpose = samples / "Samples" / "6_Performance" / "transpose" / "transpose.cu"
     predicted = {
         (each.kernel.partition("<")[0], each.location.line, each.space.value, each.operation.value): each
@@ -120,6 +121,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     choice = parser.add_mutually_exclusive_group(required=True)
     choice.add_argument("--counters", type=Path)
-    choice.add_argument("--public", type=Path, nargs=3)
+    choice.add_argument("--public", type=Path, nargs=2)
     given = parser.parse_args()
     summarize(list(with_counters(given.counters) if given.counters else with_public(*given.public)))
