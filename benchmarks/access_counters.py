@@ -31,7 +31,7 @@ LLM_C = {
     "residual_forward": (range(1, 3), 1),
 }
 SAMPLES = """matrixMul scalarProd scan convolutionSeparable histogram fastWalshTransform sortingNetworks mergeSort
-    BlackScholes alignedTypes shfl_scan binomialOptions quasirandomGenerator""".split()
+    BlackScholes alignedTypes shfl_scan binomialOptions quasirandomGenerator""".split()  # noqa: SIM905
 NCU = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "--kernel-id", ":::1", "-f"]
 
 

@@ -47,7 +47,7 @@ FINDINGS = {
     ],
     "quiet_gemm.cu sm_90": [
         (14, "bank-conflict", "information", "8× the wavefronts", "a_tile"),
-        (29, "uncoalesced-access", "information", "8× the sectors"),
+        (29, "uncoalesced-access", "information", "This store takes 8× the sectors", "32 bytes apart"),
     ],
     "host_error.cu sm_90": [(11, "compile-error", "error", "cudaDeviceSynchronise")],
     "missing_header.cu sm_90": [(3, "compile-error", "error", "imagestore/writer.h")],

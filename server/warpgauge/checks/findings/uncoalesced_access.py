@@ -27,7 +27,7 @@ def _words(group: Sequence[Access], sample: WarpSample) -> str:
     if in_short_rows:
         fix = f"Let more neighbouring lanes share a row, so that each run fills {SECTOR_BYTES} bytes."
     elif 0 < stride <= 2 * SECTOR_BYTES and not access.stride_parameters:
-        fix = "Give neighbouring lanes neighbouring elements, keep each field in its own array, or use a vector type."
+        fix = "Give neighbouring lanes neighbouring elements, or each field its own array, or use vectors."
     else:
         fix = "Let threadIdx.x choose the last index, or go through a tile in shared memory."
     cost = f"{opening} {access.operation} takes {times(access)} the sectors that it needs"

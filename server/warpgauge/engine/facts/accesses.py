@@ -121,7 +121,8 @@ def _assumed(prediction: Prediction, sourced: Sourced, kernel: Kernel) -> Iterat
         return
     for index in prediction.parameters:
         if arguments[index] is not None:
-            yield f"{sourced.names[index]} is {arguments[index]}, from {sourced.arguments_from.get(index, 'its caller')}"
+            origin = sourced.arguments_from.get(index, "its caller")
+            yield f"{sourced.names[index]} is {arguments[index]}, from {origin}"
     if guessed := [sourced.names[index] for index in prediction.parameters if arguments[index] is None]:
         listed = " and ".join(filter(None, (", ".join(guessed[:-1]), guessed[-1])))
         yield f"{listed} {'are multiples' if guessed[1:] else 'is a multiple'} of 32"

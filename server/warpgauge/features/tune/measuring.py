@@ -21,13 +21,12 @@ from warpgauge.model import (
     Snapshot,
     WarpgaugeError,
 )
-from warpgauge.occupancy.architectures import WARP_SIZE, architecture
+from warpgauge.occupancy.architectures import SHARED_BYTES_WITHOUT_OPT_IN, WARP_SIZE, architecture
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import launches_of, working_size
 from warpgauge.source.edits.changes import applied
 
 OUTDATED = "the file has changed since this action was offered; ask for the actions again"
-_SHARED_WITHOUT_OPT_IN = 48 * 1024
 
 
 def measured_options(
@@ -137,7 +136,7 @@ def _outgrown_launch(
             )
             footprint = Footprint.of(after, launch.dynamic_shared_bytes or 0)
             fits = not launch.block or footprint.at(launch.block).blocks_per_sm
-            if old < new and (old <= _SHARED_WITHOUT_OPT_IN < new or not fits):
+            if old < new and (old <= SHARED_BYTES_WITHOUT_OPT_IN < new or not fits):
                 return f"the launch on line {launch.location.line} would have too much shared memory"
     return None
 

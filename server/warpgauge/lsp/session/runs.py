@@ -201,7 +201,7 @@ class Runs:
     def _not_renewed(self, document: Document, report: Report) -> list[Finding]:
         """The earlier findings that stay for now, so that they do not blink.
 
-        They are those of stages and architectures still to come and, while unsaved text does not compile, all.
+        They are those of later stages and architectures and, while unsaved text does not compile, all.
         """
         earlier = list(filter(is_about_kernels, document.findings.now(self._server.text_of)))
         if report.failed:

@@ -114,6 +114,8 @@ def _agreed(
         unknown = unknown or WhyUnknown.GUESSES
     if unknown:
         return Prediction(replace(access, unknown=unknown, actual=ideal))
+    if len({each.stride for each in samples if each}) == 1 and _is_strided(samples[0]) and trials[1:]:
+        striding = ()  # they move only its rows, and it is costly within a row
     arrays = {runner.array_at(each) for each in whole.addresses}
     array = _source_name(arrays.pop() or "") if len(arrays) == 1 else None
     access = replace(access, ratio=round(whole.actual / whole.ideal, 3), sample=_sample(whole), array=array)
@@ -142,6 +144,10 @@ def _striding(
         == 1
     ]
     return tuple(dict.fromkeys(each.parameter for each in in_step or guessed))
+
+
+def _is_strided(sample: WarpSample | None) -> bool:
+    return bool(sample and abs(sample.stride or 0) > sample.width)
 
 
 def _widest_gap(sample: WarpSample) -> int:

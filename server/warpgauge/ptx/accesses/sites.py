@@ -27,7 +27,7 @@ class Site:
     width: int | None
     is_certain: bool = True  # False for a generic address, which may lie in another space
     is_reliable: bool = True  # False where Nsight Compute's count follows no rule that we know
-    is_retried: bool = False  # an atomic that is a loop of compare-and-swap
+    is_retried: bool = False  # an atomic that is a loop of a load and a compare-and-swap
     is_combined: bool = False  # an atomic on one address, which ptxas leaves to one lane of the warp
 
 
@@ -68,7 +68,8 @@ def _site(step: Step, space: Space, line: Location | None, routine: Routine) -> 
         rule = Rule.SHARED_LOAD if name in ("ld", "ldu") else Rule.SHARED_STORE
         return replace(site, rule=rule, is_reliable=name != "cp")
     if any("f" in each for each in modifiers) or (step.width == 8 and {"cas", "exch"}.isdisjoint(modifiers)):
-        return replace(site, rule=Rule.SHARED_STORE, is_retried=True)
+        load = tuple((place, kind, AccessOperation.LOAD) for place, kind, _ in rows)
+        return replace(site, rows=rows + load, rule=Rule.SHARED_STORE, is_retried=True)
     counts = "add" in modifiers and step.operation.arguments[-1] == "1"  # lanes of one address are counted
     can_combine = {"cas", "exch", "inc", "dec"}.isdisjoint(modifiers)
     return replace(

@@ -82,8 +82,9 @@ def added(left: Value, right: Value, bits: int) -> Value:
         step = signed(right & mask, bits)
         if left.low + step >= 0 and left.high + step <= mask:
             return left.shifted(step)
-    elif isinstance(left, Varying) and isinstance(right, Varying) and left.high + right.high <= mask:
-        if left.is_known and right.is_known:
+    elif isinstance(left, Varying) and isinstance(right, Varying):
+        is_known = left.is_known and right.is_known
+        if is_known and left.high + right.high <= mask:
             return left.plus(right)
     return mapped(lambda a, b: (a + b) & mask, (left, right))
 

@@ -13,7 +13,7 @@ from warpgauge.ptx.simulation.addresses import frame_base
 from warpgauge.ptx.simulation.flow import END, BasicBlock, Unreadable
 from warpgauge.ptx.simulation.interface import Access, Scenario
 from warpgauge.ptx.simulation.machine import Frame, Machine, OutOfWork
-from warpgauge.ptx.simulation.program import Program, Routine
+from warpgauge.ptx.simulation.program import Program
 from warpgauge.ptx.simulation.sampling import LoopSampler
 from warpgauge.ptx.simulation.steps import Kind, Step
 from warpgauge.ptx.simulation.values import Lanes, Value, grouped
@@ -56,7 +56,7 @@ class _Run:
         self._ended: frozenset[int] = frozenset()  # lanes that have exited or trapped
         self._doubtful = False  # some lanes may have exited in a callee
         self._tried: set[BasicBlock] | None = None  # under an unknown condition: the others met since
-        self._parted_by: list[tuple[Routine, str]] = []  # the unknown conditions that it is under
+        self._has_known_lanes = True  # no unknown condition around it can part a warp
         self._sampler = LoopSampler(machine, scenario.repeat) if scenario.repeat else None
         self._nesting = 0
         self.followed_all_calls = True
@@ -85,7 +85,8 @@ class _Run:
                     break
             paths, undecided = self._paths(frame, block, lanes) if lanes else ([], ())
             if undecided:
-                self._try_each_path(frame, block, undecided)
+                others_wait = all(target == block.meeting for target, _ in paths)
+                self._try_each_path(frame, block, undecided, _is_uniform(frame, block.last, others_wait))
                 paths.append((block.meeting, undecided))
             if len(paths) > 1 and block.meeting != stop:
                 self.until(block.meeting, frame, paths)
@@ -106,23 +107,20 @@ class _Run:
             machine.compute(frame, step, running)
         elif running and step.kind == Kind.MEMORY:
             is_certain = self._tried is None and not self._doubtful
-            machine.access(frame, step, running, is_certain, self._has_known_lanes())
+            machine.access(frame, step, running, is_certain, self._has_known_lanes)
         elif running:
             self._call(frame, step, running)
         if undecided:
             if step.kind == Kind.MEMORY:
                 cells = machine.local.cells.copy()
-                is_uniform = step.guard not in frame.routine.divergent
-                machine.access(frame, step, undecided, False, is_uniform and self._has_known_lanes())
+                is_uniform = _is_uniform(frame, step, others_wait=not running)
+                machine.access(frame, step, undecided, False, is_uniform and self._has_known_lanes)
                 if cells != machine.local.cells:
                     machine.local.forget()
             elif step.kind == Kind.CALL:
                 self._skip_call(frame, step)
             for name in step.results:
                 machine.write(frame, name, None, undecided)
-
-    def _has_known_lanes(self) -> bool:
-        return not any(name in routine.divergent for routine, name in self._parted_by)
 
     def _paths(self, frame: Frame, block: BasicBlock, lanes: Lanes) -> tuple[list[tuple[int, Lanes]], Lanes]:
         """The lanes by the block that they go to, and those whose way is not known."""
@@ -142,23 +140,20 @@ class _Run:
                     paths.append((block.targets[number], some))
         return paths, undecided
 
-    def _try_each_path(self, frame: Frame, block: BasicBlock, lanes: Lanes) -> None:
+    def _try_each_path(self, frame: Frame, block: BasicBlock, lanes: Lanes, is_uniform: bool) -> None:
         machine, outer = self._machine, self._tried
         tried = set() if outer is None else outer
         if block not in tried and self._nesting < _DEEPEST_NESTING // 2:
             tried.add(block)
             before = frame.registers, machine.local.cells, self._ended
-            last = block.last
-            self._parted_by.append(
-                (frame.routine, str(last.inputs[0] if last.inputs else last.guard) if last else "")
-            )
+            had_known_lanes = self._has_known_lanes
+            self._has_known_lanes &= is_uniform
             for successor in set(block.successors) - {block.meeting}:
                 machine.spend(len(frame.registers) // 8)
                 frame.registers, machine.local.cells, self._tried = before[0].copy(), before[1].copy(), tried
                 self.until(block.meeting, frame, [(successor, lanes)])
                 frame.registers, machine.local.cells, self._ended = before
-            self._tried = outer
-            self._parted_by.pop()
+            self._tried, self._has_known_lanes = outer, had_known_lanes
         effects = frame.routine.effects_after(block)
         machine.spend(len(effects.results))
         for name in effects.results:
@@ -187,6 +182,26 @@ class _Run:
         self._machine.local.forget()
         self._doubtful |= self._program.may_exit(step)
         self.followed_all_calls &= step.operation.callee == "vprintf"
+
+
+def _is_uniform(frame: Frame, step: Step | None, others_wait: bool) -> bool:
+    """Whether the lanes of a warp whose way is not known all go the same way.
+
+    A condition such as `flag && lane < 8` parts a warp only by what is known.
+    """
+    if not step or (step.kind == Kind.BRANCH and step.inputs):
+        return False
+    divergent, waiting, seen = frame.routine.divergent, [step.guard], set[str]()
+    while waiting:
+        name = waiting.pop()
+        value = frame.read(name)
+        if name in seen or name not in divergent or isinstance(value, int) or (value and value.is_known):
+            continue
+        if not others_wait or name not in frame.routine.logic:
+            return False
+        seen.add(name)
+        waiting += frame.routine.logic[name]
+    return True
 
 
 def _call_lists(step: Step) -> tuple[list[str], list[str]]:

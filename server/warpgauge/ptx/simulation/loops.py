@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from warpgauge.ptx.simulation.flow import END, BasicBlock
 from warpgauge.ptx.simulation.steps import Kind, Step
 
-_STEPPING = ("add", "sub", "mov", "cvt")
+_STEPPING = ("add", "sub", "mad", "mov", "cvt")
 _LOGIC = ("and.pred", "or.pred", "not.pred", "mov.pred", "xor.pred")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,6 +72,17 @@ class Routine:
     def divergent(self) -> set[str]:
         """The registers that may differ between the lanes of a warp."""
         return divergent_registers(self.code, self.blocks, is_kernel=self._is_kernel)
+
+    @cached_property
+    def logic(self) -> dict[str, list[str]]:
+        """The predicates that are only ever made of other predicates, with those."""
+        steps = [step for block in self.blocks for step in block.steps if step.results]
+        writers = Counter(name for step in steps for name in step.results)
+        return {
+            step.results[0]: [each for each in step.inputs if isinstance(each, str)]
+            for step in steps
+            if step.operation.opcode.endswith(".pred") and step.compute and writers[step.results[0]] == 1
+        }
 
     def _drop_unneeded(self) -> None:
         steps = [step for block in self.blocks for step in block.all_steps]
