@@ -30,8 +30,8 @@ LLM_C = {
     "permute": ((1,), 1),
     "residual_forward": (range(1, 3), 1),
 }
-SAMPLES = """matrixMul scalarProd scan convolutionSeparable histogram fastWalshTransform sortingNetworks mergeSort
-    BlackScholes alignedTypes shfl_scan binomialOptions quasirandomGenerator""".split()  # noqa: SIM905
+SAMPLES = """matrixMul scalarProd scan convolutionSeparable histogram fastWalshTransform sortingNetworks
+    mergeSort BlackScholes alignedTypes shfl_scan binomialOptions quasirandomGenerator""".split()
 NCU = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "--kernel-id", ":::1", "-f"]
 
 

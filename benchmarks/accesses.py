@@ -112,9 +112,7 @@ def summarize(rows: list[tuple[Row, float, Access | None]]) -> None:
     )
     print(f"and {sum(ratio >= 1.8 for ratio in costly)} of those measure 1.8x or worse")
     flagged = [ratio for ratio, _, matters in answered if matters]
-    print(
-        f"{len(flagged)} are in findings, and {sum(ratio < 1.5 for ratio in flagged)} of those measure under 1.5x"
-    )
+    print(f"{len(flagged)} are in findings; {sum(ratio < 1.5 for ratio in flagged)} measure under 1.5x")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ __global__ void table_row(float* p, const int* row) { p[row[blockIdx.x] * 64 + t
 __global__ void loaded_step(float* p, const int* step) { p[*step * threadIdx.x] = 1; }
 __global__ void filtered(float* p, const float* q) { if (q[threadIdx.x] > 0) p[threadIdx.x * 8] = 1; }
 __global__ void scaled(float* p, float by) { if (by > 0) p[threadIdx.x * 8] = by; }
-__global__ void flagged(float* p, const float* flag, int n) { if (*flag > 0 & threadIdx.x < n) p[threadIdx.x * 8] = 1; }
+__global__ void flagged(float* p, int n) { if (*p > 0 & threadIdx.x < n) p[threadIdx.x * 8] = 1; }
 __global__ void pitched(float* p, int pitch) { extern __shared__ float s[]; *p = s[threadIdx.x * pitch]; }
 __global__ void last_block(float* p) { if (blockIdx.x == gridDim.x - 1) p[threadIdx.x * 4] = 1; }
 __global__ void odd_rows(float* p, int n) { p[blockIdx.x * n + threadIdx.x] = 1; }

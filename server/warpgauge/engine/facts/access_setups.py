@@ -10,7 +10,7 @@ from pathlib import PurePath
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.launches.verdicts import AcceptedLaunch
 from warpgauge.checks.places import signature_of
-from warpgauge.model import Dim3, Kernel, Location
+from warpgauge.model import Kernel, Location, PartialDim3
 from warpgauge.model.facts import LaunchForm
 from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.accesses.trials import Setup
@@ -81,7 +81,7 @@ def _assuming(known: Sourced, assumptions: Sequence[Assumption]) -> Iterator[Sou
         yield replace(known, setup=replace(known.setup, arguments=arguments), arguments_from=origins)
 
 
-def _whole(numbers: Sequence[int]) -> Dim3:
+def _whole(numbers: Sequence[int]) -> PartialDim3:
     x, y, z = (*numbers, 1, 1)[:3]
     return x, y, z
 
