@@ -16,12 +16,10 @@ def test_in_neovim(machine):
         screen.wait_for(r"threadIdx.y\]; +load 32-way conflict · store 8× sectors$")
         screen.type("6G^K")
         screen.wait_for(r"sector +0 +1 +2")
-        open("/tmp/nv1.txt", "w").write(screen.screen())
         screen.command("1 | Warpgauge diff")
         screen.wait_for("The code is the same")
         screen.command("wincmd t | %s/\\[32]\\[32]/[32][33]/")
         screen.wait_for("shared 4 KiB → ")
-        open("/tmp/nv2.txt", "w").write(screen.screen())
 
 
 def test_in_vscode(machine):
@@ -31,14 +29,9 @@ def test_in_vscode(machine):
         expect(editor.line("out[x")).to_contain_text("load 32-way conflict · store 8× sectors")
         hover = editor.hover("] = in[", "in")
         expect(hover.locator("img")).to_have_count(2)
-        editor.page.screenshot(path="/tmp/vs1.png")
-        editor.page.keyboard.press("Escape")
-        editor.hover("out[x", "out").locator("img").first.wait_for()
-        editor.page.screenshot(path="/tmp/vs2.png")
         editor.page.keyboard.press("Escape")
         editor.replace_line("__shared__", "__shared__ float tile[32][33];")
         editor.run("Compare Machine Code")
         editor.page.locator(".quick-input-message", has_text="Commit to compare").wait_for()
         editor.page.keyboard.press("Enter")
         expect(editor.line("Renamed registers")).to_be_visible()
-        editor.page.screenshot(path="/tmp/vs3.png")
