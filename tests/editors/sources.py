@@ -18,14 +18,14 @@ __global__ void __launch_bounds__(1024) ring(float *cells, int steps) {{
     float *mine = cells + threadIdx.x * kCells;
     float v[kCells];
 #pragma unroll
-    for (int i = 0; i < kCells; ++i) v[i] = mine[i];
+    for (int i = 0; i < kCells; ++i) v[i] = mine[i];  // warpgauge: ignore[uncoalesced-access]
 #pragma unroll 1
     for (int s = 0; s < steps; ++s) {{
 #pragma unroll
         for (int i = 0; i < kCells; ++i) v[i] = v[i] * 0.5f + v[(i + 1) % kCells];
     }}
 #pragma unroll
-    for (int i = 0; i < kCells; ++i) mine[i] = v[i];
+    for (int i = 0; i < kCells; ++i) mine[i] = v[i];  // warpgauge: ignore[uncoalesced-access]
 }}
 
 __device__ float twice(float amount) {{ return 2 * amount; }}

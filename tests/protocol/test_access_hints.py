@@ -26,6 +26,8 @@ async def test_hints_follow_edits_and_the_setting(start, tmp_path):
     assert all("bank-conflict" in codes for _, codes in editor.published)
     editor.change(uri, TEXT.replace("[32][32]", "[32][33]"))
     assert await in_the_kernel(editor, uri) == {6: "store 8× sectors"}
+    editor.change(uri, TEXT.replace("[threadIdx.y];", "[threadIdx.y];  // warpgauge: ignore[bank-conflict]"))
+    assert await in_the_kernel(editor, uri) == {6: "store 8× sectors"}
     editor.configure(**QUIET, access_hints="all")
     every = await in_the_kernel(editor, uri)
     assert (every[4], every[7]) == ("load 1× sectors · store no conflict", "load 1× sectors · store ?")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from warpgauge.checks.check import Check, Subject
-from warpgauge.checks.places import code_location
-from warpgauge.model import Access, AccessPattern, Finding, MemorySpace, Related, Report, WarpSample
+from warpgauge.checks.check import Check, Subject, TextOf
+from warpgauge.checks.places import brief_name, code_location
+from warpgauge.checks.policy import is_silenced
+from warpgauge.model import Access, AccessPattern, Code, Finding, MemorySpace, Related, Report, WarpSample
 from warpgauge.model.accesses import neighbouring
 
 
@@ -16,6 +18,25 @@ def groups_that_matter(report: Report, arch: str | None, space: MemorySpace) -> 
         each for each in report.accesses or () if each.matters and (each.arch, each.space) == (arch, space)
     )
     return [sorted(group, key=lambda each: -round(each.waste_share, 2)) for group in neighbouring(chosen)]
+
+
+def with_silenced_groups(report: Report, arch: str, text_of: TextOf) -> Report:
+    """An `ignore` comment on a finding's line also takes away the hints of its accesses."""
+    silenced = {
+        each
+        for space, code in (
+            (MemorySpace.GLOBAL, Code.UNCOALESCED_ACCESS),
+            (MemorySpace.SHARED, Code.BANK_CONFLICT),
+        )
+        for group in groups_that_matter(report, arch, space)
+        if is_silenced(code, group[0].location.line, text_of(group[0].location.path))
+        for each in group
+    }
+    accesses = (
+        replace(each, matters=False) if each.matters and each in silenced else each
+        for each in report.accesses or ()
+    )
+    return replace(report, accesses=tuple(accesses))
 
 
 def access_findings(
@@ -43,7 +64,7 @@ def times(access: Access) -> str:
 def waste(group: Sequence[Access], unit: str) -> str:
     together = "" if len(group) == 1 else f"With {len(group) - 1} more beside it, "
     share = sum(each.waste_share for each in group)
-    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of {group[0].kernel}."
+    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of {brief_name(group[0].kernel)}."
 
 
 def pattern(sample: WarpSample) -> str:

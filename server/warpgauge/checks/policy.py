@@ -37,7 +37,9 @@ def shown(
     kept: dict[tuple[Code, object, str | None], Finding] = {}
     for finding in ordered:
         level = severities.get(finding.code, finding.severity)
-        if level != "off" and not _is_silenced(finding, text_of(finding.location.path)):
+        if level != "off" and not is_silenced(
+            finding.code, finding.location.line, text_of(finding.location.path)
+        ):
             message = None if checks()[finding.code].one_per_place else finding.message
             kept.setdefault(
                 (finding.code, place_of(finding), message), replace(finding, severity=Severity(level))
@@ -51,14 +53,13 @@ def shown(
     return tuple(sorted(kept.values(), key=lambda f: (f.location.path, f.location.line, f.location.column)))
 
 
-def _is_silenced(finding: Finding, text: str) -> bool:
+def is_silenced(code: Code, line: int, text: str) -> bool:
     if "warpgauge:" not in text:
         return False
-    line = finding.location.line
     signature = signature_at(text, line)
     first = Lines(text).line_of(signature.span.start) if signature else line
-    codes = {code for each in range(first, line + 1) for code in _ignored(text).get(each, ())}
-    return finding.code in codes or "" in codes
+    codes = {named for each in range(first, line + 1) for named in _ignored(text).get(each, ())}
+    return code in codes or "" in codes
 
 
 @lru_cache(maxsize=16)

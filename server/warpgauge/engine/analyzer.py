@@ -14,6 +14,7 @@ from warpgauge.base.jobs import Job, Priority
 from warpgauge.base.parallel import in_parallel
 from warpgauge.base.paths import canonical
 from warpgauge.base.scratch import sweep_abandoned
+from warpgauge.checks.access_words import with_silenced_groups
 from warpgauge.checks.check import Phase, Subject
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.engine.analysis import Analysis
@@ -190,9 +191,9 @@ def _explained(analysis: Analysis, facts: Facts) -> Analysis:
 
 def _with_accesses(analysis: Analysis, facts: Facts) -> Analysis:
     accesses = (*(analysis.report.accesses or ()), *facts.get(Accesses).accesses)
-    return _checked(
-        replace(analysis, report=replace(analysis.report, accesses=accesses)), Phase.PREDICTED, facts
-    )
+    arch = analysis.artifacts[-1].compilation.arch
+    report = with_silenced_groups(replace(analysis.report, accesses=accesses), arch, cache(analysis.text_of))
+    return _checked(replace(analysis, report=report), Phase.PREDICTED, facts)
 
 
 def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) -> Analysis:
