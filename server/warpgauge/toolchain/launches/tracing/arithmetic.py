@@ -56,7 +56,7 @@ def computed(frame: Frame, state: State, text: str, result: Type) -> Value:
     if op == "?":
         return choice(condition(frame, state, operands[0]), *(frame.value(state, x) for x in operands[1:]))
     values, types = [frame.value(state, x) for x in operands], [frame.function.type_of(x) for x in operands]
-    is_real = any("e+" in each or "e-" in each for each in operands if each[0] in "-0123456789")
+    is_real = any("e+" in each or "e-" in each for each in operands if each[:1] in "-0123456789")
     is_whole = not is_real and not result.is_float and not any(each.is_float for each in types)
     found = _whole(op, values, types, operands, result) if is_whole else None
     spelling = [each for each in operands if each[:1] in "-0123456789"] if values else text

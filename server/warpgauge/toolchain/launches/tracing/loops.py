@@ -131,7 +131,7 @@ class LoopRunner:
     def _tested(self, state: State) -> list[Value]:
         """The values from outside that the loop's conditions compare with."""
         operands = {each for text in self.loop.tested for each in parsed(text)[1:]} - self.loop.assigned
-        return [self.frame.value(state, each) for each in sorted(operands) if each[0] != "&"]
+        return [self.frame.value(state, each) for each in sorted(operands) if each[:1] != "&"]
 
     def _step(self, name: str) -> int | None:
         """What each turn adds to a variable, if that is all that it does."""
