@@ -14,7 +14,8 @@ _RANGE_REDUCTION = "0d3BF921FB54442D19"
 _DOUBLE_ARITHMETIC = re.compile(r"\b(?:add|sub|mul|fma|mad|div|rcp|r?sqrt|min|max)[.a-z]*\.f64\b[^;]*")
 _LOAD = re.compile(r"\bld(?:u?\.global[\w.:]*?|(?:\.volatile)?)(?:\.v(\d))?\.[bsuf](\d{1,3})\s")
 _WIDENING = re.compile(r"cvt[.a-z]*\.f64\.(?:f32|f16|[su]32|[su]16)")
-_DOUBLE_DATA = re.compile(r"\b(?:st|atom|red|ld)\.(?:global|shared)(?!\.nc)[\w.:]*\.f64\b")
+_DOUBLE_DATA = re.compile(r"\b(?:st|atom|red|ld)\.(?:global|shared|const)(?!\.nc)[\w.:]*\.f64\b")
+_SINGLE = re.compile(r"\.(?:f32|b?f16)")
 
 
 def traits_of(module: Module, kernel: Function) -> CodeTraits:
@@ -29,8 +30,12 @@ def traits_of(module: Module, kernel: Function) -> CodeTraits:
     )
 
 
-def has_double_data(module: Module, kernel: Function) -> bool:
-    return any(_DOUBLE_DATA.search(each.body) for each in module.with_callees(kernel))
+def has_single_data(module: Module, kernel: Function) -> bool:
+    """Whether it has floats, and takes, loads and stores no double."""
+    bodies = [each.body for each in module.with_callees(kernel)]
+    member = re.compile(rf"ld\.param[\w.:]*\.f64\b[^;]*\[{re.escape(kernel.name)}_param_")
+    has_doubles = member.search(kernel.body) or any(map(_DOUBLE_DATA.search, bodies))
+    return not has_doubles and any(map(_SINGLE.search, bodies))
 
 
 def widenings(module: Module, kernel: Function) -> Iterator[tuple[Location, ...]]:

@@ -1,3 +1,5 @@
+import pytest
+
 from markers import CASES
 from programs import write
 from projects import analyze
@@ -20,3 +22,43 @@ def test_the_fixes_leave_no_double(tmp_path):
 
 def test_a_gpu_with_fast_doubles_gets_none(tmp_path):
     assert not analyze(write(tmp_path, {"k.cu": SOURCE}), "sm_90").diagnostics
+
+
+MEANT = """#include <cstdio>
+#include "k.h"
+struct Weights { double w; };
+__constant__ double table[4];
+__global__ void member(float* y, Weights p) { y[0] = 0.3 * y[0] * p.w; }
+__global__ void constant(float* y) { y[0] = 0.3 * y[0] * table[1]; }
+__global__ void alias(float* y) { wide sum = 0; for (int i = 0; i < 9; ++i) sum += 0.3 * y[i]; y[0] = sum; }
+__global__ void printed(float* y) { printf("%f", 100.1 * y[0]); }
+__global__ void tiny(float* y) { y[0] = y[0] * 1e-60 * y[1] * 1e70; }
+__global__ void integers(int* y) { y[0] = ceil(y[0] / 3.0); }
+__global__ void either(real* y) { y[0] = 0.3 * y[0]; }
+__global__ void from_header(float* y) { y[0] = sqrt(y[0]) * TAU; }
+__global__ void calls(float* y) { y[0] = sqrt(y[0]) + pow(y[1], 3) + pow(y[2], 5); }
+template <class T> __global__ void both(T* y) { y[0] = 0.3 * y[0]; }
+template __global__ void both(float*);
+template __global__ void both(double*);
+"""
+HEADER = """#define TAU 6.283
+using wide = double;
+#ifdef PRECISE
+typedef double real;
+#else
+typedef float real;
+#endif
+"""
+
+
+@pytest.mark.parametrize("arch", ["sm_86", "sm_120"])
+def test_doubles_that_are_meant_get_none_and_the_true_cause_is_named(tmp_path, arch):
+    write(tmp_path, {"k.cu": MEANT, "k.h": HEADER})
+    report = analyze(tmp_path / "k.cu", arch)
+    text_of = {str(tmp_path / "k.cu"): MEANT, str(tmp_path / "k.h"): HEADER}.__getitem__
+    found = {
+        each.location.line: [edit.text for fix in fixes_for(each, report, text_of) for edit in fix.edits]
+        for each in report.diagnostics
+        if each.code == "double-precision"
+    }
+    assert found == {11: ["0.3f"], 12: ["float(TAU)"], 13: ["powf", "powf"], 14: []}

@@ -6,7 +6,7 @@ from warpgauge.engine.artifact import Artifact
 from warpgauge.model import Location
 from warpgauge.model.facts import Widenings
 from warpgauge.occupancy.architectures import has_slow_doubles
-from warpgauge.ptx.traits import has_double_data, widenings
+from warpgauge.ptx.traits import has_single_data, widenings
 
 
 def widenings_in(artifact: Artifact) -> Widenings:
@@ -16,7 +16,7 @@ def widenings_in(artifact: Artifact) -> Widenings:
     for kernel in artifact.kernels:
         function = code.module.functions[kernel.mangled_name]
         has_doubles = kernel.traits and kernel.traits.double_instructions
-        if has_doubles and "double" not in kernel.signature and not has_double_data(code.module, function):
+        if has_doubles and "double" not in kernel.signature and has_single_data(code.module, function):
             own = (
                 next((p for p in each if p.path in code.files), None)
                 for each in widenings(code.module, function)
