@@ -9,7 +9,7 @@ from warpgauge.checks.check import Check, Subject, TextOf
 from warpgauge.checks.places import brief_name, code_location
 from warpgauge.checks.policy import is_silenced
 from warpgauge.model import Access, AccessPattern, Code, Finding, MemorySpace, Related, Report, WarpSample
-from warpgauge.model.accesses import neighbouring
+from warpgauge.model.accesses import neighbouring, ratio_text
 
 
 def groups_that_matter(report: Report, arch: str | None, space: MemorySpace) -> list[list[Access]]:
@@ -58,13 +58,14 @@ def access_findings(
 
 
 def times(access: Access) -> str:
-    return f"{round(access.ratio or 0, 1):g}×"
+    return f"{ratio_text(access.ratio or 0)}×"
 
 
 def waste(group: Sequence[Access], unit: str) -> str:
     together = "" if len(group) == 1 else f"With {len(group) - 1} more beside it, "
     share = sum(each.waste_share for each in group)
-    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of {brief_name(group[0].kernel)}."
+    kernel = brief_name(group[0].kernel)
+    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of {kernel}."
 
 
 def pattern(sample: WarpSample) -> str:

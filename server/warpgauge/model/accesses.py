@@ -111,3 +111,7 @@ def neighbouring(accesses: Iterable[Access]) -> list[list[Access]]:
 
 def _family(access: Access) -> tuple[str, ...]:
     return access.arch, access.mangled_name, access.space, access.location.path
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.1f}".removesuffix(".0")

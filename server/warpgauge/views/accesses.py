@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from warpgauge.model.accesses import Access, AccessPattern, MemorySpace, WarpSample
-
-
-def times(ratio: float) -> str:
-    return f"{ratio:.1f}".removesuffix(".0")
+from warpgauge.model.accesses import Access, AccessPattern, MemorySpace, WarpSample, ratio_text
 
 
 def cost(access: Access) -> str:
     if access.ratio is None:
         return "?"
     if access.space == MemorySpace.GLOBAL:
-        return f"{times(access.ratio)}× sectors"
-    return "no conflict" if times(access.ratio) == "1" else f"{times(access.ratio)}-way conflict"
+        return f"{ratio_text(access.ratio)}× sectors"
+    return "no conflict" if ratio_text(access.ratio) == "1" else f"{ratio_text(access.ratio)}-way conflict"
 
 
 def unit(access: Access) -> str:

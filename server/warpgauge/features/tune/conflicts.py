@@ -8,6 +8,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.access_setups import Sourced
 from warpgauge.engine.facts.accesses import Predictor
 from warpgauge.model import Access, Kernel, MeasuredOption, MemorySpace
+from warpgauge.model.accesses import ratio_text
 from warpgauge.ptx.accesses.trials import Setup
 
 _GONE_BELOW = 1.5
@@ -33,5 +34,5 @@ def conflict_left(
             return f"{where} would be misaligned, or its cost unknown"
         is_worse = each.matters and (each.ratio or 0) > ((old and old.ratio) or 1)
         if is_worse or (row in targets and (each.ratio or 0) >= _GONE_BELOW):
-            return f"{where} would take {each.ratio:.3g}× the wavefronts that it needs"
+            return f"{where} would take {ratio_text(each.ratio)}× the wavefronts that it needs"
     return None
