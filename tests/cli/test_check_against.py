@@ -64,3 +64,34 @@ def test_machine_code_against_a_commit(run, run_json, tmp_path):
     assert result["against"]["mix"]["counts"]["global_load_128"] >= 16
     removed = [line["text"] for hunk in result["against"]["hunks"] for line in hunk if line["change"] == "-"]
     assert any("LDG.E.128" in each for each in removed)
+
+
+def test_a_kernel_that_moved_into_a_new_header_is_not_new(run, run_json, tmp_path):
+    spilling = ring(attribute="__maxnreg__(24)")
+    commit(tmp_path, {"k.cu": spilling})
+    run("baseline", ".", "--arch", "sm_90", "-o", "old.json")
+    write(tmp_path, {"k.cu": '#include "ring.cuh"\n', "ring.cuh": spilling})
+    for gate in (CHECK[-2:], ("--baseline", "old.json")):
+        for files in (["ring.cuh"], ["k.cu", "ring.cuh"]):
+            assert differences(run_json("check", *files, "--arch", "sm_90", *gate)) == []
+
+
+def test_a_file_that_did_not_compile_is_not_called_unchanged(run, tmp_path):
+    commit(tmp_path, {"k.cu": "__global__ void scale() { oops }"})
+    write(tmp_path, {"k.cu": SCALE})
+    printed = run(*CHECK).stdout
+    assert "0 unchanged" in printed
+    assert "does not compile in HEAD: k.cu" in printed
+
+
+def test_a_new_file_beside_a_deleted_one_needs_no_note(run, tmp_path):
+    commit(tmp_path, {"gone.cu": COPY.replace("STRIDE", "1")})
+    (tmp_path / "gone.cu").unlink()
+    write(tmp_path, {"k.cu": SCALE})
+    assert "baseline" not in run(*CHECK).stdout
+
+
+def test_a_later_path_outside_git_is_refused(run, tmp_path):
+    commit(tmp_path / "project", {"k.cu": SCALE})
+    write(tmp_path, {"stray.cu": SCALE})
+    assert "stray.cu is in none" in run("check", "project", "stray.cu", *CHECK[2:], status=2).stderr

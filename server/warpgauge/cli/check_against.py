@@ -21,6 +21,7 @@ from warpgauge.features.baseline.names import Names
 from warpgauge.features.past import Past
 from warpgauge.model import Report, WarpgaugeError
 from warpgauge.model.baselines import Comparison
+from warpgauge.project.history import repository_of
 from warpgauge.source.units import is_cuda_source
 
 
@@ -29,14 +30,21 @@ def check_against(files: Sequence[str], arguments: argparse.Namespace) -> tuple[
     past = Past.at(ref, os.path.join(first, "file") if os.path.isdir(first) else first, Job())
     if built := next(filter(is_prebuilt, files), None):
         raise WarpgaugeError(f"--against needs source files, and {built} is already built; use a baseline")
+    if stray := next((each for each in files if not repository_of(os.path.realpath(each))), None):
+        raise WarpgaugeError(f"a comparison with {ref} needs a git repository, and {stray} is in none")
     anchor = os.path.join(past.root, ".git")
     names, earlier, notes = Names(anchor, arguments.paths), list[Report](), set[str]()
+    includers, not_compared = list[Report](), set[str]()
 
     def record_its_past(analyzer: Analyzer, analysis: Analysis, job: Job) -> None:
-        if not analysis.artifacts or not (snapshot := past.snapshot_of(analysis)):
+        if not analysis.artifacts:
+            return
+        includers.extend(_of_its_includer(past, analyzer, analysis, job))
+        if not (snapshot := past.snapshot_of(analysis)):
             return
         then = analysis if snapshot is analysis.snapshot else analyzer.analyze(snapshot, job)
         if then.report.failed:
+            not_compared.add(analysis.report.path)
             notes.add(f"Not compared, as it does not compile in {ref}: {names.of(snapshot.path)}.")
         earlier.append(analysis.report if then.report.failed else then.report)
         for script in past.changed_scripts(analysis):
@@ -45,8 +53,27 @@ def check_against(files: Sequence[str], arguments: argparse.Namespace) -> tuple[
     checked = check_files(files, arguments, lambda _: (), also=record_its_past)
     has_new_file = len(earlier) < len(checked)
     earlier += _of_deleted_files(past, names, arguments, has_new_file, checked)
-    results, comparison = Gate(recorded(earlier, names), anchor, arguments).judge(checked)
-    return results, replace(comparison, path=past.root, ref=ref, notes=(*comparison.notes, *sorted(notes)))
+    results, comparison = Gate(recorded([*includers, *earlier], names), anchor, arguments).judge(checked)
+    # Those were held against themselves.
+    uncounted = sum(len(each.report.kernels) for each in checked if each.report.path in not_compared)
+    return results, replace(
+        comparison,
+        path=past.root,
+        ref=ref,
+        unchanged=max(comparison.unchanged - uncounted, 0),
+        notes=(*comparison.notes, *sorted(notes)),
+    )
+
+
+def _of_its_includer(past: Past, analyzer: Analyzer, analysis: Analysis, job: Job) -> Iterator[Report]:
+    """A header's kernel may have been in the file that it is compiled through, and is then not new."""
+    unit = analysis.code_for().unit.path
+    if unit == analysis.snapshot.path or not analysis.report.kernels:
+        return
+    if (snapshot := past.snapshot_of(analysis, unit)) and snapshot is not analysis.snapshot:
+        report = analyzer.analyze(replace(snapshot, only=None), job).report
+        if not report.failed:
+            yield report
 
 
 def _of_deleted_files(

@@ -49,6 +49,7 @@ class Gate:
             is_first,
             Selection.of(self._arguments).has_signature,
             {self._names.of(each.report.path) for each in checked if each.settings.fail_on_slowdown},
+            is_commit=bool(self._arguments.against),
         )
         results, excused = [], set[Difference]()
         for each in checked:

@@ -46,19 +46,22 @@ class Past:
         history.go_to(root, ref)
         return cls(root, history)
 
-    def snapshot_of(self, analysis: Analysis) -> Snapshot | None:
-        """None if the commit lacks the file. The analysis's own snapshot if nothing that it read differs."""
+    def snapshot_of(self, analysis: Analysis, includer: str | None = None) -> Snapshot | None:
+        """None if the commit lacks the file. The analysis's own snapshot if nothing that it read differs.
+
+        `includer` asks for the file that a header was compiled through, in place of the header.
+        """
         snapshot, code = analysis.snapshot, analysis.code_for()
-        if not self.history.texts([snapshot.path]):
+        if not self.history.texts([path := includer or snapshot.path]):
             return None
-        now = {path: analysis.text_of(path) for path in code.files | {code.unit.path, snapshot.path}}
+        now = {each: analysis.text_of(each) for each in code.files | {code.unit.path, snapshot.path}}
         texts = committed_texts(code.unit, now, self.history)
-        changed = {path: text for path, text in texts.items() if text != analysis.text_of(path)}
+        changed = {each: text for each, text in texts.items() if text != analysis.text_of(each)}
         earlier = self._with_its_flags(snapshot, analysis.report.dependencies)
         if not changed and earlier is snapshot:
             return snapshot
         options = {**earlier.options, "arch": [each.arch for each in analysis.report.compilations]}
-        return replace(earlier, texts={**snapshot.texts, **changed}, options=options)
+        return replace(earlier, path=path, texts={**snapshot.texts, **changed}, options=options)
 
     def _with_its_flags(self, snapshot: Snapshot, dependencies: Iterable[str]) -> Snapshot:
         """With the flags that the commit's warpgauge.toml lists, where they differ from today's."""

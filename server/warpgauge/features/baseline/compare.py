@@ -26,6 +26,7 @@ class _Row:
     signature: str
     record: Record
     kernel: Kernel | None = None
+    through: str | None = None  # the file that was compiled, which for a header is one that includes it
 
     @property
     def definition(self) -> tuple[str, str, str]:
@@ -37,6 +38,7 @@ def _rows(report: Report, names: Names) -> Iterator[_Row]:
     accesses: dict[tuple[str, str], list[Access]] = {}
     for each in report.accesses or ():
         accesses.setdefault((each.mangled_name, each.arch), []).append(each)
+    units = {each.arch: names.of(each.path) for each in report.compilations}
     for kernel in report.kernels:
         now = working_size(kernel, report.launches).occupancy
         record = Record(
@@ -56,7 +58,7 @@ def _rows(report: Report, names: Names) -> Iterator[_Row]:
         while (kernel.arch, signature) in taken:  # static kernels of several files, in one binary
             signature = f"{kernel.signature} #{(count := count + 1)}"
         taken.add((kernel.arch, signature))
-        yield _Row(file, kernel.arch, signature, record, kernel)
+        yield _Row(file, kernel.arch, signature, record, kernel, units.get(kernel.arch))
 
 
 def usual_archs(baseline: Baseline, file: str) -> list[str]:
@@ -93,12 +95,13 @@ def compared(
     lists_gone_files: bool,
     is_wanted: Callable[[str], bool] = lambda _: True,
     fails_on_slowdown: Collection[str] = (),
+    is_commit: bool = False,
 ) -> tuple[Comparison, list[tuple[Kernel, Difference]]]:
     """The comparison, and the kernels that regressed.
 
     Only the files that were compiled are compared, so a run may cover one shard or one file. `is_wanted`
     tells by its signature whether the run would have reported a kernel. `fails_on_slowdown` lists the files
-    whose settings say so.
+    whose settings say so. A commit's names are surely this repository's, even if no file is known.
     """
     compilers = {
         (names.of(each.path), each.arch): each.compiler
@@ -154,7 +157,7 @@ def compared(
     ]
     changed = [each for each in differences if each]
     notes = [
-        *_notes(baseline, compilers, unknown, any(earlier)),
+        *_notes(baseline, compilers, unknown, is_commit or any(earlier)),
         *flag_notes(reports, baseline, names),
         *accuracy_notes((old.record, row.record) for row, old in zip(now, earlier, strict=True) if old),
     ]
@@ -171,7 +174,13 @@ def _coverage(reports: Sequence[Report], names: Names) -> Callable[[_Row], bool]
 def _with_copies(now: Sequence[_Row], paired: dict[int, _Row], known: Sequence[_Row]) -> list[_Row | None]:
     """Each row's baseline row, if any. A kernel is not new just because its file was included or copied."""
     by_definition, files = {row.definition: row for row in known}, {row.file for row in known}
-    earlier = [paired.get(n) or by_definition.get(row.definition) for n, row in enumerate(now)]
+    by_unit: dict[tuple[str | None, str, str], _Row] = {(r.file, r.arch, r.signature): r for r in known}
+    earlier = [
+        paired.get(n)
+        or by_definition.get(row.definition)
+        or by_unit.get((row.through, row.arch, row.signature))  # it moved from there into a header
+        for n, row in enumerate(now)
+    ]
     strays = [n for n, row in enumerate(now) if not earlier[n] and row.file not in files]
     copies = matched(
         [now[n] for n in strays], known, lambda row: (basename(row.file), row.arch, row.signature)
