@@ -34,5 +34,5 @@ def conflict_left(
             return f"{where} would be misaligned, or its cost unknown"
         is_worse = each.matters and (each.ratio or 0) > ((old and old.ratio) or 1)
         if is_worse or (row in targets and (each.ratio or 0) >= _GONE_BELOW):
-            return f"{where} would take {ratio_text(each.ratio)}× the wavefronts that it needs"
+            return f"{where} would take {ratio_text(each.ratio or 0)}× the wavefronts that it needs"
     return None
