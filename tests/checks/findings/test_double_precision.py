@@ -62,3 +62,17 @@ def test_doubles_that_are_meant_get_none_and_the_true_cause_is_named(tmp_path, a
         if each.code == "double-precision"
     }
     assert found == {11: ["0.3f"], 12: ["float(TAU)"], 13: ["powf", "powf"], 14: []}
+
+
+def test_one_fix_compiles_where_types_must_agree_and_calls_are_qualified(tmp_path):
+    source = """#include <cuda/std/cmath>
+template <class T> __device__ T larger(T a, T b) { return a > b ? a : b; }
+namespace own { __device__ float pow(float x, int) { return x * x; } }
+__global__ void k(float* y) {
+    y[0] = larger(pow(y[0], 3), 0.1) + own::pow(y[1], 2) + cuda::std::pow(y[2], 0.7);
+}
+"""
+    report = analyze(path := write(tmp_path, {"k.cu": source}), "sm_86")
+    [fix] = [fix for each in report.diagnostics for fix in fixes_for(each, report, lambda _: source)]
+    path.write_text(applied(source, fix.edits))
+    assert [each.traits.double_instructions for each in analyze(path, "sm_86").kernels] == [0]

@@ -16,7 +16,8 @@ from warpgauge.source.units import is_header
 
 _LITERAL = r"(?<![\w.])(?:(?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)(?![\w.])"
 _CALL = re.compile(
-    r"(?<![\w.])(?:std::)?(?:pow|exp2?|log(?:2|10|1p)?|r?sqrt|cbrt|a?(?:sin|cos|tan)h?|atan2|erfc?|hypot|fmod)(?=\s*\()"
+    r"(?<![\w.])(?<!\w::)(?<!->)(?:(?:cuda::)?std::)?"
+    r"(?:pow|exp2?|log(?:2|10|1p)?|r?sqrt|cbrt|a?(?:sin|cos|tan)h?|atan2|erfc?|hypot|fmod)(?=\s*\()"
 )
 _CONSTANT = re.compile(
     rf"(?:#\s*define\s+(\w+)\s+[-(\s]*|\bconst(?:expr)?\s+(?:double|auto)\s+(\w+)\s*=\s*-?){_LITERAL}"
@@ -75,7 +76,7 @@ def _has_double_instance(kernel: Kernel, report: Report) -> bool:
 
 
 def _causes(text: str, line: int, doubles: _Doubles) -> list[Span]:
-    """The literals and named constants of the line's statement; without any, its likeliest call.
+    """The literals and named constants of the line's statement, then the calls that may take doubles.
 
     Empty where doubles are meant: the function names the type, printf takes them, or no float would do.
     """
@@ -99,7 +100,7 @@ def _causes(text: str, line: int, doubles: _Doubles) -> list[Span]:
     # sqrt(x) of a float stays a float, while pow(x, 3) does not.
     calls = list(_CALL.finditer(code, start, end))
     mixed = [each for each in calls if each[0].endswith(_OF_TWO_ARGUMENTS)]
-    return [Span(*each.span()) for each in found or mixed or calls[:1]]
+    return [Span(*each.span()) for each in found + mixed or calls[:1]]
 
 
 def _is_converted(code: str, constant: re.Match[str]) -> bool:
@@ -117,14 +118,17 @@ def _is_converted(code: str, constant: re.Match[str]) -> bool:
 def _as_float(text: str, cause: Span) -> str:
     word = cause.of(text)
     if _CALL.match(text, cause.start):
-        return f"{word.removeprefix('std::')}f"
+        return f"{word.rpartition(':')[2]}f"
     return f"{word}f" if re.fullmatch(_LITERAL, word) else f"float({word})"
 
 
 def _fixes(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> Iterator[Proposal]:
     place, text = finding.location, text_of(finding.location.path)
     causes = _causes(text, place.line, _Doubles.of(report, place.path, text_of))
-    edits = tuple(Edit(each.start, each.end, _as_float(text, each)) for each in causes)
+    edits = tuple(
+        Edit(each.start, each.end, _as_float(text, each))
+        for each in sorted(causes, key=lambda each: each.start)
+    )
     if edits and not _has_double_instance(kernel, report):
         title = f"Compute in floats: {', '.join(each.text for each in edits[:3])}"
         yield Proposal(ProposalKind.FIX, title, place.path, edits, (kernel,), is_sure=True)
