@@ -92,11 +92,10 @@ class Analyzer:
                     yield analysis
                     if analysis.report.failed:
                         return
-                if is_first and editing:
-                    analysis = _prepared(analysis, backend, request.job, thoroughly=False)
                 yield (analysis := analysis if artifact.compilation.failed else _explained(analysis, facts))
-                if is_first and editing:
-                    before, analysis = analysis, _prepared(analysis, backend, request.job, thoroughly=True)
+                # After the launches, since hints wait for those to show a block size.
+                for thoroughly in (False, True) if is_first and editing else ():
+                    before, analysis = analysis, _prepared(analysis, backend, request.job, thoroughly)
                     if analysis.report.failures != before.report.failures:
                         yield analysis
                 if not artifact.compilation.failed:
