@@ -262,3 +262,8 @@ def unwrapped(value: Value) -> Value:
     while isinstance(value, Expression) and value.op == "wrap":
         value = value.arguments[0]
     return value
+
+
+def signed_addend(number: int) -> int:
+    """GCC writes an unsigned subtraction as the addition of a huge number."""
+    return number - (2**64 if number >= 2**63 else 2**32 if 2**31 <= number < 2**32 else 0)

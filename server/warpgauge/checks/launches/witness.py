@@ -12,6 +12,7 @@ from warpgauge.model.expressions import (
     evaluated,
     inputs_of,
     parts_of,
+    signed_addend,
     unwrapped,
 )
 
@@ -98,8 +99,7 @@ def _undone(value: Value, result: int) -> int:
         if value.op in ("<<", ">>"):
             operand = 1 << min(max(operand, 0), 64)
         if value.op in "+-":
-            # GCC writes an unsigned subtraction as the addition of a huge number.
-            operand -= 2**64 if operand >= 2**63 else 2**32 if 2**31 <= operand < 2**32 else 0
+            operand = signed_addend(operand)
             result += -operand if value.op == "+" else operand
         else:
             result = result * operand if value.op in ("/", ">>") else result // (operand or 1)

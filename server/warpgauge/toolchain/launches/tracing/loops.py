@@ -7,7 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from warpgauge.model.expressions import Expression, Source, Value, choice, compared, constant_of, named
+from warpgauge.model.expressions import (
+    Expression,
+    Source,
+    Value,
+    choice,
+    compared,
+    constant_of,
+    named,
+    signed_addend,
+)
 from warpgauge.toolchain.launches.gimple.flow import Loop
 from warpgauge.toolchain.launches.tracing.arithmetic import parsed
 from warpgauge.toolchain.launches.tracing.frame import Frame, number
@@ -142,7 +151,7 @@ class LoopRunner:
         for statement in (each for n in self.loop.blocks for each in blocks[n].statements):
             if {statement.target} == following and parsed(statement.value)[:2] == ("+", name):
                 step = number(parsed(statement.value)[2]) or _UNKNOWN_STEP
-                return step - (2**64 if step >= 2**63 else 2**32 if step >= 2**31 else 0)
+                return signed_addend(step)
         return None
 
 
