@@ -42,6 +42,12 @@ class Cancellation:
                 self._stoppers.remove(stop)
 
 
+def _at_once() -> threading.Event:
+    event = threading.Event()
+    event.set()
+    return event
+
+
 @dataclass(frozen=True)
 class Priority:
     background: bool = False  # its programs run at low priority
@@ -54,6 +60,7 @@ class Job:
     priority: Callable[[], Priority] = Priority  # a function, since the scheduler can change the priority
     cancellation: Cancellation = field(default_factory=Cancellation)
     inputs: InputLog = field(default_factory=InputLog)
+    pause: threading.Event = field(default_factory=_at_once)  # set once the user has paused in typing
 
     def under(self, settings: Settings) -> Job:
         """The same work with a project's limits."""
@@ -80,6 +87,11 @@ class Job:
     def check(self) -> None:
         if self.cancellation.is_requested:
             raise Cancelled
+
+    def wait_for_pause(self) -> None:
+        """Called before slow work, which the next keystroke would throw away."""
+        with self.stopped_by(self.pause.set):
+            self.pause.wait()
 
     @contextmanager
     def stopped_by(self, stop: Callable[[], None]) -> Iterator[None]:

@@ -94,12 +94,12 @@ class Analyzer:
                         return
                 yield (analysis := analysis if artifact.compilation.failed else _explained(analysis, facts))
                 # After the launches, since hints wait for those to show a block size.
-                for thoroughly in (False, True) if is_first and editing else ():
-                    before, analysis = analysis, _prepared(analysis, backend, request.job, thoroughly)
-                    if analysis.report.failures != before.report.failures:
-                        yield analysis
+                if is_first and editing:
+                    analysis = yield from _prepared(analysis, backend, request.job, thoroughly=False)
                 if not artifact.compilation.failed:
                     yield (analysis := _with_accesses(analysis, facts))
+                if is_first and editing:
+                    analysis = yield from _prepared(analysis, backend, request.job, thoroughly=True)
         if not analysis.artifacts:
             yield analysis
 
@@ -195,13 +195,18 @@ def _with_accesses(analysis: Analysis, facts: Facts) -> Analysis:
     return _checked(replace(analysis, report=report), Phase.PREDICTED, facts)
 
 
-def _prepared(analysis: Analysis, backend: Backend, job: Job, thoroughly: bool) -> Analysis:
+def _prepared(
+    analysis: Analysis, backend: Backend, job: Job, *, thoroughly: bool
+) -> Generator[Analysis, None, Analysis]:
+    """Yields only if the preparation failed."""
     outcome = attempt(
         Stage.PREPARATION,
         analysis.snapshot.path,
         lambda: backend.prepare_for_edits(analysis.code_for(), job, thoroughly=thoroughly),
     )
-    return replace(analysis, report=with_failures(analysis.report, outcome))
+    if (report := with_failures(analysis.report, outcome)).failures != analysis.report.failures:
+        yield (analysis := replace(analysis, report=report))
+    return analysis
 
 
 def _chosen_gpu(settings: Settings, arch: str) -> Gpu | None:

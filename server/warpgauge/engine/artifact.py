@@ -18,7 +18,7 @@ class Artifact:
     errors: CompileErrors = field(default_factory=CompileErrors)
     not_instantiated: tuple[Template, ...] = ()
     inputs: frozenset[str] = frozenset()  # the user's files that were read
-    provisional: bool = False  # early figures, for only the kernel that was edited
+    provisional: bool = False  # early figures, from a slice of the file
     may_launch: bool = False  # `host_calls` may find something
     # Finds the host code's launches. About as slow as the compile, so it is called only when they are needed.
     host_calls: Callable[[], HostCalls] = field(default=HostCalls, compare=False)

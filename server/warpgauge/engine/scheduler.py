@@ -43,14 +43,17 @@ class Scheduler:
     def _start_what_may_run(self) -> None:
         self._waiting = [task for task in self._waiting if not task.cancellation.is_requested]
         self._waiting.sort(key=lambda task: (not task.has_figures, task.key == self._front, task.order))
-        while self._waiting:
-            task = self._waiting[-1]
+        for task in self._waiting[::-1]:
+            # Each keystroke starts a run, and runs that are slow to stop must not pile up.
+            if any(each.key == task.key and not each.has_figures for each in self._running):
+                continue
             is_urgent = task.key == self._front and not task.has_figures
             running = sum(not each.cancellation.is_requested for each in self._running)
             if running >= self._max_threads + is_urgent:
                 return
             task.priority = Priority(background=not is_urgent, in_front=task.key == self._front)
-            self._running.append(self._waiting.pop())
+            self._waiting.remove(task)
+            self._running.append(task)
             threading.Thread(target=self._run, args=(task,), daemon=True).start()
 
     def _run(self, task: _Task) -> None:

@@ -68,4 +68,5 @@ class Compiled:
     spilling_cubin: bytes | None = (
         None  # kept where a kernel spills, to find the lines without a second ptxas
     )
+    is_slice: bool = False  # then it holds only some kernels, and its figures are provisional
     line_dependent: Mapping[str, frozenset[int]] = field(default_factory=dict)  # lines that use __LINE__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -20,6 +21,8 @@ from warpgauge.toolchain.compiled import Compiled, SetAside
 from warpgauge.toolchain.entries import entries_of, lambda_entries_of
 from warpgauge.toolchain.fast.head_start import HeadStart, IsUsers
 from warpgauge.toolchain.fast.line_shift import line_dependent, shifted
+from warpgauge.toolchain.fast.slices.slicer import Slicer, Wanted
+from warpgauge.toolchain.fast.waiting_front_end import WaitingFrontEnd
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, PreprocessFailure
 from warpgauge.toolchain.launches.libraries import launching_headers
 from warpgauge.toolchain.messages import warnings_in
@@ -28,11 +31,12 @@ from warpgauge.toolchain.plan import Plan, Side, plan_for
 from warpgauge.toolchain.recovery.memory_limits import fitted
 from warpgauge.toolchain.results import Results, with_staging
 from warpgauge.toolchain.staging.copies import Copies, stage
-from warpgauge.toolchain.staging.staged import Staged, TextBypassed
+from warpgauge.toolchain.staging.staged import Staged, TextBypassed, is_saved_header
 from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
 from warpgauge.toolchain.usage import Usage
 
+log = logging.getLogger(__name__)
 _QUICK_ENOUGH_TO_PROVE_NS = 3 * 10**9  # checking the waiting compilers compiles the file again
 _SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
 
@@ -52,7 +56,7 @@ class HostCode:
 class Compiler:
     def __init__(self, cache: Cache, many_files: bool = False) -> None:
         self.cache, self._many_files = cache, many_files
-        self._assembler = Assembler()
+        self._assembler, self._slicer = Assembler(), Slicer()
         self._head_start = HeadStart(cache)
 
     def close(self) -> None:
@@ -63,31 +67,60 @@ class Compiler:
 
     def cached(self, unit: Unit, job: Job, editing: bool = False) -> Compiled | None:
         plan = self.plan(unit, job)
-        return with_staging(unit, editing, job, lambda staged: _known(Results(self.cache, staged, plan, job)))
+        known = with_staging(
+            unit, editing, job, lambda staged: _known(Results(self.cache, staged, plan, job))
+        )
+        return known or (self.cached(unit, job) if editing and is_saved_header(unit) else None)
 
     def compile(self, unit: Unit, job: Job, *, editing: bool = False, fresh: bool = False) -> Compiled:
         """Compile a unit. `editing`: more edits of `unit.focus` will follow. `fresh`: reuse no results."""
+        if editing and not fresh and is_saved_header(unit) and (known := self.cached(unit, job)):
+            return known
         return with_staging(unit, editing, job, lambda staged: self._compile(staged, job, editing, fresh))
+
+    def sliced(self, unit: Unit, job: Job, wanted: Wanted) -> Compiled:
+        """The whole result if it is cached, else that of a slice, which may hold no kernel."""
+        return self.cached(unit, job, editing=True) or with_staging(
+            unit, True, job, lambda staged: self._compile_slice(staged, job, wanted)
+        )
+
+    def _compile_slice(self, staged: Staged, job: Job, wanted: Wanted) -> Compiled:
+        unit, plan = staged.unit, self.plan(staged.unit, job)
+        source = _preprocessed(self._head_start.preprocessor(plan, job), staged, self.cache)
+        if isinstance(source, Compiled):
+            return source
+        is_users = _user_test(unit, plan)
+        nothing = Compiled("", files=frozenset(filter(is_users, source.files)), is_slice=True)
+        if not (text := self._slicer.slice(source, unit.focus, wanted, is_users, job)):
+            return nothing
+        try:
+            ptx = FrontEnd(plan, job).translate(replace(source, head=b"", rest=text)).text
+            module, refusals, usages, assembled = self._assemble(Module(ptx), plan, job, reuse=True)
+        except CompileFailure as failed:
+            log.debug("the slice of %s does not compile: %s", unit.focus, failed.errors[0])
+            return replace(nothing, ptx=None, errors=failed.errors)
+        return replace(
+            nothing,
+            ptx=module.text,
+            entries=entries_of(module, usages, is_users, job),
+            errors=refusals,
+            relocatable=assembled if is_relocatable(unit.options) else None,
+        )
 
     def _compile(self, staged: Staged, job: Job, editing: bool, fresh: bool) -> Compiled:
         unit, plan = staged.unit, self.plan(staged.unit, job)
         results = Results(self.cache, staged, plan, job)
         if not fresh and (known := _known(results)):
             return known
+        job.wait_for_pause()
         reuse = editing and not fresh
         front_end = FrontEnd(plan, job)
         if reuse:
             front_end = self._head_start.front_end(plan, job, _user_test(unit, plan))
         elif self._many_files:
             front_end = self._head_start.shared(plan, job, plan)
-        try:
-            source = front_end.preprocess(staged)
-        except PreprocessFailure as failed:
-            stopped = Compiled(None, errors=failed.errors, files=frozenset(staged.graph.edges))
-            # Flags are guessed from these errors again after each edit, so this must outlast the edit.
-            if all(error.missing_header for error in failed.errors):
-                results.put("missing header", stopped, failed.inputs, results.includes)
-            return stopped
+        if isinstance(source := _preprocessed(front_end, staged, self.cache), Compiled):
+            return source
         compiled = self._translate_and_assemble(unit, front_end, source, staged, reuse)
         results.put("compiled", compiled, source.inputs)
         if (
@@ -142,9 +175,18 @@ class Compiler:
                     raise CompileFailure((*refusals, *failed.errors)) from None
                 (module,), refusals = smaller.modules, [*refusals, *smaller.errors]
 
-    def warm_up(self, unit: Unit, ptx: str, job: Job, *, pruned: bool) -> None:
-        """Start compilers that read the headers and wait for the next edit. `ptx` is the unit's PTX."""
-        self._prepare(self._head_start.prune if pruned else self._head_start.warm_up, unit, ptx, job)
+    def warm_up(self, unit: Unit, ptx: str, job: Job) -> None:
+        """Read the headers for the next edit's slice. `ptx` is the unit's PTX."""
+        self._prepare(self._index, unit, ptx, job)
+
+    def prune(self, unit: Unit, ptx: str, job: Job) -> None:
+        """Start a compiler that waits for the next edit's whole compile."""
+        self._prepare(self._head_start.prune, unit, ptx, job)
+
+    def _index(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
+        if isinstance(waiting := self._head_start.preprocessor(plan, job), WaitingFrontEnd):
+            self._slicer.prepare(waiting.preprocess(staged).head)
+            self._head_start.prove(plan, staged, ptx, job, is_users)
 
     def _prepare(
         self, prepare: Callable[[Plan, Staged, str, Job, IsUsers], None], unit: Unit, ptx: str, job: Job
@@ -182,6 +224,18 @@ def _user_lines(head: bytes, system: tuple[str, ...], own: tuple[str, ...]) -> l
 
 def _user_test(unit: Unit, plan: Plan) -> Callable[[str], bool]:
     return user_file_test(plan.system_folders, (unit.path, unit.focus))
+
+
+def _preprocessed(front_end: FrontEnd, staged: Staged, cache: Cache) -> Preprocessed | Compiled:
+    try:
+        return front_end.preprocess(staged)
+    except PreprocessFailure as failed:
+        stopped = Compiled(None, errors=failed.errors, files=frozenset(staged.graph.edges))
+        # Flags are guessed from these errors again after each edit, so this must outlast the edit.
+        if all(error.missing_header for error in failed.errors):
+            results = Results(cache, staged, front_end.plan, front_end.job)
+            results.put("missing header", stopped, failed.inputs, results.includes)
+        return stopped
 
 
 def _known(results: Results) -> Compiled | None:

@@ -61,7 +61,7 @@ class Backend(ABC):
     # A backend that keeps nothing between requests need not override the methods below.
 
     def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:
-        """Speeds up the next compile. Called after the figures, then with `thoroughly` after the findings."""
+        """Speeds up the next compile. Called after the findings, then with `thoroughly` at the end."""
         return
 
     def forget(self, path: str) -> None:

@@ -141,11 +141,11 @@ class Document:
 
     def _placed_figures(self) -> dict[int, LineFigures]:
         placed: dict[int, LineFigures] = {}
-        if not self._confirmed:
+        if not (latest := self._confirmed or self._provisional):
             return placed
         # Until the new launches are known, the old launches give each hint its block size.
-        explained = self._explained or self._confirmed
-        launches, arch = explained.report.launches, self._confirmed.report.arch
+        explained = self._explained or latest
+        launches, arch = explained.report.launches, latest.report.arch
         own = (each for each in launches if each.location.path == self.path and each.arch == arch)
         for launch in own:
             if place := moved_place(launch.location, explained.text, self.text):

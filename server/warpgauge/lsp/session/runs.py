@@ -51,7 +51,7 @@ class Run:
     job: Job = field(default_factory=Job)
     texts: Mapping[str, str] = field(default_factory=dict)  # those of its snapshot
     saved: threading.Event = field(default_factory=threading.Event)  # set if the text is the same as on disk
-    started_ns: int = 0  # 0 while it waits for a pause in the typing
+    started_ns: int = 0  # 0 while it waits to begin
     attempt: int = 0
     has_outcome: bool = False
     findings: tuple[Finding, ...] | None = None  # None until the checks have run or the compile has failed
@@ -85,12 +85,19 @@ class Runs:
     def start(
         self, document: Document, *, in_front: bool, after_pause: bool = False, fresh: bool = False
     ) -> None:
-        """With `after_pause`, waits for a pause in typing: the quicker the last compile, the shorter."""
-        pause = min(max(self._last_seconds.get(document.uri, 0) / 2, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
+        """With `after_pause`, waits for a pause in typing: the quicker the last compile, the shorter.
+
+        The file in front does not wait for what is quick: cached and provisional figures.
+        """
+        pause = min(max(self._last_seconds.get(document.uri, 0) / 3, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
         self.front = document.uri if in_front else self.front
-        self._schedule(document, run := Run(), pause if after_pause else 0, in_front, fresh)
+        run, loop = Run(), asyncio.get_running_loop()
+        if after_pause and in_front:
+            run.job.pause.clear()
+            run.timer = loop.call_later(pause, run.job.pause.set)
+        self._schedule(document, run, pause if after_pause and not in_front else 0, in_front, fresh)
         if after_pause:
-            run.typing = asyncio.get_running_loop().call_later(_ERRORS_AFTER_S, self._release, document, run)
+            run.typing = loop.call_later(_ERRORS_AFTER_S, self._release, document, run)
         self._send_status(document)
 
     def restart(self, document: Document, after_pause: bool = False) -> None:
@@ -115,6 +122,7 @@ class Runs:
             self.start(document, in_front=True)
         else:
             run.saved.set()
+            run.job.pause.set()
             self._release(document, run)
 
     def stop(self, document: Document) -> None:

@@ -35,6 +35,7 @@ def steps(
     try:
         for update in updates(analyzer, snapshot, changes, saved.is_set, job, fresh=fresh):
             post(update)
+            job.wait_for_pause()
             yield not update.report.provisional
     except Cancelled:
         return

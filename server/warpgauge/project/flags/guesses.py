@@ -63,11 +63,13 @@ def folder_in_python(header: str, root: str) -> Options:
     """
     for folder in _installed_folders(root):
         if os.path.isfile(os.path.join(folder, header)):
-            if folder.endswith("torch/include"):
+            if _holds_torch(folder):
                 return (
                     Option("isystem", folder),
                     Option("isystem", f"{folder}/torch/csrc/api/include"),
                     *_TORCH_OPTIONS,
+                    # Finding that out from an error would take two more passes over PyTorch's headers.
+                    *(folder_in_python("Python.h", root) if header == "torch/extension.h" else ()),
                 )
             # After the toolkit's own folders, since a wheel may hold another version of their headers.
             return (Option("idirafter", folder),)
@@ -83,3 +85,10 @@ def _installed_folders(root: str) -> Iterator[str]:
             "include/python3*",
         ):
             yield from sorted(glob.glob(os.path.join(glob.escape(prefix), pattern)), reverse=True)
+        # conda's PyTorch keeps its headers here.
+        if _holds_torch(folder := os.path.join(prefix, "include")):
+            yield folder
+
+
+def _holds_torch(folder: str) -> bool:
+    return folder.endswith("torch/include") or os.path.isfile(os.path.join(folder, "torch/extension.h"))

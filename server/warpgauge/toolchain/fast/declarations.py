@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
+
+Scope = tuple[bytes, ...]  # what opened each enclosing block, as `namespace std` or `extern "C"`
 
 _DIRECTIVE = re.compile(rb"\n#[^\n]*")
 _PUNCTUATION = re.compile(
@@ -13,12 +16,54 @@ _PUNCTUATION = re.compile(
 _SCOPE = re.compile(rb'\s*(?:(?:inline\s+)?namespace\b[^{=;]*|extern\s*"C(?:\+\+)?"\s*)\Z')
 # After a closing brace: more of the same declaration, such as the body after an initialiser.
 _GOES_ON = re.compile(rb"(?>(?:\s|#.*)*)(?:[;,{>)(.&|]|catch\b)")
+_REQUIREMENTS = re.compile(rb"(?:requires|[&|=!])\s*\brequires\s*(?:\([^;{}]*\)\s*)?\Z")
 _TOKEN = re.compile(rb'\w+|"[^"]*"|::|->|\S')
 _DECORATIONS = {b"__attribute__", b"__attribute", b"decltype", b"alignas", b"__typeof__", b"__typeof"}
-_CLASS_KEYS = {b"struct", b"class", b"union"}
+CLASS_KEYS = {b"struct", b"class", b"union"}
 _NOT_PLAIN = {b"namespace", b"enum", b"static_assert", b"concept", b"requires", b"asm", b","}
 _ONLY_WHEN_USED = {b"template", b"inline", b"__inline__", b"__inline", b"static", b"constexpr"}
 _ALWAYS_EMITTED = re.compile(rb"\(\((?:global|constant|shared|managed|used)\)\)")
+
+
+class Piece(NamedTuple):
+    """A declaration. One that is empty marks where a namespace is opened."""
+
+    start: int
+    opening: int  # just after its first brace; 0 if it has none
+    end: int
+    scope: Scope
+
+
+def pieces(text: bytes, scope: Scope = (), start: int = 0, stop: int | None = None) -> Iterator[Piece]:
+    """`scope` is where the text begins. The last piece is empty, and tells where it ends."""
+    opening = depth = 0
+    stop = len(text) if stop is None else stop
+    for match in _PUNCTUATION.finditer(text, start, stop):
+        sign, end = match[1], match.end()
+        if sign is None:
+            continue
+        if sign == b"{" and not depth and not opening:
+            if _SCOPE.match(lead := code_of(text, start, end - 1)):
+                start, scope = end, (*scope, b" ".join(lead.split()))
+                yield Piece(end, 0, end, scope)
+                continue
+            opening = 0 if b"requires" in lead and _REQUIREMENTS.search(lead) else end
+        if sign in b"({":
+            depth += 1
+        elif sign in b")}" and depth:
+            depth -= 1
+            if depth or sign == b")" or not opening:
+                continue
+            if not (_GOES_ON.match(text, end) or _is_type(text, start, opening)):
+                yield Piece(start, opening, end, scope)
+                start, opening = end, 0
+        elif not depth:
+            if sign == b";":
+                yield Piece(start, opening, end, scope)
+            elif sign == b"}":
+                scope = scope[:-1]
+            start, opening = end, 0
+    yield Piece(stop, 0, stop, scope)
 
 
 def declarations(text: bytes) -> Iterator[tuple[int, int, bytes | None]]:
@@ -26,42 +71,24 @@ def declarations(text: bytes) -> Iterator[tuple[int, int, bytes | None]]:
 
     The name is given only if the declaration has no effect unless that name is used.
     """
-    start = opening = depth = 0
-    for match in _PUNCTUATION.finditer(text):
-        sign, end = match[1], match.end()
-        if sign is None:
-            continue
-        if sign == b"{" and not depth and not opening:
-            if _SCOPE.match(_code(text, start, end - 1)):
-                start = end
-                continue
-            opening = end
-        if sign in b"({":
-            depth += 1
-        elif sign in b")}" and depth:
-            depth -= 1
-            if not (depth or sign == b")" or _GOES_ON.match(text, end) or _is_type(text, start, opening)):
-                yield start, end, _name(_code(text, start, opening), b"}")
-                start, opening = end, 0
-        elif not depth:
-            if sign == b";":
-                yield start, end, _name(_code(text, start, opening or end), text[end - 2 : end])
-            start, opening = end, 0
+    for start, opening, end, _ in pieces(text):
+        if start < end:
+            yield start, end, _name(code_of(text, start, opening or end), text[end - 2 : end])
 
 
-def _code(text: bytes, start: int, end: int) -> bytes:
+def code_of(text: bytes, start: int, end: int) -> bytes:
     return _DIRECTIVE.sub(b"\n", b"\n" + text[start:end])
 
 
 def _is_type(text: bytes, start: int, opening: int) -> bool:
     """Whether the declaration is of a class or an enum, which goes on after its closing brace."""
-    lead = _code(text, start, opening)
+    lead = code_of(text, start, opening)
     if not re.search(rb"\b(?:struct|class|union|enum)\b", lead):
         return False
-    return _outline(lead)[0][-1:] not in ([b"("], [b"operator"])
+    return outline(lead)[0][-1:] not in ([b"("], [b"operator"])
 
 
-def _outline(lead: bytes) -> tuple[list[bytes], bytes]:
+def outline(lead: bytes) -> tuple[list[bytes], bytes]:
     """The tokens outside <> and decorations up to the first of `({;=`, and the text after that."""
     tokens: list[bytes] = []
     angles = brackets = 0
@@ -81,7 +108,7 @@ def _outline(lead: bytes) -> tuple[list[bytes], bytes]:
 
 
 def _name(lead: bytes, ending: bytes) -> bytes | None:
-    tokens, after = _outline(lead)
+    tokens, after = outline(lead)
     is_template = b"template" in tokens
     is_explicit_instance = is_template and not re.search(rb"\btemplate\s*<", lead) and b"extern" not in tokens
     if b":" in tokens:
@@ -99,11 +126,11 @@ def _name(lead: bytes, ending: bytes) -> bytes | None:
     if end == b"operator":
         return before if name == b"::" else _deduced_class(lead, after) if is_template else None
     if b"using" in tokens or b"typedef" in tokens:
-        return name if end in b"=;" and not _CLASS_KEYS.intersection(tokens) and b"[" not in lead else None
+        return name if end in b"=;" and not CLASS_KEYS.intersection(tokens) and b"[" not in lead else None
     if end == b"(":
-        return None if re.match(rb"\s*[*&]", after) else _owner(tokens[:-1])
-    if _CLASS_KEYS.intersection(tokens):
-        rest = tokens[[token in _CLASS_KEYS for token in tokens].index(True) + 1 :]
+        return None if re.match(rb"\s*[*&]", after) else owner(tokens[:-1])
+    if CLASS_KEYS.intersection(tokens):
+        rest = tokens[[token in CLASS_KEYS for token in tokens].index(True) + 1 :]
         declares_no_object = end == b";" or ending == b"};"
         return (
             rest[0] if declares_no_object and rest[1:2] and rest[1] in (b"{", b";", b":", b"final") else None
@@ -111,7 +138,7 @@ def _name(lead: bytes, ending: bytes) -> bytes | None:
     return name if is_template and end == b"=" and before != b"::" else None
 
 
-def _owner(tokens: list[bytes]) -> bytes:
+def owner(tokens: list[bytes]) -> bytes:
     """A function's name; for a member defined outside its class, the class's."""
     tokens = [token for token in tokens if token != b"~"]
     return (

@@ -53,6 +53,7 @@ class HeadStart:
         self._cache = cache
         self._room, self._lanes = WaitingRoom(), Lanes()
         self._proving, self._disproven = threading.Lock(), set[object]()
+        self._unproven: dict[object, bytes] = {}  # the compiled waiting.c, by toolchain
         self._pruners: dict[bytes, Pruner] = {}
         self._proven: dict[bytes, Pruned | None] = {}  # by head; None if pruning it changed the PTX
 
@@ -83,15 +84,17 @@ class HeadStart:
         pruned = self._proven.get(source.head)
         return pruned if pruned and pruned.serves(source.rest) else None
 
-    def warm_up(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
-        """Start waiting compilers. `ptx` is the result of a plain compile of `staged`."""
-        if not _may_wait(job):
-            return
-        if isinstance(known := self.front_end(plan, job, is_users), WaitingFrontEnd):
-            if not self._usable_pruned(source := known.preprocess(staged)):
-                known.prepare(source)
-        else:
-            self.prove(plan, staged, ptx, job, is_users)
+    def preprocessor(self, plan: Plan, job: Job) -> FrontEnd:
+        """For provisional figures, which need not wait for `prove`."""
+        if not _may_wait(job) or plan.programs in self._disproven:
+            return FrontEnd(plan, job)
+        library = self._library(plan, job) or self._built(plan, job)
+        return WaitingFrontEnd(plan, job, self._room, library) if library else FrontEnd(plan, job)
+
+    def _built(self, plan: Plan, job: Job) -> bytes:
+        if plan.programs not in self._unproven:
+            self._unproven[plan.programs] = build_library(plan.preprocess[0], job)
+        return self._unproven[plan.programs]
 
     def prove(self, plan: Plan, staged: Staged, ptx: str, job: Job, is_users: IsUsers) -> None:
         """Check once per toolchain that waiting compilers give `ptx`: they rely on undocumented behaviour."""
@@ -99,7 +102,7 @@ class HeadStart:
         if is_settled or not _may_wait(job) or not self._proving.acquire(blocking=False):
             return
         try:
-            library = build_library(plan.preprocess[0], job)
+            library = self._built(plan, job)
             trial = WaitingFrontEnd(plan, job, self._room, library)
             if library and _gives_ptx(ptx, trial, trial.preprocess(staged), is_users) and not trial.fell_back:
                 self._cache.put(("proven", plan.programs), library, frozenset(), job, keep=True)

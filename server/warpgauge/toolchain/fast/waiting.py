@@ -170,13 +170,14 @@ class WaitingRoom:
             newest_first = sorted(self._waiters.items(), key=lambda item: -item[1].last_used)
         total = 0
         for key, waiter in newest_first:
-            total += waiter.resident_bytes()
+            size = waiter.resident_bytes()
             is_idle = time.monotonic() - waiter.last_used >= settings.waiting_idle_s
-            if (is_idle or total > settings.waiting_memory_mb * 2**20) and waiter.lock.acquire(
-                blocking=False
-            ):
+            is_too_large = total + size > settings.waiting_memory_mb * 2**20
+            if (is_idle or is_too_large) and waiter.lock.acquire(blocking=False):
                 self._dismiss(key, waiter)
                 waiter.lock.release()
+            else:
+                total += size
         with self._lock:
             if self._timer:
                 self._timer.cancel()

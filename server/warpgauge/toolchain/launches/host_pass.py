@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from warpgauge.base.files import text_or_nothing
 from warpgauge.base.inputs import Inputs
 from warpgauge.base.jobs import Job
 from warpgauge.model import Message, WarpgaugeError
@@ -25,6 +27,7 @@ from warpgauge.toolchain.staging.stubs import can_be_left_out
 from warpgauge.toolchain.unit import Unit
 
 log = logging.getLogger(__name__)
+_MOST_HEADERS_EMPTIED = 32
 # The calls; or the preprocessor's error; or why the host compiler gave none.
 _Outcome = HostCalls | Message | WarpgaugeError
 
@@ -59,14 +62,17 @@ class HostPass:
         self._early = unit, job, pool.submit(work)
         pool.shutdown(wait=False)
 
-    def calls(self, unit: Unit) -> HostCalls:
-        """Raises WarpgaugeError where the host code cannot be read."""
+    def calls(self, unit: Unit, headers: Iterable[str] = ()) -> HostCalls:
+        """Raises WarpgaugeError where the host code cannot be read.
+
+        The kernels in `headers` are emptied too, so that those headers share one result.
+        """
         if self._outcome is None:
             try:
                 if self._early and self._early[0] == unit:
                     self._outcome = self._early[2].result()
                 else:
-                    self._outcome = _host_calls(unit, self._compiler, self._job)
+                    self._outcome = _host_calls(unit, self._compiler, self._job, headers)
             except (CompileFailure, WarpgaugeError) as error:
                 self._outcome = WarpgaugeError(str(error))
         if isinstance(self._outcome, WarpgaugeError):
@@ -81,10 +87,13 @@ class HostPass:
             self._early = None
 
 
-def _host_calls(unit: Unit, compiler: Compiler, job: Job) -> HostCalls:
+def _host_calls(unit: Unit, compiler: Compiler, job: Job, headers: Iterable[str] = ()) -> HostCalls:
     """The unit's launches, cached by host code alone: comments, blank lines and kernel bodies are ignored."""
     texts = {path: unit.texts[path] for path in (unit.path, unit.focus)}
-    emptied = {path: without_bodies(text, signatures(text)) for path, text in texts.items()}
+    others = {path: unit.texts.get(path) or text_or_nothing(path) for path in headers}
+    others = {path: text for path, text in others.items() if "__global__" in text}
+    every = texts | others if len(others) <= _MOST_HEADERS_EMPTIED else texts
+    emptied = {path: without_bodies(text, signatures(text)) for path, text in every.items()}
     unit, missing_on_device = replace(unit, texts={**unit.texts, **emptied}), unit.missing_headers
     # A header that only the host code includes is not missed until now, and is left out like any other.
     while isinstance(outcome := with_staging(unit, False, job, partial(_outcome, compiler, job)), Message):

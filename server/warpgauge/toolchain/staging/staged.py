@@ -60,6 +60,11 @@ def is_unsaved(unit: Unit, path: str) -> bool:
     return not os.path.exists(path) or unit.texts[path] != text_or_nothing(path)
 
 
+def is_saved_header(unit: Unit) -> bool:
+    """Then the unit compiles as its includer does, and as it does for the includer's other headers."""
+    return unit.focus != unit.path and not is_unsaved(unit, unit.focus)
+
+
 def write_files(folder: Path, texts: Mapping[str, str]) -> None:
     for name, text in texts.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from warpgauge.base.cache import Cache
@@ -13,9 +13,8 @@ from warpgauge.base.jobs import Job
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.backends.backend import Backend, Mode, Request
 from warpgauge.engine.backends.nvcc.artifacts import artifact_of
-from warpgauge.engine.backends.nvcc.edited_kernel import LastCompile, only_the_edited_kernel
+from warpgauge.engine.backends.nvcc.edits import ON_OPENING, LastCompile
 from warpgauge.engine.backends.nvcc.file_compiler import FileCompiler
-from warpgauge.engine.backends.nvcc.guessing import Guess
 from warpgauge.engine.backends.nvcc.includers import (
     candidates,
     cuda_includer,
@@ -38,45 +37,41 @@ from warpgauge.toolchain.options import Options
 _MANY_FILES = 6
 
 
-@dataclass(frozen=True)
-class _LastRun:
-    """What gave a file's last figures. It only ever leads to provisional ones."""
-
-    kernels: LastCompile
-    compiled_file: str
-    guess: Guess
-    took_several_compiles: bool
-
-
 class NvccBackend(Backend):
     languages = (Language.CUDA,)
 
     def __init__(self, cache: Cache, file_count: int) -> None:
         super().__init__(cache, file_count)
         self._compiler = Compiler(cache, many_files=file_count >= _MANY_FILES)
-        self._last: dict[str, _LastRun] = {}
+        self._last: dict[str, LastCompile] = {}
 
     def artifacts(self, request: Request) -> Generator[Artifact, None, None]:
         path, mode = request.unit.path, request.mode
         has_no_kernels = not _holds_cuda(request)
         if has_no_kernels and not (mode.editing and is_header(path) and _is_for_nvcc(request.texts[path])):
             return
-        if mode.editing and not mode.fresh and (early := self._provisional(request)):
+        last = self._last.get(path)
+        if (
+            mode.editing
+            and not mode.fresh
+            and not has_no_kernels
+            and (early := self._provisional(request, last))
+        ):
             yield early
         with closing(HostPass(self._compiler, request.job, path if mode.to_the_end else None)) as host_pass:
-            files = FileCompiler(self._compiler, request, host_pass)
+            files = FileCompiler(self._compiler, request, host_pass, is_edited=last is not None)
             tried = (cuda_includer if has_no_kernels else candidates)(request.project, path)
             attempts = (files.compile(each, files.targets(each)[0][0], mode) for each in tried)
             served = first_that_serves(path, attempts)
             if not served or not _concerns(request, served[0]):
                 return
-            code, guess, tried_others = served
+            code, guess = served
             if mode.editing and not code.failed:
-                is_slow = tried_others or guess.took_whole_compiles
-                self._last[path] = _LastRun(LastCompile.of(code), code.unit.path, guess, is_slow)
+                self._last[path] = LastCompile.of(code, guess, last)
             (_, *others), arch_from = files.targets(code.flags)
             has_launches = _may_launch(code)
-            host_calls = partial(host_pass.calls, code.unit) if has_launches else HostCalls
+            headers = code.compiled.files if mode.editing else ()
+            host_calls = partial(host_pass.calls, code.unit, headers) if has_launches else HostCalls
             yield replace(artifact_of(code, arch_from), may_launch=has_launches, host_calls=host_calls)
         files = FileCompiler(self._compiler, request)
         arch_from = ArchOrigin.CHOSEN if request.job.settings.arch else ArchOrigin.BUILD
@@ -85,33 +80,24 @@ class NvccBackend(Backend):
             other, _ = files.compile(flags, target, Mode(fresh=mode.fresh))
             yield replace(artifact_of(other, arch_from), host_calls=host_calls)
 
-    def _provisional(self, request: Request) -> Artifact | None:
-        """From the edited kernel alone, or with the includer and the guesses that served last time."""
-        path, texts, last = request.unit.path, request.texts, self._last.get(request.unit.path)
-        edited = only_the_edited_kernel(last.kernels, texts[path]) if last else None
-        if not last or not (edited or last.took_several_compiles):
+    def _provisional(self, request: Request, last: LastCompile | None) -> Artifact | None:
+        """From a slice, with the includer and the guesses that served last time."""
+        path = request.unit.path
+        if not request.job.in_front:
             return None
-        files = FileCompiler(self._compiler, request)
-        flags = next(
-            (each for each in candidates(request.project, path) if each.path == last.compiled_file), None
+        wanted = last.wanted(request.texts[path]) if last else ON_OPENING
+        files = FileCompiler(self._compiler, request, slice_for=wanted)
+        known = (
+            each for each in candidates(request.project, path) if not last or each.path == last.compiled_file
         )
-        if not flags:
+        if not (flags := next(known, None)):
             return None
         (target, *_), arch_from = files.targets(flags)
-        if files.is_cached(flags, target, last.guess):
+        code, _ = files.compile(flags, target, Mode(editing=True), last.guess if last else None)
+        if not code.compiled.is_slice or not (kernels := tuple(k for k in code.kernels if k.path == path)):
             return None
-        if edited:
-            files = FileCompiler(self._compiler, replace(request, texts={**texts, path: edited[0]}))
-        code, _ = files.compile(flags, target, Mode(editing=True), last.guess)
-        kernels = tuple(
-            k for k in code.kernels if k.path == path and (not edited or k.line == edited[1].line)
-        )
         compilation = artifact_of(code, arch_from).compilation
-        return (
-            Artifact(compilation, kernels, provisional=True, may_launch=_may_launch(code))
-            if kernels
-            else None
-        )
+        return Artifact(compilation, kernels, provisional=True, may_launch=_may_launch(code))
 
     def recompiled(
         self, request: Request, code: DeviceCode, *, adding: Options = (), removing: Options = ()
@@ -122,8 +108,13 @@ class NvccBackend(Backend):
 
     def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:
         # Waiting compilers are checked against the PTX, which is not cicc's own once a kernel is taken out.
-        if not any(error.overflow for error in code.compiled.errors):
-            self._compiler.warm_up(code.unit, code.compiled.ptx or "", job, pruned=thoroughly)
+        if any(error.overflow for error in code.compiled.errors):
+            return
+        if not thoroughly:
+            self._compiler.warm_up(code.unit, code.compiled.ptx or "", job)
+        # Pruning costs a compile, and most files that are opened are only read.
+        elif (last := self._last.get(code.unit.focus)) and last.follows_an_edit:
+            self._compiler.prune(code.unit, code.compiled.ptx or "", job)
 
     def forget(self, path: str) -> None:
         self._last.pop(path, None)

@@ -32,10 +32,12 @@ from warpgauge.project.targets import (
 from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.compiler import Compiler
 from warpgauge.toolchain.discovery import Toolchain, find_toolchain
+from warpgauge.toolchain.fast.slices.slicer import Wanted
 from warpgauge.toolchain.launches.host_pass import HostPass
 from warpgauge.toolchain.options import Option, values
 from warpgauge.toolchain.plan import FlagsRefused
 from warpgauge.toolchain.refusals import refusal
+from warpgauge.toolchain.staging.staged import is_saved_header
 from warpgauge.toolchain.unit import Target, Unit
 
 _OF_A_NEWER_ARCHITECTURE = re.compile(
@@ -49,6 +51,8 @@ class FileCompiler:
     compiler: Compiler
     request: Request
     host_pass: HostPass | None = None
+    slice_for: Wanted | None = None  # compile only a slice of the file, for provisional figures
+    is_edited: bool = True  # until it is, a header needs no compile of its own
 
     def toolchain(self, flags: FileFlags) -> Toolchain:
         job = self.request.job
@@ -106,11 +110,6 @@ class FileCompiler:
             )
         return code, guess
 
-    def is_cached(self, flags: FileFlags, target: Target, guess: Guess) -> bool:
-        """Whether a compile for editing would start no compiler."""
-        unit = guess.applied_to(self._unit(self._accepted(flags), target))
-        return bool(self.compiler.cached(unit, self.request.job, editing=True))
-
     def _accepted(self, flags: FileFlags) -> FileFlags:
         def refusal_of(option: Option, may_run: bool) -> str:
             return refusal(option, self.toolchain(flags), may_run, self.request.job, self.compiler.cache)
@@ -135,6 +134,10 @@ class FileCompiler:
         job = self.request.job
 
         def compile_unit(unit: Unit) -> Compiled:
+            if self.slice_for and mode.editing:
+                return self.compiler.sliced(unit, job, self.slice_for)
+            if mode.editing and not mode.fresh and not self.is_edited and is_saved_header(unit):
+                return self.compiler.cached(unit, job, editing=True) or self.compiler.compile(unit, job)
             if host_pass and host_pass.starts_early and not mode.fresh:
                 if known := self.compiler.cached(unit, job, mode.editing):
                     return known

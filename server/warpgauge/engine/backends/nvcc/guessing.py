@@ -27,7 +27,6 @@ class Guess:
 
     options: Options = ()
     missing: tuple[Message, ...] = ()
-    took_whole_compiles: bool = False  # cicc or ptxas had to run to show that a flag is needed
     is_optional: bool = False  # the file also compiles without one of the flags
 
     @property
@@ -52,7 +51,7 @@ def compile_with_guesses(
     drops_calls = any(each.is_about_constexpr_call for each in compiled.warnings)
     if drops_calls and not flags.is_the_builds and not flags.are_listed:
         options = (*guess.options, guesses.RELAXED_CONSTEXPR)
-        relaxed = replace(guess, options=options, took_whole_compiles=True, is_optional=True)
+        relaxed = replace(guess, options=options, is_optional=True)
         other = compile_unit(relaxed.applied_to(bare))
         if other.ptx and not same_functions(Module(other.ptx), Module(compiled.ptx or "")):
             return relaxed.applied_to(bare), other, relaxed
@@ -66,7 +65,7 @@ def _better_guess(guess: Guess, unit: Unit, compiled: Compiled, flags: FileFlags
     if stopped_at is None or stopped_at.location is None:
         asked = () if not flags.may_be_guessed else guesses.asked_for(error.text for error in compiled.errors)
         new = tuple(option for option in asked if option not in unit.options)
-        return replace(guess, options=guess.options + new, took_whole_compiles=True) if new else guess
+        return replace(guess, options=guess.options + new) if new else guess
     header = stopped_at.missing_header or ""
     # A build's own flags are complete, so a header that they do not find is not sought elsewhere.
     found = () if not flags.may_be_guessed else project.search(_folders, header, stopped_at.location.path)

@@ -48,16 +48,15 @@ def _likeliest_includers(project: Project, path: str) -> list[str]:
 
 def first_that_serves(
     path: str, attempts: Iterable[tuple[DeviceCode, Guess]]
-) -> tuple[DeviceCode, Guess, bool] | None:
-    """The first compile that gives kernels of `path` or an error in it, and whether others came before it."""
+) -> tuple[DeviceCode, Guess] | None:
+    """The first compile that gives kernels of `path` or an error in it."""
     tried: list[tuple[DeviceCode, Guess]] = []
     for code, guess in attempts:
         # Compiled alone, a header may fail only because it needs what its includers put before it.
         if code.has_kernels_in(path) or (code.failed and has_error_in(path, code) and code.unit.path != path):
-            return code, guess, bool(tried)
+            return code, guess
         tried.append((code, guess))
-    best = min(tried, key=lambda each: (path not in each[0].files, each[0].failed), default=None)
-    return (*best, False) if best else None
+    return min(tried, key=lambda each: (path not in each[0].files, each[0].failed), default=None)
 
 
 def has_error_in(path: str, code: DeviceCode) -> bool:

@@ -1,0 +1,77 @@
+"""Which kernels an edit calls for first, judged by the file's last confirmed compile."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from warpgauge.engine.backends.nvcc.guessing import Guess
+from warpgauge.engine.device_code import DeviceCode
+from warpgauge.source.signatures import signatures
+from warpgauge.source.text import Span, closing, code_only, with_blanks, without_comments
+from warpgauge.toolchain.fast.slices.slicer import Wanted
+
+# cicc takes about as long over a byte of PTX that it writes as over this many bytes that it reads.
+_SOURCE_BYTES_PER_PTX_BYTE = 8
+# On opening, a slice must first index the headers. Under this size, that takes about as long as compiling.
+_LEAST_SOURCE_BYTES_ON_OPENING = 3 * 2**20
+ON_OPENING = Wanted(least_source_bytes=_LEAST_SOURCE_BYTES_ON_OPENING)
+_DEVICE_FUNCTION = re.compile(r"\b__(?:device|global)__\b[^;{}=]*\)[^;{}=]*\{")
+
+
+@dataclass(frozen=True)
+class LastCompile:
+    """What gave a file's last figures. It only ever leads to provisional ones."""
+
+    text: str
+    compiled_file: str
+    guess: Guess
+    instances: Mapping[str, tuple[str, ...]]  # the demangled names, by the kernel's name in the text
+    ptx_bytes: Mapping[str, int]  # likewise; "" has those of other files' kernels
+    follows_an_edit: bool
+
+    @classmethod
+    def of(cls, code: DeviceCode, guess: Guess, earlier: LastCompile | None) -> LastCompile:
+        text = code.unit.texts[code.unit.focus]
+        names = {(code.unit.focus, each.line): each.name for each in signatures(text)}
+        instances: dict[str, tuple[str, ...]] = {}
+        sizes: dict[str, int] = {}
+        for entry in code.entries:
+            name = names.get((entry.location.path, entry.location.line), "")
+            instances[name] = (*instances.get(name, ()), entry.name.short)
+            sizes[name] = sizes.get(name, 0) + entry.ptx_bytes
+        is_edited = bool(earlier and (earlier.follows_an_edit or earlier.text != text))
+        return cls(text, code.unit.path, guess, instances, sizes, is_edited)
+
+    def wanted(self, text: str) -> Wanted:
+        """The edited kernels; all of them after an edit elsewhere."""
+        (bodies, around), (old_bodies, old_around) = _bodies(text), _bodies(self.text)
+        names = frozenset(name for name, _ in bodies ^ old_bodies) if around == old_around else None
+        own = sum(size for name, size in self.ptx_bytes.items() if name in (names or self.instances) and name)
+        skipped = sum(self.ptx_bytes.values()) - own
+        return Wanted(
+            names or None,
+            self.instances if _host_words(text) == _host_words(self.text) else {},
+            # A slice delays the whole compile, so it must be at most half as much work.
+            _SOURCE_BYTES_PER_PTX_BYTE * (own - skipped),
+        )
+
+
+@lru_cache(maxsize=4)
+def _bodies(text: str) -> tuple[frozenset[tuple[str, str]], list[str]]:
+    """Each kernel's name and code, and the words around the kernels."""
+    code = without_comments(text)
+    spans = [(each.name, Span(each.span.start, each.body.end)) for each in signatures(text)]
+    kernels = frozenset((name, " ".join(span.of(code).split())) for name, span in spans)
+    return kernels, with_blanks(code, (span for _, span in spans)).split()
+
+
+@lru_cache(maxsize=4)
+def _host_words(text: str) -> list[str]:
+    """While these stay the same, so do the instances of the kernel templates."""
+    code, spans = code_only(text), [Span(0, 0)]
+    while found := _DEVICE_FUNCTION.search(code, spans[-1].end):
+        spans.append(Span(found.start(), closing(code, found.end() - 1) or len(code)))
+    return with_blanks(without_comments(text), spans).split()
