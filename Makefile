@@ -47,9 +47,9 @@ quick: lint-python
 generated: vscode-settings
 	$(BIN)/python tools/findings_table.py
 
-bench: .venv/.dev $(PROGRAMS)
+bench: .venv/.dev $(PROGRAMS) .tools/torch/.installed
 	$(BIN)/python -m compileall -q server
-	$(WITH_PROGRAMS) $(BIN)/python benchmarks/speed.py $(FILES)
+	$(WITH_PROGRAMS) CONDA_PREFIX=$(abspath .tools/torch) $(BIN)/python benchmarks/speed.py $(FILES)
 
 soak: .venv/.dev
 	$(BIN)/python benchmarks/soak.py

@@ -32,6 +32,45 @@ add_library(filters STATIC src/filter.cu)
 target_include_directories(filters PRIVATE include)
 target_compile_definitions(filters PRIVATE TAPS=24)
 """
+_STANDARD_HOST_CODE = """\
+int main() {
+    std::vector<float> cells(1 << 20, 1.0f);
+    float* p;
+    cudaMalloc(&p, cells.size() * sizeof(float));
+    cudaMemcpy(p, cells.data(), cells.size() * sizeof(float), cudaMemcpyHostToDevice);
+    relax<<<128, 256>>>(p, 8);
+    std::cout << cudaGetErrorString(cudaDeviceSynchronize()) << std::endl;
+}
+"""
+_EXTENSION = """\
+#include <torch/extension.h>
+
+template <typename scalar_t>
+__device__ __forceinline__ scalar_t sigmoid(scalar_t z) { return 1.0 / (1.0 + exp(-z)); }
+
+template <typename scalar_t>
+__global__ void gate(const torch::PackedTensorAccessor32<scalar_t, 2, torch::RestrictPtrTraits> in,
+                     torch::PackedTensorAccessor32<scalar_t, 2, torch::RestrictPtrTraits> out) {
+    const int row = blockIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
+    if (column < in.size(1)) out[row][column] = in[row][column] * sigmoid(in[row][column]);
+}
+
+__global__ void scale(float* values, float factor, int count) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count) values[i] *= factor;
+}
+
+torch::Tensor forward(torch::Tensor in) {
+    auto out = torch::empty_like(in);
+    const dim3 blocks((in.size(1) + 255) / 256, in.size(0));
+    AT_DISPATCH_FLOATING_TYPES(in.scalar_type(), "gate", [&] {
+        gate<scalar_t><<<blocks, 256>>>(in.packed_accessor32<scalar_t, 2, torch::RestrictPtrTraits>(),
+                                        out.packed_accessor32<scalar_t, 2, torch::RestrictPtrTraits>());
+    });
+    scale<<<(out.numel() + 255) / 256, 256>>>(out.data_ptr<float>(), 2.0f, out.numel());
+    return out;
+}
+"""
 
 
 def kernel(name: str, cells: object, factor: float = 0.5) -> str:
@@ -65,6 +104,18 @@ def with_cub() -> str:
     )
 
 
+def with_standard_headers() -> str:
+    return "#include <iostream>\n#include <vector>\n" + kernel("relax", 24) + _STANDARD_HOST_CODE
+
+
+def kernel_headers(folder: Path) -> list[Path]:
+    """Headers with a kernel each, which one file includes and launches."""
+    names = [f"step{number}" for number in range(6)]
+    includes = "".join(f'#include "kernels/{name}.cuh"\n' for name in names)
+    write(folder / "runner.cu", "#include <iostream>\n" + includes + "".join(map(launch, names)))
+    return [write(folder / f"kernels/{name}.cuh", "#pragma once\n" + kernel(name, 24)) for name in names]
+
+
 def write(path: Path, text: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text)
@@ -82,6 +133,8 @@ def standard_inputs(folder: Path) -> dict[str, Path]:
     subprocess.run(configure, check=True, capture_output=True)
     return {
         "ten lines": write(folder / "small/small.cu", kernel("relax", 24) + launch("relax")),
+        "with <iostream> and <vector>": write(folder / "standard/standard.cu", with_standard_headers()),
+        "PyTorch extension": write(folder / "extension/gate.cu", _EXTENSION),
         "six kernels with CUB": write(folder / "cub/cub.cu", with_cub()),
         "200 instances of 10 templates": write(folder / "templates/templates.cu", templates(10, 20)),
         "header in a CMake project": header,

@@ -1,6 +1,6 @@
 """Times the real server beside plain nvcc on the same text. docs/measurements.md has the method.
 
-Usage: speed.py [FILE...]. A file that is given is edited in the editor's buffer only, never on disk.
+Usage: speed.py [FILE...]. Files are edited in the editor's buffer only, never on disk.
 """
 
 from __future__ import annotations
@@ -14,10 +14,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from client import Client, megabytes
-from inputs import kernel, launch, standard_inputs, templates, with_cub, write
+from inputs import kernel, kernel_headers, launch, standard_inputs, templates, with_cub, write
 from warpgauge.source.signatures import signatures
 from warpgauge.toolchain.discovery import find_nvcc
 from warpgauge.views.text import aligned
@@ -42,7 +43,6 @@ class OpenFile:
     """One file open in one server."""
 
     path: Path
-    is_ours: bool
     cache: Path
     client: Client = field(init=False)
 
@@ -66,22 +66,15 @@ class OpenFile:
         act()
         self.client.until(has_hint)
 
-    def submit(self, text: str) -> None:
-        if self.is_ours:
-            self.client.save(self.path, text)
-        else:
-            self.client.change(self.path, text)
-            self.client.notify("textDocument/didSave", {"textDocument": {"uri": self.path.as_uri()}})
-
     def edit(self, text: str, line: int | None) -> tuple[float, float]:
         """Seconds to the new hint, and to the confirmed one."""
-        first = timed(lambda: self._until_hint(lambda: self.submit(text), line))
+        first = timed(lambda: self._until_hint(lambda: self.client.change(self.path, text), line))
         more = timed(lambda: self._until_hint(lambda: None, line, ("…", "stale", "provisional")))
         self.client.settle(self.path)
         return first, first + more
 
     def latencies(self, text: str, line: int) -> list[float]:
-        self.submit(text)
+        self.client.change(self.path, text)
         seconds = []
         while not self.client.is_idle(self.path):
             seconds += [
@@ -97,16 +90,16 @@ class OpenFile:
         return ["sh", "-c", f"{page['text'].strip()} -o {os.devnull}"]
 
 
-def measure(path: Path, is_ours: bool, folder: Path) -> tuple[dict[str, float], list[float]]:
-    """Medians in seconds, and the time of each request made during a compile."""
+def measure(path: Path, folder: Path) -> tuple[dict[str, float], list[float]]:
+    """Seconds, and the time of each request made during a compile."""
     text = path.read_text()
     # What is learnt about the toolchain once in a cache's life is learnt before the clock starts.
     primer = OpenFile(
-        write(folder / "primer/primer.cu", kernel("primer", 4)), True, Path(tempfile.mkdtemp(dir=folder))
+        write(folder / "primer/primer.cu", kernel("primer", 4)), Path(tempfile.mkdtemp(dir=folder))
     )
     primer.open()
     primer.client.stop()
-    opened = OpenFile(path, is_ours, primer.cache)
+    opened = OpenFile(path, primer.cache)
     times = {"open": [opened.open()]}
     hinted = {line for line, label in opened.client.hints(path).items() if "regs" in label}
     edited = next(each for each in signatures(text) if each.line in hinted)
@@ -137,15 +130,16 @@ def measure(path: Path, is_ours: bool, folder: Path) -> tuple[dict[str, float], 
     opened.client.stop()
     times["reopen"] = [opened.open()]
     opened.client.stop()
-    return {name: statistics.median(seconds) for name, seconds in times.items()}, latencies
+    medians = {name: statistics.median(seconds) for name, seconds in times.items()}
+    return medians | {"first edit": times["edit"][0], "edit": statistics.mean(times["edit"])}, latencies
 
 
-def editing_table(inputs: dict[str, Path], are_ours: bool, folder: Path) -> None:
-    sooner = ("edit", "confirmed", "undo", "comment", "reopen")
+def editing_table(inputs: dict[str, Path], folder: Path) -> None:
+    sooner = ("first edit", "edit", "confirmed", "undo", "comment", "reopen")
     rows: list[tuple[str, ...]] = [("", "nvcc", "open", *sooner)]
     results, latencies = [], []
     for name, path in inputs.items():
-        times, requests = measure(path, are_ours, folder)
+        times, requests = measure(path, folder)
         results.append(times)
         latencies += requests
         cells = (f"{times[each]:.3f} s ({times['nvcc'] / times[each]:.1f}×)" for each in sooner)
@@ -165,6 +159,21 @@ def editing_table(inputs: dict[str, Path], are_ours: bool, folder: Path) -> None
     print(
         f"{aligned(rows)}\n\nRequests during a compile: 99th percentile {slowest:.1f} ms of {len(latencies)}"
     )
+
+
+def second_header(headers: list[Path], root: Path) -> None:
+    client = Client(root, OPTIONS, {"WARPGAUGE_CACHE_DIR": str(root / ".cache")})
+
+    def show(path: Path) -> None:
+        client.open(path)
+        client.until(lambda: any("regs" in label for label in client.hints(path).values()))
+
+    seconds = []
+    for path in headers[:2]:
+        seconds.append(timed(partial(show, path)))
+        client.settle(path)
+    client.stop()
+    print(f"Two headers of one file: the first opens in {seconds[0]:.2f} s, the second in {seconds[1]:.2f} s")
 
 
 def check_folder(folder: Path, texts: list[str]) -> None:
@@ -215,8 +224,9 @@ def growth(folder: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, given = Path(name).resolve(), {Path(each).name: Path(each).resolve() for each in sys.argv[1:]}
-        editing_table(given or standard_inputs(folder), not given, folder)
+        editing_table(given or standard_inputs(folder), folder)
         if not given:
+            second_header(kernel_headers(folder / "headers"), folder / "headers")
             command_line(folder / "check")
             growth(folder)
 

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from warpgauge.source.line_markers import Stretch, stretches
 from warpgauge.toolchain.fast.declarations import Piece, Scope, code_of, pieces
-from warpgauge.toolchain.fast.slices.shapes import FUNCTIONS, LABELS, Kind, Shape, shape_of
+from warpgauge.toolchain.fast.slices.shapes import FUNCTIONS, LABELS, LITERAL, Kind, Shape, shape_of
 
 Space = tuple[bytes, ...]  # a namespace's path, without the inline and the unnamed ones
 Key = tuple[Space, bytes]
@@ -28,11 +28,14 @@ _NO_QUALIFIER = re.compile(
 _INITIALISERS = re.compile(rb"(?:\)|noexcept)(?:\s|#.*)*+:(?!:)")
 _MAY_BE_A_MEMBER = re.compile(rb"\w++(?!\s*::)")
 _PACKING = re.compile(rb"\n#pragma pack\b.*")
+_NUMBER_SUFFIX = re.compile(rb"\b\d[\d.]*+([a-z_]\w*)")
 _WORD = re.compile(rb"\w+")
-# Code may need these without naming them: in `auto [a, b] =`, a range-for, `<=>` and `typeid`.
+# Code may need these without naming them: in `auto [a, b] =`, a range-for, `<<<`, `<=>` and `typeid`.
 _IMPLIED = {
     re.compile(rb"\bauto[\s&]*\["): b" std::tuple_size std::tuple_element get",
     re.compile(rb"\bfor\s*\([^;]*[^:]:[^:]"): b" begin end",
+    re.compile(rb"<<<"): b" __cudaPushCallConfiguration cudaLaunchDeviceV2 cudaGetParameterBufferV2"
+    b" __cudaCDP2LaunchDeviceV2 __cudaCDP2GetParameterBufferV2",
     re.compile(rb"<=>"): b" std::strong_ordering std::weak_ordering std::partial_ordering",
     re.compile(rb"\btypeid\b"): b" std::type_info",
 }
@@ -223,6 +226,7 @@ class Index:
 
     def uses(self, code: bytes, space: Space) -> Uses:
         code += b"".join(names for sign, names in _IMPLIED.items() if sign.search(code))
+        code += b"".join(b" " + LITERAL + suffix for suffix in set(_NUMBER_SUFFIX.findall(code)))
         found = dict(self.meanings(code, space))
         unqualified = frozenset(each for each in found if b":" not in each)
         words = frozenset(_MAY_BE_A_MEMBER.findall(_STRING.sub(b"", code)))

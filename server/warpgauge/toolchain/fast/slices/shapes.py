@@ -9,6 +9,7 @@ from typing import NamedTuple
 from warpgauge.toolchain.fast.declarations import CLASS_KEYS, outline, owner
 
 OPERATOR = b"operator"
+LITERAL = b"__literal_"  # before the suffix of a literal operator
 QUALIFIED = b"::"  # before the name of a class that is specialised from outside its namespace
 _FOR_THE_DEVICE = re.compile(rb"\(\((?:device|global)\)\)")
 _NEEDS_ITS_BODY = re.compile(rb"\b(?:const(?:expr|eval)|auto)\b")
@@ -17,9 +18,10 @@ _LIKELY_NAME = re.compile(
 )
 LABELS = re.compile(rb"\b(?:public|protected|private)\s*:(?!:)")
 _DECLARATOR = re.compile(rb"[},][\s*&]*(\w+)\s*(?=[=\[;,])")
-_AFTER_PARAMETERS = re.compile(rb"->|\)\s*(?::(?!:)|noexcept|requires)")
+_AFTER_PARAMETERS = re.compile(rb"enable_if|->|\)\s*(?::(?!:)|noexcept|requires)")
 _POINTER = re.compile(rb"\s*[*&]+\s*(?:const\s+)?(\w+)")
 _INITIALISER = re.compile(rb"=\s*\{[^{}]*\}\s*;\Z")
+_SUFFIX = re.compile(rb'\s*""\s*(\w+)')
 _ENUMERATOR = re.compile(rb"[{,]\s*(\w+)")
 
 
@@ -76,7 +78,7 @@ def shape_of(lead: bytes, body: bytes) -> Shape:
     declarators = () if b"template" in tokens else _DECLARATOR.findall(_after_braces(body) or lead)
     if b"enum" in tokens:
         enumerators = () if CLASS_KEYS.intersection(tokens) else _ENUMERATOR.findall(b"{" + body)
-        return Shape(Kind.OTHER, (*_after_key(tokens)[:1], *enumerators, *declarators))
+        return Shape(Kind.OTHER, (*_after_key(tokens)[:2], *enumerators, *declarators))
     named = _after_key(tokens)
     if named and (tokens[-1] == b"{" or len(named) == 2):
         kind = Kind.CLASS if b"template" in tokens or not declarators else Kind.OTHER
@@ -94,6 +96,8 @@ def _function(tokens: list[bytes], lead: bytes, after: bytes) -> Shape:
     is_member = b"::" in tokens[-2:-1] if is_operator else b"::" in tokens[-4:-2] and b"~" in tokens[-3:]
     is_member = is_member or (not is_operator and tokens[-3:-2] == [b"::"])
     name = OPERATOR if is_operator and not is_member else owner(tokens if is_operator else tokens[:-1])
+    if is_operator and (suffix := _SUFFIX.match(after)):
+        name = LITERAL + suffix[1]
     if b"((global))" in lead:
         return Shape(Kind.KERNEL, (tokens[-2],))
     if _FOR_THE_DEVICE.search(lead):
