@@ -24,6 +24,7 @@ from warpgauge.toolchain.discovery import find_nvcc
 from warpgauge.views.text import aligned
 
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
+SLOW_S = 10  # a file that takes nvcc longer gets fewer rounds
 OPTIONS = {"arch": "sm_90", "verify": False}
 WARPGAUGE = (sys.executable, "-m", "warpgauge")
 
@@ -109,22 +110,26 @@ def measure(path: Path, folder: Path) -> tuple[dict[str, float], list[float]]:
         return f"{text[:cut]} __nanosleep({number + 1});{text[cut:]}"
 
     command = opened.plain_command()
-    for number in range(ROUNDS):
+    times["nvcc"] = [run_time(*command)]
+    is_slow = times["nvcc"][0] > SLOW_S
+    for number in range(2 if is_slow else ROUNDS):
         first, confirmed = opened.edit(version(number), edited.line)
-        undo = opened.edit(text, edited.line)[1]
-        comment = opened.edit(f"// {number}\n{text}", edited.line + 1)[1]
+        undo = opened.edit(text, edited.line)[0]
+        comment = opened.edit(f"// {number}\n{text}", edited.line + 1)[0]
         opened.edit(version(number), edited.line)
         found = {
             "edit": first,
             "confirmed": confirmed,
             "undo": undo,
             "comment": comment,
-            "nvcc": run_time(*command),
         }
+        times["nvcc"] += [] if is_slow else [run_time(*command)]
         for name, seconds in found.items():
             times.setdefault(name, []).append(seconds)
     latencies = [
-        each for number in range(3) for each in opened.latencies(version(ROUNDS + number), edited.line)
+        each
+        for number in range(1 if is_slow else 3)
+        for each in opened.latencies(version(ROUNDS + number), edited.line)
     ]
     opened.edit(text, edited.line)
     opened.client.stop()

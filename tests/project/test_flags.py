@@ -140,6 +140,17 @@ def test_headers_of_the_active_python_environment(tmp_path, monkeypatch):
     assert (report.kernels[0].registers, report.diagnostics) == (80, ())
 
 
+def test_condas_pytorch_and_its_python_header(tmp_path, monkeypatch):
+    files = {
+        "include/torch/extension.h": "#include <Python.h>\n",
+        "include/python3.12/Python.h": "#define CELLS 72",
+    }
+    write(tmp_path / "env", files)
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "env"))
+    report = analyze(write(tmp_path / "project", {"k.cu": "#include <torch/extension.h>\n" + SIZED}))
+    assert (report.kernels[0].registers, report.diagnostics) == (80, ())
+
+
 def test_a_linked_file_finds_the_headers_beside_the_link(tmp_path):
     files = {"real/k.cu": '#include "size.h"\n' + SIZED, "real/size.h": "#define CELLS 8\n"}
     real = write(tmp_path, {**files, "app/size.h": "#define CELLS 72\n"})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -49,6 +50,8 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # The analyses make millions of small objects and few cycles.
+    gc.set_threshold(50_000)
     arguments = parse(list(sys.argv[1:] if argv is None else argv))
     # Leaving through an exception stops the compilers and removes their folders.
     for name in ("SIGTERM", "SIGHUP"):

@@ -7,11 +7,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain, pairwise
 
 from warpgauge.base.paths import is_inside
 
-MARKER = re.compile(rb'\n# (\d+) "((?:[^"\\\n]|\\.)*)"[^\n]*')
-_ENTERED = re.compile(rb'\n# 1 "((?:[^"\\\n]|\\.)*)" 1\b')
+_LITERAL = rb'"([^"\\\n]*+(?:\\.[^"\\\n]*+)*)"'
+MARKER = re.compile(rb"\n# (\d+) %s[^\n]*" % _LITERAL)
+_ENTERED = re.compile(rb"\n# 1 %s 1\b" % _LITERAL)
 _ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 _INSTALLED = re.compile(r"/(?:site|dist)-packages/|/include/c\+\+/|/lib/gcc/|/sysroot/")
 
@@ -61,10 +63,13 @@ def user_file_test(system_folders: tuple[str, ...], own: tuple[str, ...]) -> Cal
 
 
 def stretches(text: bytes, wanted: Callable[[str], bool]) -> Iterator[Stretch]:
-    markers, marked_path = list(MARKER.finditer(text)), path_reader()
-    for marker, end in zip(markers, [*(each.start() for each in markers[1:]), len(text)], strict=False):
-        if wanted(path := marked_path(marker[2])):
-            yield Stretch(path, int(marker[1]), marker.end(), end)
+    marked_path = path_reader()
+    wanted_path = cache(lambda literal: (wanted(path := marked_path(literal)), path))
+    for marker, following in pairwise(chain(MARKER.finditer(text), [None])):
+        if marker and (found := wanted_path(marker[2]))[0]:
+            yield Stretch(
+                found[1], int(marker[1]), marker.end(), following.start() if following else len(text)
+            )
 
 
 def files_in(text: bytes) -> set[str]:

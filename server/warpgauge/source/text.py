@@ -23,7 +23,9 @@ _UNCLOSED = (
 )
 _HEADER_NAME = r"""include(?:_next)?[ \t(]*(?:<[^>\n]*>|"[^"\n]*")"""  # it may hold //, /* or a backslash
 _TOKEN = re.compile(
-    rf"(?P<comment>{_COMMENT})|{_NUMBER}|(?P<literal>{_LITERAL})|{_UNCLOSED}|(?P<hash>\#)", re.DOTALL
+    r"""(?=[/"'#\duULR])"""  # only for speed
+    rf"(?:(?P<comment>{_COMMENT})|{_NUMBER}|(?P<literal>{_LITERAL})|{_UNCLOSED}|(?P<hash>\#))",
+    re.DOTALL,
 )
 _TOKEN_IN_DIRECTIVE = re.compile(
     rf"(?P<comment>{_COMMENT})|{_HEADER_NAME}|{_NUMBER}|{_LITERAL}|{_UNCLOSED}|{_SPLICE}|(?P<end>\n|\Z)",

@@ -97,7 +97,12 @@ class Compiler:
             ptx = FrontEnd(plan, job).translate(replace(source, head=b"", rest=text)).text
             module, refusals, usages, assembled = self._assemble(Module(ptx), plan, job, reuse=True)
         except CompileFailure as failed:
-            log.debug("the slice of %s does not compile: %s", unit.focus, failed.errors[0])
+            log.debug(
+                "the slice of %s does not compile: %s at %s",
+                unit.focus,
+                failed.errors[0].text,
+                failed.errors[0].location,
+            )
             return replace(nothing, ptx=None, errors=failed.errors)
         return replace(
             nothing,

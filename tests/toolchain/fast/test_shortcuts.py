@@ -93,14 +93,15 @@ def test_random_edits(analyzer, tmp_path, seed):
 
 
 @pytest.mark.quick
-def test_an_edit_starts_only_ptxas_and_an_undo_nothing(analyzer, tmp_path, started):
-    reports(analyzer, path := write(tmp_path, {"k.cu": ring(cells=8)}))
+def test_an_edit_compiles_only_its_slice_anew_and_an_undo_nothing(analyzer, tmp_path, started):
+    for cells in (16, 8):
+        reports(analyzer, path := write(tmp_path, {"k.cu": ring(cells=cells)}))
     started.clear()
     assert reports(analyzer, write(tmp_path, {"k.cu": ring(cells=72)}))[-1].kernels[0].registers == 80
-    assert started == ["ptxas"]
+    assert started == ["cicc", "ptxas"]
     [kernel] = reports(analyzer, write(tmp_path, {"k.cu": "// moved\n" + ring(cells=8)}))[0].kernels
     assert (kernel.registers, kernel.line) == (plain_nvcc(path)[kernel.mangled_name][0], 2)
-    assert "ptxas" not in started[1:]
+    assert not started[2:]
 
 
 def test_line_numbers_that_are_code_are_not_relocated(analyzer, tmp_path):
@@ -130,7 +131,7 @@ def test_provisional_figures_come_first_and_carry_no_findings(analyzer, tmp_path
 def test_without_waiting_compilers_the_plain_path_runs(analyzer, tmp_path, started):
     for source in (SCALE, ring(cells=72)):
         report = reports(analyzer, write(tmp_path, {"k.cu": source}), waiting_memory_mb=0)[-1]
-    assert (report.kernels[0].registers, started.count("cicc")) == (80, 2)
+    assert (report.kernels[0].registers, started.count("cicc")) == (80, 3)  # one is for a slice
 
 
 def test_many_files_share_their_start_and_nothing_else(tmp_path, started):
@@ -144,3 +145,28 @@ def test_many_files_share_their_start_and_nothing_else(tmp_path, started):
         assert [(each.block, each.location.line) for each in report.launches] == [(cells * 32, 14)]
     analyzer.close()
     assert "cicc" not in started
+
+
+def test_headers_share_their_includers_compile(analyzer, tmp_path, started):
+    headers = {f"{name}.cuh": ring(name, cells) for name, cells in (("one", 8), ("two", 72))}
+    runner = (
+        '#include "one.cuh"\n#include "two.cuh"\nvoid f() { one<<<1, 32>>>(0, 1); two<<<1, 64>>>(0, 1); }'
+    )
+    reports(analyzer, write(tmp_path, {**headers, "runner.cu": runner}))
+    started.clear()
+    series = analyzer.analyses(
+        Snapshot(str(tmp_path / "two.cuh"), options={"arch": "sm_90"}), Job(), editing=True
+    )
+    report = next(each.report for each in series if each.report.explained)
+    assert (started, [each.registers for each in report.kernels if each.name == "two"]) == ([], [80])
+
+
+def test_a_compiler_too_large_to_keep_is_started_once(analyzer, tmp_path, started):
+    def edit(cells):
+        started.clear()
+        path = write(tmp_path, {"k.cu": "#include <vector>\n" + ring(cells=cells)})
+        return reports(analyzer, path, waiting_memory_mb=1)[-1].kernels[0].registers
+
+    for cells in (8, 16, 24):
+        edit(cells)
+    assert (edit(72), started.count("cicc")) == (80, 2)  # the slice and the whole file

@@ -38,6 +38,8 @@ def hint_for(figures: LineFigures) -> Hint | None:
         hint = kernel_hint(shown, report.launches, with_occupancy=is_sized) if shown else None
     hint = with_refused(hint, figures.refused) if figures.refused else hint
     freshness = figures.freshness or (Freshness.UPDATING if figures.awaits_launches else Freshness.FRESH)
+    if freshness == Freshness.PROVISIONAL and figures.awaits_launches and report.launches:
+        freshness = Freshness.UPDATING  # its block size is that of the old launches
     return hint.marked(freshness) if hint else None
 
 

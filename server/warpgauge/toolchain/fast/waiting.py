@@ -132,9 +132,12 @@ class WaitingRoom:
         self._waiters: dict[object, Waiter] = {}
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
+        self._sizes: dict[int, int] = {}  # by the hash of a key, of those that were too large to keep
 
     @contextmanager
     def borrow(self, key: object, start: Callable[[Waiter], None], job: Job) -> Iterator[Waiter]:
+        if _crowds_out_others(self._sizes.get(hash(key), 0), job.settings):
+            raise Unavailable
         with self._lock:
             is_new = key not in self._waiters
             waiter = self._waiters[key] = self._waiters.get(key) or Waiter()
@@ -172,7 +175,9 @@ class WaitingRoom:
         for key, waiter in newest_first:
             size = waiter.resident_bytes()
             is_idle = time.monotonic() - waiter.last_used >= settings.waiting_idle_s
-            is_too_large = total + size > settings.waiting_memory_mb * 2**20
+            if is_too_large := _crowds_out_others(size, settings):
+                self._sizes[hash(key)] = size
+            is_too_large |= total + size > settings.waiting_memory_mb * 2**20
             if (is_idle or is_too_large) and waiter.lock.acquire(blocking=False):
                 self._dismiss(key, waiter)
                 waiter.lock.release()
@@ -188,3 +193,8 @@ class WaitingRoom:
 
     def close(self) -> None:
         self._trim(Settings(waiting_idle_s=0))
+
+
+def _crowds_out_others(size: int, settings: Settings) -> bool:
+    """A cicc must leave room for its preprocessor, which every edit's first figures need."""
+    return size > settings.waiting_memory_mb * 2**20 * 2 / 3

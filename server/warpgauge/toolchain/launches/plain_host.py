@@ -32,7 +32,9 @@ _LAMBDA_TRAITS = "".join(
         "device_lambda_with_preserved_return_type",
     )
 )
-_NOINLINE = re.compile(r"\b__noinline__\b(?!\s*[,)])")  # CUDA's keyword, as opposed to GCC's attribute
+_NOINLINE = re.compile(
+    r"__noinline__\b(?<!\w__noinline__)(?!\s*[,)])"
+)  # CUDA's keyword, as opposed to GCC's attribute
 _STD_BLOCK = re.compile(r"namespace std\s*\{[^{}]*\}")
 _DIM3_MEMBER = re.compile(r"constexpr (?:dim3\((?:unsigned int vx|uint3 v)|operator uint3\()")
 _DEVICE_LAMBDA = re.compile(r"\]\s*__attribute__\(\(device\)\)[^{;]*\{")

@@ -17,7 +17,7 @@ from warpgauge.views.text import counted, percent, residency, shortened, size
 _MOST_ROWS = 24
 _FRESHNESS = {
     Freshness.UPDATING: "These figures are from before the last change; new ones are on their way.",
-    Freshness.PROVISIONAL: "Provisional: from a compile of this kernel alone. The full compile is running.",
+    Freshness.PROVISIONAL: "Provisional: from a compile of only what it uses. The full compile is running.",
     Freshness.STALE: "Stale: the code does not compile now, and these are its last figures.",
 }
 

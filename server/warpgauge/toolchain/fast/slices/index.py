@@ -23,9 +23,10 @@ _DIRECTIVE = re.compile(rb"\b(?:using\s+namespace|namespace\s+(\w+)\s*=)\s*([\w:
 _STRING = re.compile(rb'"(?:[^"\\\n]|\\.)*"')
 _CHAIN = re.compile(rb"(?:\.|>::|::\s*|\b)[A-Za-z_]\w*(?:\s*::\s*(?:template\s+)?[A-Za-z_]\w*)*")
 _NO_QUALIFIER = re.compile(
-    rb"\b(?:using|return|const\w*|type(?:def|name)|static|inline|else|case|new|public|struct|void|int)\s*(?=::)"
+    rb"\b(?:using|return|const\w*|type(?:def|name)|static|inline|else|case|new|public|struct|void|int"
+    rb"|volatile|class|enum|extern|friend|private|protected|virtual|operator|sizeof|throw|template)\s*(?=::)"
 )
-_INITIALISERS = re.compile(rb"(?:\)|noexcept)(?:\s|#.*)*+:(?!:)")
+_INITIALISERS = re.compile(rb"(?:\)|noexcept)(?>(?:\s|#.*)*):(?!:)")
 _MAY_BE_A_MEMBER = re.compile(rb"\w++(?!\s*::)")
 _PACKING = re.compile(rb"\n#pragma pack\b.*")
 _NUMBER_SUFFIX = re.compile(rb"\b\d[\d.]*+([a-z_]\w*)")

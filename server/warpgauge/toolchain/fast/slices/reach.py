@@ -20,7 +20,7 @@ from warpgauge.toolchain.fast.slices.shapes import FUNCTIONS, LABELS, OPERATOR, 
 _SOUGHT_BY_THE_COMPILER = b"dim3 uint3 size_t std::initializer_list"
 _VIRTUAL = re.compile(rb"\b(?:virtual|override|final)\b")
 _LINE_ENDS = re.compile(rb"\n(?:# .*)?")
-_LEADING = re.compile(rb"(?:\s|\#(?!pragma (?:nv_exec_check|hd_warning)).*)*+")
+_LEADING = re.compile(rb"(?>(?:\s|\#(?!pragma (?:nv_exec_check|hd_warning)).*)*)")
 _NESTING_FLAG = re.compile(rb'(\n# \d+ ".*") [12]\b')
 
 

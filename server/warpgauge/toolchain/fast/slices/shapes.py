@@ -27,7 +27,7 @@ _ENUMERATOR = re.compile(rb"[{,]\s*(\w+)")
 
 def _nested(opener: bytes, closer: bytes, depth: int = 6) -> bytes:
     inner = b"|" + _nested(opener, closer, depth - 1) if depth else b""
-    return rb"\%s(?:[^\%s\%s]++%s)*+\%s" % (opener, opener, closer, inner, closer)
+    return rb"\%s(?>(?:[^\%s\%s]++%s)*)\%s" % (opener, opener, closer, inner, closer)
 
 
 _CONSTRAINT = rb"\s*!?\s*(?:requires\s*(?:%s\s*)?%s|%s|(?:[\w:]++\s*(?:%s)?)(?:::\w+)?)\s*" % (

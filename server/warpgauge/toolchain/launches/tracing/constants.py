@@ -41,7 +41,7 @@ class Globals:
         Empty unless the name is given a value just once, in plain numbers or as a list of functions.
         """
         word, code = re.escape(self.names[symbol].rpartition("::")[2]), self.code
-        declarator = rf"\b{word}\s*(?:\[[^\]]*\]\s*(?:\)\s*\([^()]*\)\s*)?)?"
+        declarator = rf"{word}(?<!\w{word})\s*(?:\[[^\]]*\]\s*(?:\)\s*\([^()]*\)\s*)?)?"
         found = list(re.finditer(rf"{declarator}(?:=(?!=)\s*|(?=\{{))", code))
         if len(found) != 1:
             return {}
