@@ -90,6 +90,9 @@ export function registerCommands(server: Server, pages: Pages, kernels: KernelVi
     verifyFile: () => send("verify", thisFile()),
     benchKernel: () => send("bench", atCursor()),
     tuneKernel: () => send("tune", atCursor()),
+    sweepKernel: () => send("sweep", atCursor()),
+    timeSweep: () => send("sweep", { ...atCursor(), time: true }),
+    explainRegisters: () => send("registers", atCursor()),
     showSass: () => send("sass", atCursor()),
     showPtx: () => send("sass", { ...atCursor(), ptx: true }),
     compareSass: async () => {

@@ -8,11 +8,12 @@ import { Pages } from "./pages";
 import { PrivateServer } from "./privateServer";
 import { Server } from "./server";
 import { createStatusItem } from "./statusItem";
+import { WebPage } from "./webPage";
 
 let stopServer: (() => Promise<void>) | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const pages = new Pages();
+  const pages = new Pages(new WebPage(context.extensionUri));
   const diagnostics = new Diagnostics();
   const server: Server = new Server(new PrivateServer(context), {
     handleDiagnostics: diagnostics.publish,

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { messageOf } from "./log";
 import type { Page, Status } from "./protocol";
 import type { Server } from "./server";
+import type { WebPage } from "./webPage";
 
 const SCHEME = "warpgauge";
 const LANGUAGES: Partial<Record<string, string>> = {
@@ -30,6 +31,8 @@ export class Pages implements vscode.TextDocumentContentProvider {
   private readonly changed = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changed.event;
 
+  constructor(private readonly webPage: WebPage) {}
+
   register(server: Server): vscode.Disposable {
     const refreshAll = () => {
       for (const shown of this.shown.values()) void this.refresh(server, shown);
@@ -40,6 +43,7 @@ export class Pages implements vscode.TextDocumentContentProvider {
       vscode.workspace.onDidCloseTextDocument((document) => {
         this.leaveBehind(document.uri);
       }),
+      server.onDidSendPage((page) => void this.show(page)),
       server.onDidChange((status) => {
         if (status) this.note(status);
         refreshAll();
@@ -53,6 +57,10 @@ export class Pages implements vscode.TextDocumentContentProvider {
   }
 
   async show(page: Page): Promise<void> {
+    if (page.html !== undefined) {
+      this.webPage.show(page);
+      return;
+    }
     // A tab shows only what follows the last slash.
     const uri = vscode.Uri.from({ scheme: SCHEME, path: page.title.replaceAll("/", "∕") });
     this.shown.get(uri.path)?.request?.cancel();

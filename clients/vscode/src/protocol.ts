@@ -52,7 +52,18 @@ export interface Page {
   language: string;
   text: string;
   refresh?: { command: string; argument: { uri: string } };
+  id?: string;
+  html?: string;
+  actions?: (Action & { line: number })[];
+  stop?: Action | null;
 }
+
+interface Action {
+  command: string;
+  argument: object;
+}
+
+export const pageNotification = new NotificationType<Page>("warpgauge/page");
 
 export function isPage(result: unknown): result is Page {
   return typeof result === "object" && result !== null && "title" in result && "text" in result;

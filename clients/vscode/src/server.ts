@@ -12,7 +12,7 @@ import { Client } from "./client";
 import { findServer } from "./locate";
 import { log, messageOf, showFailure, showLogButton } from "./log";
 import type { PrivateServer } from "./privateServer";
-import { kernelsChangedNotification, type Status, statusNotification } from "./protocol";
+import { kernelsChangedNotification, type Page, pageNotification, type Status, statusNotification } from "./protocol";
 import { serverSettings } from "./settings";
 
 const MAX_CRASHES = 3;
@@ -28,6 +28,8 @@ export class Server {
   readonly onDidChange = this.changed.event;
   private readonly kernelsChanged = new vscode.EventEmitter<void>();
   readonly onDidChangeKernels = this.kernelsChanged.event;
+  private readonly pageSent = new vscode.EventEmitter<Page>();
+  readonly onDidSendPage = this.pageSent.event;
 
   private current?: { client: Client; process: ChildProcess };
   private crashTimes: number[] = [];
@@ -148,6 +150,9 @@ export class Server {
     });
     client.onNotification(kernelsChangedNotification, () => {
       this.kernelsChanged.fire();
+    });
+    client.onNotification(pageNotification, (page) => {
+      this.pageSent.fire(page);
     });
     client.start().then(
       async () => {

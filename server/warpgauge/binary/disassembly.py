@@ -27,6 +27,7 @@ _LINE = re.compile(
 )
 _ANNOTATION = re.compile(r'\(\*".*?"\*\)')
 _LIVE_REGISTERS = re.compile(r"// \|\s*(\d{1,3})\s*\|")
+_MARKS = re.compile(r"// \|\s*\d{1,3} ([ :^vx]*)\|")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,22 @@ def live_registers(cubin: bytes, functions: Iterable[str], job: Job) -> dict[str
         elif match["offset"] and (count := _LIVE_REGISTERS.search(match["text"] + match["after"])):
             current[int(match["offset"], 16)] = int(count[1])
     return counts
+
+
+def register_marks(cubin: bytes, functions: Iterable[str], job: Job) -> dict[str, dict[int, str]]:
+    """By mangled name and offset, a mark for each register from R0 on.
+
+    It is `^` where the instruction writes it, `v` where it reads it, `x` for both, `:` where it only stays
+    live, and else a blank.
+    """
+    marks: dict[str, dict[int, str]] = {}
+    current: dict[int, str] = {}
+    for match in _LINE.finditer(_listing(cubin, functions, job, "--life-range-mode", "narrow")):
+        if match["section"]:
+            current = marks.setdefault(match["section"], {})
+        elif match["offset"] and (row := _MARKS.search(match["text"] + match["after"])):
+            current[int(match["offset"], 16)] = row[1]
+    return marks
 
 
 def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:

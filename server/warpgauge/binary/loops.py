@@ -16,12 +16,7 @@ def loops_in(lines: Sequence[CodeLine]) -> list[tuple[frozenset[int], int]]:
 
     Not every backward branch is a loop: ptxas puts rare paths at the end, and they jump back.
     """
-    labels = {line.label: index for index, line in enumerate(lines) if line.label}
-    successors = [_successors(index, line, labels, len(lines)) for index, line in enumerate(lines)]
-    sources: list[list[int]] = [[] for _ in lines]
-    for index, following in enumerate(successors):
-        for each in following:
-            sources[each].append(index)
+    successors, sources = flow_of(lines)
     loops: dict[int, tuple[frozenset[int], int]] = {}
     for index, following in enumerate(successors):
         # A branch to itself is the guard after a kernel's last EXIT.
@@ -30,6 +25,17 @@ def loops_in(lines: Sequence[CodeLine]) -> list[tuple[frozenset[int], int]]:
             if header == 0 or 0 not in body:
                 loops[header] = body | loops.get(header, (body, 0))[0], index
     return [loops[header] for header in sorted(loops)]
+
+
+def flow_of(lines: Sequence[CodeLine]) -> tuple[list[list[int]], list[list[int]]]:
+    """For each instruction, by index: those that may run next, and those that may have run last."""
+    labels = {line.label: index for index, line in enumerate(lines) if line.label}
+    successors = [_successors(index, line, labels, len(lines)) for index, line in enumerate(lines)]
+    sources: list[list[int]] = [[] for _ in lines]
+    for index, following in enumerate(successors):
+        for each in following:
+            sources[each].append(index)
+    return successors, sources
 
 
 def _successors(index: int, line: CodeLine, labels: dict[str, int], count: int) -> list[int]:

@@ -20,6 +20,8 @@ COMMANDS = {
     "baseline": "record each kernel's figures, for check --baseline",
     "configure": "ask the project's own build system for its commands, once",
     "tune": "compile each register cap, and show its spills and occupancy",
+    "sweep": "compile a kernel with many template arguments or macros, and compare them",
+    "registers": "show which values are live where a kernel needs the most registers",
     "sass": "show a kernel's machine code or PTX under its source lines",
     "verify": "on a GPU: check the figures with quick launches that run none of your code",
     "bench": "on a GPU: time a kernel across block sizes",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable
+from typing import TypeVar
 
 from warpgauge.base.jobs import Job
 from warpgauge.binary.containers import is_prebuilt
@@ -15,6 +16,7 @@ from warpgauge.features.kernel_choice import AmbiguousName, first_analysis, inst
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.views.text import one_line
 
+Chosen = TypeVar("Chosen")
 KERNEL_HELP = "such as saxpy or 'tile<16>', and for an overload saxpy:12 by its line or 'saxpy(float*, int)'"
 
 
@@ -28,15 +30,19 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_kernel(
-    analyzer: Analyzer, arguments: argparse.Namespace, with_launches: bool
-) -> tuple[Analysis, Kernel]:
+def require_one_source(arguments: argparse.Namespace) -> None:
     if is_prebuilt(arguments.file):
         raise WarpgaugeError(
             f"{arguments.command} needs the source file, and {arguments.file} is already built"
         )
     if len(arguments.arch or ()) > 1:
         raise WarpgaugeError(f"{arguments.command} takes one --arch at a time")
+
+
+def chosen_kernel(
+    analyzer: Analyzer, arguments: argparse.Namespace, with_launches: bool
+) -> tuple[Analysis, Kernel]:
+    require_one_source(arguments)
     analysis = first_analysis(analyzer.analyses(snapshot_of(arguments.file, arguments), Job()), with_launches)
     kernels = analysis.report.kernels
     return analysis, asking_which(
@@ -44,7 +50,7 @@ def chosen_kernel(
     )
 
 
-def asking_which(kernel_named: Callable[[str], Kernel], name: str) -> Kernel:
+def asking_which(kernel_named: Callable[[str], Chosen], name: str) -> Chosen:
     """In a terminal, a name that fits several kernels brings a question. Elsewhere the error lists them."""
     try:
         return kernel_named(name)

@@ -25,8 +25,11 @@ from warpgauge.engine.backends.registry import BACKENDS, unit_of
 from warpgauge.engine.checking import run_checks
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.registry import Facts
+from warpgauge.engine.variants.builder import Builder
+from warpgauge.engine.variants.previews import previews
+from warpgauge.engine.variants.recipes import Recipe
 from warpgauge.gpu.devices import local_gpu
-from warpgauge.model import Gpu, Report, Snapshot, Stage, WarpgaugeError
+from warpgauge.model import Gpu, Report, Snapshot, Stage, StageFailure, WarpgaugeError
 from warpgauge.model.facts import Accesses, HostCalls, LocalUse
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
 from warpgauge.project.project import Project
@@ -89,7 +92,11 @@ class Analyzer:
                     _with_artifact(analysis, artifact, backend, request.project), Phase.COMPILED, facts
                 )
                 if is_first:
-                    yield analysis
+                    yield (
+                        analysis := _with_previews(analysis, backend, request)
+                        if editing or to_the_end
+                        else analysis
+                    )
                     if analysis.report.failed:
                         return
                 yield (analysis := analysis if artifact.compilation.failed else _explained(analysis, facts))
@@ -124,6 +131,11 @@ class Analyzer:
                 raise result
             yield result
 
+    def builder(self, analysis: Analysis, recipes: Sequence[Recipe], job: Job) -> Builder:
+        """Compiles variants of the analysed file, for the hints' architecture."""
+        backend, request = self._request(analysis.snapshot, job, Mode())
+        return Builder(backend, request, analysis.code_for(), cache(analysis.text_of), recipes)
+
     def searches_hold(self, snapshot: Snapshot, inputs: InputLog) -> bool:
         """Whether an earlier run's searches, for flags and for other files, would answer the same now."""
         project = Project(snapshot, self._listings)
@@ -156,6 +168,20 @@ def _with_artifact(analysis: Analysis, artifact: Artifact, backend: Backend, pro
     )
     artifacts = (*analysis.artifacts, artifact)
     return replace(analysis, artifacts=artifacts, report=report, problems=tuple(project.problems))
+
+
+def _with_previews(analysis: Analysis, backend: Backend, request: Request) -> Analysis:
+    report, code = analysis.report, analysis.artifacts[0].code
+    if not code or not report.not_instantiated:
+        return analysis
+    found = attempt(
+        Stage.PREVIEWS,
+        report.path,
+        lambda: previews(report.not_instantiated, backend, request, code, cache(analysis.text_of)),
+    )
+    return analysis.with_report(
+        with_failures(report, found) if isinstance(found, StageFailure) else replace(report, previews=found)
+    )
 
 
 def _checked(analysis: Analysis, phase: Phase, facts: Facts) -> Analysis:

@@ -89,6 +89,7 @@ def merged(reports: Sequence[Report]) -> Report:
     """
     instantiated = {(kernel.path, kernel.line) for report in reports for kernel in report.kernels}
     templates = (each for report in reports for each in report.not_instantiated)
+    previews = (each for report in reports for each in report.previews)
     return Report(
         path=reports[0].path if reports else "",
         compilations=tuple(dict.fromkeys(each for report in reports for each in report.compilations)),
@@ -97,5 +98,8 @@ def merged(reports: Sequence[Report]) -> Report:
         diagnostics=tuple(dict.fromkeys(each for report in reports for each in report.diagnostics)),
         accesses=tuple(dict.fromkeys(each for report in reports for each in report.accesses or ())),
         not_instantiated=tuple(each for each in templates if (each.path, each.line) not in instantiated),
+        previews=tuple(
+            each for each in previews if (each.template.path, each.template.line) not in instantiated
+        ),
         failures=tuple(dict.fromkeys(each for report in reports for each in report.failures)),
     )

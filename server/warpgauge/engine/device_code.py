@@ -100,5 +100,7 @@ class DeviceCode:
             return self.link.cubin
         if self.compiled.relocatable:
             return self.compiled.relocatable.cubin
+        if self.compiled.cubin:
+            return self.compiled.cubin
         only = entry_flags(self.module, self.plan, mangled_names)
         return assemble(self.module.text, self.plan, job, *only).cubin

@@ -35,6 +35,14 @@ class KernelPattern:
         name, line = self._parts
         return line is None and _fits(name, name_of(signature).short, signature)
 
+    def matches_definition(self, name: str, line: int) -> bool:
+        """For a kernel in the source, of which only the bare name is known."""
+        written, at = self._parts
+        return fnmatchcase(name, re.split(r"[<(]", written)[0].rpartition("::")[2].strip()) and at in (
+            None,
+            line,
+        )
+
     @property
     def _parts(self) -> tuple[str, int | None]:
         match = _WITH_LINE.fullmatch(written := self.written.strip())

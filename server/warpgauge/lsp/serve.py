@@ -19,6 +19,7 @@ from warpgauge.lsp.commands import (
     gpu_commands,
     kernel_commands,
     kernel_list,
+    sweep_commands,
 )
 from warpgauge.lsp.handlers import (
     code_actions,
@@ -31,6 +32,7 @@ from warpgauge.lsp.handlers import (
 )
 from warpgauge.lsp.handlers.bench_action import add_bench_comment
 from warpgauge.lsp.handlers.flag_actions import ask_or_draft
+from warpgauge.lsp.handlers.sweep_actions import sweep_actions
 from warpgauge.lsp.session.runs import Runs
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.session.watching import watch
@@ -41,9 +43,12 @@ def _register_features(server: Server, runs: Runs) -> None:
     inlay_hints.register(server)
     hover.register(server)
     code_lenses.register(server)
-    code_actions.register(server, providers=(fix_actions.fixes_and_caps, ask_or_draft, add_bench_comment))
+    code_actions.register(
+        server, providers=(fix_actions.fixes_and_caps, ask_or_draft, add_bench_comment, sweep_actions)
+    )
     fix_actions.register(server)
     kernel_commands.register(server)
+    sweep_commands.register(server)
     arch_commands.register(server)
     build_commands.register(server, runs)
     configure_commands.register(server)

@@ -179,6 +179,16 @@ class Template:
 
 
 @dataclass(frozen=True)
+class Preview:
+    """Instances of a template that the build does not make. They are shown, and never checked or stored."""
+
+    template: Template
+    kernels: tuple[Kernel, ...]
+    failures: tuple[tuple[str, str], ...] = ()  # an instance that does not compile, and why
+    has_defaults: bool = False  # else a comment names the instances
+
+
+@dataclass(frozen=True)
 class Gpu:
     """The GPU whose number of SMs is used to count a launch's waves."""
 

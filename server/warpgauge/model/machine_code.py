@@ -21,6 +21,34 @@ class LiveRegisters:
 
 
 @dataclass(frozen=True)
+class SourceLine:
+    place: Location
+    function: str  # empty where the text does not tell
+    text: str
+
+
+@dataclass(frozen=True)
+class LiveValues:
+    """The registers whose values one line made, and that are still needed at the peak."""
+
+    origin: SourceLine | None  # None for those that no source line made, such as the stack pointer
+    registers: tuple[int, ...]
+    next_uses: tuple[Location, ...]
+
+
+@dataclass(frozen=True)
+class RegisterPeak:
+    """The instruction of a kernel at which the most registers are live."""
+
+    kernel: Kernel
+    live: int
+    offset: int
+    instruction: str
+    calls: tuple[SourceLine, ...]  # from the kernel's own line, through each inlined call
+    values: tuple[LiveValues, ...]  # the largest first
+
+
+@dataclass(frozen=True)
 class CodeLine:
     """A line of machine code or of PTX."""
 

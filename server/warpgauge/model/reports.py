@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from warpgauge.model.accesses import Access
 from warpgauge.model.findings import Finding
-from warpgauge.model.kernels import Gpu, Kernel, Template
+from warpgauge.model.kernels import Gpu, Kernel, Preview, Template
 from warpgauge.model.launches import Launch
 from warpgauge.model.machine_code import LiveRegisters
 from warpgauge.model.messages import RefusedKernel
@@ -59,6 +59,7 @@ class Stage(StrEnum):
     LAUNCHES = "finding launches"
     LOCAL_MEMORY = "finding the causes of local memory"
     ACCESSES = "predicting memory accesses"
+    PREVIEWS = "compiling templates that have no instance"
     CHECKS = "running the checks"
     CHANGES = "comparing with the earlier version"
     LIVE_REGISTERS = "counting live registers"
@@ -139,6 +140,7 @@ class Report:
     missing_host_headers: tuple[str, ...] = ()  # only host code includes them; launches were found without
     may_launch: bool = False  # the text may hold launches, which are known once the report is explained
     accesses: tuple[Access, ...] | None = None  # None until they are predicted
+    previews: tuple[Preview, ...] = ()  # of templates in `not_instantiated`
 
     @property
     def arch(self) -> str | None:

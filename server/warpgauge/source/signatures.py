@@ -81,6 +81,13 @@ def signature_at(text: str, line: int) -> Signature | None:
     return next((s for s in signatures(text) if s.span.start <= whole.end and whole.start < s.span.end), None)
 
 
+def signature_around(text: str, line: int) -> Signature | None:
+    """The kernel whose signature or body overlaps a line, or that stands right below a comment there."""
+    whole, code = Lines(text).span(line), without_comments(text)
+    found = next((each for each in signatures(text) if whole.start < each.body.end), None)
+    return found if found and not code[whole.start : found.span.start].strip() else None
+
+
 def _read(code: str, lines: Lines, keyword: int) -> Signature | None:
     found = _name_parameters_and_body(code, keyword)
     if not found:

@@ -69,4 +69,5 @@ class Compiled:
         None  # kept where a kernel spills, to find the lines without a second ptxas
     )
     is_slice: bool = False  # then it holds only some kernels, and its figures are provisional
+    cubin: bytes | None = None  # kept for a variant of a sweep, whose machine code is read too
     line_dependent: Mapping[str, frozenset[int]] = field(default_factory=dict)  # lines that use __LINE__

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -13,14 +12,15 @@ from functools import lru_cache
 from warpgauge.base.cache import Cache
 from warpgauge.base.inputs import Inputs
 from warpgauge.base.jobs import Job
-from warpgauge.model import Location, Message
+from warpgauge.model import Location
 from warpgauge.ptx.module import Module
 from warpgauge.source.line_markers import lines_in, user_file_test
-from warpgauge.toolchain.assembler import Assembled, Assembler, CompileFailure
+from warpgauge.toolchain.assembler import Assembler, CompileFailure
 from warpgauge.toolchain.compiled import Compiled, SetAside
 from warpgauge.toolchain.entries import entries_of, lambda_entries_of
 from warpgauge.toolchain.fast.head_start import HeadStart, IsUsers
 from warpgauge.toolchain.fast.line_shift import line_dependent, shifted
+from warpgauge.toolchain.fast.slices.marked import MarkedSlices
 from warpgauge.toolchain.fast.slices.slicer import Slicer, Wanted
 from warpgauge.toolchain.fast.waiting_front_end import WaitingFrontEnd
 from warpgauge.toolchain.front_end import FrontEnd, HostFrontEnd, Preprocessed, PreprocessFailure
@@ -28,15 +28,14 @@ from warpgauge.toolchain.launches.libraries import launching_headers
 from warpgauge.toolchain.messages import warnings_in
 from warpgauge.toolchain.options import is_relocatable
 from warpgauge.toolchain.plan import Plan, Side, plan_for
-from warpgauge.toolchain.recovery.memory_limits import fitted
+from warpgauge.toolchain.recovery.memory_limits import assemble_what_fits
 from warpgauge.toolchain.results import Results, with_staging
+from warpgauge.toolchain.slice_compiler import SliceCompiler
 from warpgauge.toolchain.staging.copies import Copies, stage
 from warpgauge.toolchain.staging.staged import Staged, TextBypassed, is_saved_header
 from warpgauge.toolchain.translation import translate
 from warpgauge.toolchain.unit import Unit
-from warpgauge.toolchain.usage import Usage
 
-log = logging.getLogger(__name__)
 _QUICK_ENOUGH_TO_PROVE_NS = 3 * 10**9  # checking the waiting compilers compiles the file again
 _SPILLS = re.compile(r"[1-9]\d* bytes spill stores")
 
@@ -89,28 +88,25 @@ class Compiler:
         source = _preprocessed(self._head_start.preprocessor(plan, job), staged, self.cache)
         if isinstance(source, Compiled):
             return source
-        is_users = _user_test(unit, plan)
-        nothing = Compiled("", files=frozenset(filter(is_users, source.files)), is_slice=True)
-        if not (text := self._slicer.slice(source, unit.focus, wanted, is_users, job)):
-            return nothing
-        try:
-            ptx = FrontEnd(plan, job).translate(replace(source, head=b"", rest=text)).text
-            module, refusals, usages, assembled = self._assemble(Module(ptx), plan, job, reuse=True)
-        except CompileFailure as failed:
-            log.debug(
-                "the slice of %s does not compile: %s at %s",
-                unit.focus,
-                failed.errors[0].text,
-                failed.errors[0].location,
-            )
-            return replace(nothing, ptx=None, errors=failed.errors)
-        return replace(
-            nothing,
-            ptx=module.text,
-            entries=entries_of(module, usages, is_users, job),
-            errors=refusals,
-            relocatable=assembled if is_relocatable(unit.options) else None,
+        slices = self._slice_compiler(unit, plan, source)
+        text = self._slicer.slice(source, unit.focus, wanted, slices.is_users, job)
+        return slices.compile(text, job) if text else slices.nothing
+
+    def marked_instances(self, unit: Unit, job: Job) -> Callable[[int, Job], Compiled] | None:
+        """Reads the unit once. The result compiles a slice for the instance with a mark of some number."""
+        plan = self.plan(unit, job)
+        source = with_staging(
+            unit, False, job, lambda each: _preprocessed(FrontEnd(plan, job), each, self.cache)
         )
+        if isinstance(source, Compiled):
+            return None
+        slices = self._slice_compiler(unit, plan, source)
+        marked = MarkedSlices(source.head + source.rest, slices.is_users)
+        return lambda number, part: slices.cached_compile(marked.slice(number, part), self.cache, part)
+
+    def _slice_compiler(self, unit: Unit, plan: Plan, source: Preprocessed) -> SliceCompiler:
+        is_users = _user_test(unit, plan)
+        return SliceCompiler(plan, self._assembler, is_users, source.files, is_relocatable(unit.options))
 
     def _compile(self, staged: Staged, job: Job, editing: bool, fresh: bool) -> Compiled:
         unit, plan = staged.unit, self.plan(staged.unit, job)
@@ -146,7 +142,9 @@ class Compiler:
         files = frozenset(filter(is_users, source.files))
         try:
             translated, errors, set_aside = translate(front_end, source, is_users)
-            module, refusals, usages, assembled = self._assemble(Module(translated.text), plan, job, reuse)
+            module, refusals, usages, assembled = assemble_what_fits(
+                self._assembler, Module(translated.text), plan, job, reuse
+            )
         except CompileFailure as failed:
             return Compiled(None, errors=failed.errors, files=files)
         expanded = [*_user_lines(source.head, plan.system_folders, own), *lines_in(source.rest, is_users)]
@@ -166,19 +164,6 @@ class Compiler:
             spilling_cubin=assembled.cubin if assembled and _SPILLS.search(assembled.log) else None,
             line_dependent=line_dependent(expanded, staged.texts),
         )
-
-    def _assemble(
-        self, module: Module, plan: Plan, job: Job, reuse: bool
-    ) -> tuple[Module, tuple[Message, ...], dict[str, Usage], Assembled | None]:
-        """The module without the kernels that are over a limit, the errors about those, and the figures."""
-        refusals: list[Message] = []
-        while True:
-            try:
-                return module, tuple(refusals), *self._assembler.usage(module, plan, job, reuse)
-            except CompileFailure as failed:
-                if not (smaller := fitted([module], failed.errors, job)):
-                    raise CompileFailure((*refusals, *failed.errors)) from None
-                (module,), refusals = smaller.modules, [*refusals, *smaller.errors]
 
     def warm_up(self, unit: Unit, ptx: str, job: Job) -> None:
         """Read the headers for the next edit's slice. `ptx` is the unit's PTX."""

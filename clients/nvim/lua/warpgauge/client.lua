@@ -124,6 +124,9 @@ function launch(session, server)
     handlers = {
       ['warpgauge/status'] = status.on_notification,
       ['warpgauge/kernelsChanged'] = require('warpgauge.quickfix').on_changed,
+      ['warpgauge/page'] = function(_, page)
+        require('warpgauge.page').show(page)
+      end,
       ['workspace/inlayHint/refresh'] = hints.on_refresh,
       ['textDocument/publishDiagnostics'] = diagnostics.on_publish,
     },

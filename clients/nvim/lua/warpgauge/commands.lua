@@ -119,9 +119,18 @@ local SUBCOMMANDS = {
   log = { run = show_log, choices = { 'install' } },
   ptx = { run = sender('sass', at_cursor, { ptx = true }) },
   recompile = { run = sender('recompile', here) },
+  registers = { run = sender('registers', at_cursor) },
   restart = { run = clients.restart },
   sass = { run = sender('sass', at_cursor) },
   status = { run = explain_status },
+  sweep = {
+    run = function(_, words)
+      local timed = words[1] == 'time'
+      send('sweep', at_cursor({ time = timed, sort = words[timed and 2 or 1] }))
+    end,
+    free = true,
+    choices = { 'time', 'registers', 'spills', 'shared', 'occupancy', 'access', 'loop' },
+  },
   trust = {
     run = function()
       set_trust(true)

@@ -10,15 +10,56 @@ local function page_window()
   end)
 end
 
+-- The latest page that has an id, which later pages with that id replace where it stands.
+local growing = {}
+
+local function run(action)
+  local client = require('warpgauge.client').find(vim.uri_to_bufnr(growing.uri))
+  if client then
+    require('warpgauge.requests').execute(client, action.command, action.argument)
+  end
+end
+
+local function offer_actions(buf)
+  vim.keymap.set('n', '<CR>', function()
+    local action = vim.iter(growing.page.actions):find(function(each)
+      return each.line == vim.fn.line('.') - 1
+    end)
+    if action then
+      run(action)
+    else
+      require('warpgauge.notify').warn('this line has nothing to apply')
+    end
+  end, { buffer = buf, desc = 'Apply this row' })
+  local own = growing
+  vim.api.nvim_create_autocmd('BufWipeout', {
+    buffer = buf,
+    callback = function()
+      if own == growing and type(own.page.stop) == 'table' then
+        run(own.page.stop)
+      end
+    end,
+  })
+end
+
 function M.show(page)
+  local text = page.text .. (page.actions and page.actions[1] and 'Press Enter on a row to apply it.' or '')
+  if page.id and growing.page and growing.page.id == page.id then
+    growing.page = page
+    return vim.api.nvim_buf_is_valid(growing.buf) and growing.draw(text)
+  end
   local buf = vim.api.nvim_create_buf(false, true)
-  local function draw(text)
+  local function draw(lines)
     vim.bo[buf].modifiable = true
-    vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(text, '\r?\n', { trimempty = true }))
+    vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(lines, '\r?\n', { trimempty = true }))
     vim.bo[buf].modifiable = false
   end
   vim.bo[buf].undolevels = -1
-  draw(page.text)
+  draw(text)
+  if page.id then
+    growing = { page = page, buf = buf, draw = draw, uri = page.uri }
+    offer_actions(buf)
+  end
   if page.refresh then
     require('warpgauge.following').follow(buf, page, draw)
   end

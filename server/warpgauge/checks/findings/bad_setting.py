@@ -8,6 +8,7 @@ from warpgauge.checks.check import Check, Phase, Subject
 from warpgauge.model import Code, Finding, Location, SettingProblem, Severity
 from warpgauge.model.facts import SettingProblems
 from warpgauge.source.assumptions import BadAssumption, read_assumptions
+from warpgauge.source.sweeps import unreadable_comments
 
 
 def run(subject: Subject) -> Iterator[Finding]:
@@ -20,6 +21,8 @@ def run(subject: Subject) -> Iterator[Finding]:
         for each in read_assumptions(subject.text_of(path)):
             if isinstance(each, BadAssumption):
                 yield CHECK.finding(Location(path, each.line), each.cause)
+        for line, cause in unreadable_comments(subject.text_of(path)):
+            yield CHECK.finding(Location(path, line), cause)
 
 
 def bad_setting(problem: SettingProblem) -> Finding:

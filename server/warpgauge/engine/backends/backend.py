@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -53,6 +53,15 @@ class Backend(ABC):
     ) -> DeviceCode:
         """Compiles the file of `code` again for the same architecture, with the request's texts."""
         raise WarpgaugeError(f"{request.unit.path} cannot be compiled again")
+
+    def marked_instances(
+        self, request: Request, code: DeviceCode, adding: Options
+    ) -> Callable[[int, Job], DeviceCode] | None:
+        """A shortcut, if there is one, that compiles only the instance with a mark of some number.
+
+        It can be wrong, so its results must be compared with those of `recompiled`.
+        """
+        return None
 
     def in_report_order(self, compilations: Sequence[Compilation]) -> Sequence[Compilation]:
         """The compilations, with the architecture that hints show first."""

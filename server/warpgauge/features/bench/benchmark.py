@@ -33,24 +33,25 @@ def time_kernel(
     """
     plan = BenchPlan.of(code, kernel, text, options)
     shape = plan.shape(plan.block_of(block))
-    _device_for(code, kernel, job)
-    with _program(plan, code.cubin([kernel.mangled_name], job), job) as program:
-        return _timed(program, shape, None, job)[0]
+    device_for(code, kernel, job)
+    with releasing(job):
+        return timed(program_of(plan, code.cubin([kernel.mangled_name], job)), shape, None, job)[0]
 
 
 def benchmark(analysis: Analysis, kernel: Kernel, job: Job, options: BenchSpec | None = None) -> Benchmark:
     code, job = analysis.code_for(kernel.arch), job.under(analysis.settings)
     plan = BenchPlan.of(code, kernel, analysis.text_of(kernel.path), options)
     shapes = plan.shapes(analysis.report.launches)
-    device = _device_for(code, kernel, job)
+    device = device_for(code, kernel, job)
     notes = [f"The times are not to be trusted: {BUSY}."] if is_busy(device, WORKER.is_running, job) else []
     if kernel.caveat:
         notes.append(f"This may not be the code of your own build: {kernel.caveat}.")
     loadable = loadables(code, [kernel], job)[0]
     timings, reference, unsteady = [], None, set[str]()
-    with _program(plan, loadable.real, job) as program:
+    program = program_of(plan, loadable.real)
+    with releasing(job):
         for shape in _with_occupancy(shapes, code, loadable, device, job):
-            timing, varying = _timed(program, shape, reference, job)
+            timing, varying = timed(program, shape, reference, job)
             timings.append(timing)
             unsteady.update(varying)
             if not reference and not timing.failure and not timing.wrong:
@@ -62,7 +63,7 @@ def benchmark(analysis: Analysis, kernel: Kernel, job: Job, options: BenchSpec |
     return Benchmark(kernel, device.gpu.name, tuple(timings), reference, tuple(notes), recommended)
 
 
-def _device_for(code: DeviceCode, kernel: Kernel, job: Job) -> Device:
+def device_for(code: DeviceCode, kernel: Kernel, job: Job) -> Device:
     device = usable_device(job.settings.gpu, code.unit.toolchain.release)
     if reason := other_architecture(kernel, device):
         raise WarpgaugeError(f"{kernel.name} cannot run: {reason}; choose that architecture")
@@ -71,29 +72,33 @@ def _device_for(code: DeviceCode, kernel: Kernel, job: Job) -> Device:
     return device
 
 
+def program_of(plan: BenchPlan, cubin: bytes) -> Program:
+    name, cluster = plan.kernel.mangled_name, plan.kernel.bounds.cluster or (1, 1, 1)
+    return Program(cubin, name, plan.placed, plan.parameter_bytes, cluster, plan.grid_counts_clusters)
+
+
 @contextmanager
-def _program(plan: BenchPlan, cubin: bytes, job: Job) -> Iterator[Program]:
-    cluster = plan.kernel.bounds.cluster or (1, 1, 1)
+def releasing(job: Job) -> Iterator[None]:
+    """Frees the GPU's buffers at the end."""
     try:
-        yield Program(
-            cubin,
-            plan.kernel.mangled_name,
-            plan.placed,
-            plan.parameter_bytes,
-            cluster,
-            plan.grid_counts_clusters,
-        )
+        yield
     finally:
         if WORKER.is_running:
             with suppress(WorkerLost):
                 WORKER.call(Job(job.settings), release)
 
 
-def _timed(program: Program, shape: Timing, reference: Timing | None, job: Job) -> tuple[Timing, list[str]]:
+def timed(
+    program: Program,
+    shape: Timing,
+    reference: Timing | None,
+    job: Job,
+    reference_program: Program | None = None,
+) -> tuple[Timing, list[str]]:
     if shape.failure:
         return shape, []
     try:
-        return WORKER.call(job, time_shape, program, shape, reference)
+        return WORKER.call(job, time_shape, program, shape, reference, reference_program)
     except WorkerLost as error:
         return replace(shape, failure=str(error)), []
 

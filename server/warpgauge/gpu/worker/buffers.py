@@ -41,11 +41,15 @@ def filled(buffer: Buffer) -> NDArray[Any]:
     return generator.integers(int(buffer.low), int(buffer.high), count, dtype=np.dtype(kind.scalar))
 
 
-def difference(buffer: Buffer, expected: NDArray[Any], found: NDArray[Any]) -> str | None:
-    if np.array_equal(expected.view(np.uint8), found.view(np.uint8)):
+def difference(
+    buffer: Buffer, expected: NDArray[Any], found: NDArray[Any], expected_type: ValueType | None = None
+) -> str | None:
+    """Outputs of two types must agree as closely as the coarser allows."""
+    kinds = expected_type or buffer.type, buffer.type
+    if kinds[0] == kinds[1] and np.array_equal(expected.view(np.uint8), found.view(np.uint8)):
         return None
-    expected, found = _numbers(expected, buffer.type), _numbers(found, buffer.type)
-    if tolerance := _TOLERANCE.get(buffer.type.scalar):
+    expected, found = _numbers(expected, kinds[0]), _numbers(found, kinds[1])
+    if tolerance := max(_TOLERANCE.get(each.scalar, 0) for each in kinds):
         # A value near zero has the rounding error of the terms that cancelled, so the absolute tolerance
         # scales with the median magnitude.
         sizes = np.abs(expected[np.isfinite(expected) & (expected != 0)])

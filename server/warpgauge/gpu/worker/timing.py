@@ -28,6 +28,9 @@ class Program:
     grid_counts_clusters: bool
 
 
+_Outputs = dict[str, tuple[Buffer, Any]]  # by the buffer's name
+
+
 class _DeviceBuffer:
     """A GPU buffer with a copy of its initial contents, so that every run starts from the same input."""
 
@@ -58,9 +61,8 @@ class _Loaded:
     def __init__(self, program: Program) -> None:
         from warpgauge.gpu.worker.buffers import scalar_bytes
 
-        self.program, self._gpu = program, driver()
-        self._function = self._gpu.cuda.module_from_buffer(program.cubin).get_function(program.name)
-        self._gpu.allow(self._function, program.cluster, opt_in=True)
+        self._gpu = driver()
+        self.use(program)
         self._flush_bytes = _CACHE_SIZES_TO_FLUSH * self._gpu.device.l2_cache_size
         self._flush = self._gpu.cuda.mem_alloc(self._flush_bytes)
         self._require_room()
@@ -73,7 +75,12 @@ class _Loaded:
             else:
                 data = scalar_bytes(value)
             self._parameters[offset : offset + len(data)] = data
-        self._expected: tuple[Timing, list[Any]] | None = None
+
+    def use(self, program: Program) -> None:
+        """Another kernel that takes the same arguments."""
+        function = self._gpu.cuda.module_from_buffer(program.cubin).get_function(program.name)
+        self._gpu.allow(function, program.cluster, opt_in=True)
+        self.program, self._function = program, function
 
     def _require_room(self) -> None:
         buffers = [value for _, value in self.program.arguments if isinstance(value, Buffer)]
@@ -104,48 +111,68 @@ class _Loaded:
         self._gpu.context.synchronize()
         return [1000 * stop.time_since(start) for start, stop in events]
 
-    def expect(self, reference: Timing) -> list[str]:
-        """Keep the reference's output. Returns the buffers that vary between runs and cannot be compared."""
+    def steady_outputs(self, shape: Timing) -> _Outputs:
+        """Without the buffers that vary between runs, which cannot be compared."""
         from warpgauge.gpu.worker.buffers import difference
 
-        if not self._expected or self._expected[0] != reference:
-            self.microseconds(reference, 1)
-            outputs = [each.read() for each in self._buffers]
-            self.microseconds(reference, 1)
-            pairs = zip(self._buffers, outputs, strict=True)
-            self._expected = reference, [None if difference(b.buffer, o, b.read()) else o for b, o in pairs]
-        pairs = zip(self._buffers, self._expected[1], strict=True)
-        return [each.buffer.name for each, output in pairs if output is None]
+        self.microseconds(shape, 1)
+        outputs = [each.read() for each in self._buffers]
+        self.microseconds(shape, 1)
+        pairs = zip(self._buffers, outputs, strict=True)
+        return {b.buffer.name: (b.buffer, o) for b, o in pairs if not difference(b.buffer, o, b.read())}
 
-    def wrong(self) -> str | None:
+    def compared(self, expected: _Outputs) -> tuple[str | None, list[str]]:
+        """What is wrong with the last run's output, and the buffers that could not be compared."""
         from warpgauge.gpu.worker.buffers import difference
 
         found = [f"wrote past the end of {each.buffer.name}" for each in self._buffers if each.was_overrun()]
-        for each, output in zip(self._buffers, self._expected[1] if self._expected else (), strict=False):
-            if output is not None and (differs := difference(each.buffer, output, each.read())):
+        left_out = []
+        for each in self._buffers:
+            known = expected.get(each.buffer.name)
+            if not known or known[0].count != each.buffer.count:
+                left_out.append(each.buffer.name)
+            elif differs := difference(each.buffer, known[1], each.read(), known[0].type):
                 found.append(differs)
-        return "; ".join(found) or None
+        return "; ".join(found) or None, left_out
 
 
 class _Refused(Exception):
     pass
 
 
-_loaded: list[_Loaded] = []  # at most one program, kept loaded from one block size to the next
+_loaded: list[_Loaded] = []  # at most one: its buffers serve the next block size or variant too
+_expected: dict[tuple[Program, Timing], _Outputs] = {}  # at most one
 
 
-def time_shape(program: Program, shape: Timing, reference: Timing | None) -> tuple[Timing, list[str]]:
-    """`shape` with its timings, and the buffers that could not be compared with the reference's."""
-    if not _loaded or _loaded[0].program != program:
+def _load(program: Program) -> _Loaded:
+    known = _loaded[0].program if _loaded else None
+    if not known or (known.arguments, known.parameter_bytes) != (program.arguments, program.parameter_bytes):
         _loaded.clear()
         _loaded.append(_Loaded(program))
-    loaded = _loaded[0]
+    elif known != program:
+        _loaded[0].use(program)
+    return _loaded[0]
+
+
+def _outputs(program: Program, shape: Timing) -> _Outputs:
+    if (program, shape) not in _expected:
+        _expected.clear()
+        _expected[program, shape] = _load(program).steady_outputs(shape)
+    return _expected[program, shape]
+
+
+def time_shape(
+    program: Program, shape: Timing, reference: Timing | None, reference_program: Program | None = None
+) -> tuple[Timing, list[str]]:
+    """`shape` with its timings, and the buffers that could not be compared with the reference's."""
+    _load(program)
     try:
-        unsteady = loaded.expect(reference) if reference else []
+        expected = _outputs(reference_program or program, reference) if reference else {}
+        loaded = _load(program)
         started = time.perf_counter()
         times = loaded.microseconds(shape, 1)
         seconds = time.perf_counter() - started
-        wrong = loaded.wrong()
+        wrong, left_out = loaded.compared(expected)
         if runs := min(_MOST_RUNS, int(_SECONDS_FOR_RUNS / seconds)):
             # Warm up again: the GPU's clocks drop while the host compares outputs.
             loaded.microseconds(shape, min(int(_SECONDS_TO_WARM_UP / seconds), 10 * _MOST_RUNS))
@@ -157,8 +184,9 @@ def time_shape(program: Program, shape: Timing, reference: Timing | None) -> tup
     quartiles = statistics.quantiles(times, method="inclusive") if len(times) > 1 else None
     spread = quartiles[2] - quartiles[0] if quartiles else None
     timed = replace(shape, median_us=statistics.median(times), spread_us=spread, runs=len(times), wrong=wrong)
-    return timed, unsteady
+    return timed, left_out if reference else []
 
 
 def release() -> None:
+    _expected.clear()
     _loaded.clear()

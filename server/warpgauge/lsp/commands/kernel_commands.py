@@ -11,14 +11,17 @@ from warpgauge.checks.caps import cap_proposals
 from warpgauge.engine.analysis import Analysis
 from warpgauge.features.bookmarks import Bookmark
 from warpgauge.features.kernel_choice import first_analysis, instances_at, most_demanding
+from warpgauge.features.register_peak import register_peak
 from warpgauge.features.sass import change_since, listing
 from warpgauge.features.tune.measuring import measured_options
 from warpgauge.lsp.commands.support import Argument, command, in_background, in_thread, page
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import Kernel, MeasuredOption, Report, WarpgaugeError
+from warpgauge.views.pages.register_peak import peak_text
 from warpgauge.views.pages.sass import listing_text
 from warpgauge.views.pages.sass_changes import changes_text
 from warpgauge.views.pages.tuning import tuning_page
+from warpgauge.views.pages.width import PAGE_WIDTH
 from warpgauge.views.text import one_line, shortened
 
 Result = TypeVar("Result")
@@ -99,6 +102,12 @@ def register(server: Server) -> None:
         language = "ptx" if as_ptx else "sass"
         title = f"{language.upper()} of {name}" + ("" if ref is None else f" against {one_line(ref)}")
         return _following(page(server, title, language if ref is None else "diff", text), "sass", again)
+
+    @command(server, "registers")
+    async def registers(argument: Argument) -> Argument:
+        name, peak, again = await _on_kernel(server, argument, "Disassembling", False, register_peak)
+        shown = page(server, f"Registers of {name}", "text", peak_text(peak, PAGE_WIDTH))
+        return _following(shown, "registers", again)
 
     @command(server, "toggleLiveRegisters")
     async def toggle_live_registers(argument: Argument) -> bool:

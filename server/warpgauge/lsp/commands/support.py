@@ -21,7 +21,7 @@ Argument = dict[str, Any]
 Handler = Callable[[Argument], Awaitable[object]]
 Result = TypeVar("Result")
 _PROGRESS_AFTER_S = 0.3
-_SUFFIXES = {"shell": "sh", "text": "txt"}
+_SUFFIXES = {"shell": "sh", "text": "txt", "table": "txt"}
 _pages_folder = cache(new_folder)
 
 

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lsprotocol import types
 
 from warpgauge.lsp.commands import gpu_commands, kernel_commands
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
+from warpgauge.source.notations import notations
+from warpgauge.source.signatures import signature_at
 
 
-def _offered(server: Server, document: Document) -> dict[str, str]:
-    """Titles by command. Each command takes the document and the kernel's line."""
-    return kernel_commands.LENSES | gpu_commands.lenses(server, document)
+def _offered(server: Server, document: Document, line: int) -> Iterator[types.Command]:
+    argument, on_gpu = {"uri": document.uri, "line": line - 1}, gpu_commands.lenses(server, document)
+    if document.figures()[line].kernels:
+        for command, title in (kernel_commands.LENSES | on_gpu).items():
+            yield types.Command(title, command, arguments=[argument])
+    signature = signature_at(document.text, line)
+    if signature and notations(document.text, signature, "sweep"):
+        yield types.Command("Sweep", "warpgauge.sweep", arguments=[argument])
+        if on_gpu and notations(document.text, signature, "bench"):
+            yield types.Command("Sweep and time", "warpgauge.sweep", arguments=[{**argument, "time": True}])
 
 
 def register(server: Server) -> None:
@@ -21,13 +32,8 @@ def register(server: Server) -> None:
         if document is None or not server.settings(document).code_lens:
             return []
         return [
-            types.CodeLens(
-                types.Range(document.positions.at(line, 1), document.positions.at(line)),
-                types.Command(
-                    title=title, command=command, arguments=[{"uri": document.uri, "line": line - 1}]
-                ),
-            )
+            types.CodeLens(types.Range(document.positions.at(line, 1), document.positions.at(line)), command)
             for line, figures in sorted(document.figures().items())
-            if figures.kernels
-            for command, title in _offered(server, document).items()
+            if not figures.launches
+            for command in _offered(server, document, line)
         ]

@@ -16,7 +16,7 @@ from warpgauge.views.editor.access_hover import access_hover
 from warpgauge.views.editor.annotations import ALL_ACCESSES
 from warpgauge.views.editor.blocks import Block, Style, Title, as_page, render
 from warpgauge.views.editor.compact import compact
-from warpgauge.views.editor.hover import kernel_hover, template_hover
+from warpgauge.views.editor.hover import kernel_hover, preview_hover, template_hover
 from warpgauge.views.editor.launch_hover import launch_hover
 from warpgauge.views.text import one_line
 
@@ -37,6 +37,8 @@ def _blocks(document: Document, line: int) -> list[Block]:
         return next((access_hover(each.accesses, freshness) for each, freshness in found), [])
     if figures.refused and not figures.kernels:
         return []
+    if figures.preview:
+        return preview_hover(figures.preview, figures.report, figures.freshness)
     if figures.template:
         return template_hover(figures.template.name, figures.report)
     if figures.launches:

@@ -18,6 +18,7 @@ from warpgauge.views.editor.hint import (
     Tone,
     kernel_hint,
     launch_hint,
+    preview_hint,
     with_refused,
 )
 
@@ -29,7 +30,7 @@ _LONGEST_WAIT_S = 15  # Helix gives up on a request after 20
 def hint_for(figures: LineFigures) -> Hint | None:
     report = figures.report
     if figures.template:
-        hint: Hint | None = NOT_INSTANTIATED
+        hint: Hint | None = preview_hint(figures.preview) if figures.preview else NOT_INSTANTIATED
     elif figures.launches:
         hint = launch_hint(figures.launches, report.kernels)
     else:

@@ -13,7 +13,7 @@ from warpgauge.features.changes import EarlierFigures
 from warpgauge.lsp.session.findings import PlacedFindings
 from warpgauge.lsp.session.measurements import Measurements
 from warpgauge.lsp.session.positions import Positions
-from warpgauge.model import Kernel, Launch, Report, Template
+from warpgauge.model import Kernel, Launch, Preview, Report, Template
 from warpgauge.source.line_shifts import moved_lines, moved_place
 from warpgauge.source.signatures import outside_bodies
 from warpgauge.views.editor.annotations import ANNOTATORS, Annotation, Annotator, peak_fact
@@ -40,6 +40,10 @@ class LineFigures:
     template: Template | None = None
     awaits_launches: bool = False  # they may yet choose another block size
     refused: tuple[str, ...] = ()  # the instances that do not compile
+
+    @property
+    def preview(self) -> Preview | None:
+        return next((each for each in self.report.previews if each.template == self.template), None)
 
 
 class Document:

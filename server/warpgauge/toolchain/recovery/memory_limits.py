@@ -13,6 +13,9 @@ from warpgauge.model.messages import Declaration, Overflow, RefusedKernel, Space
 from warpgauge.ptx.module import Function, Module
 from warpgauge.ptx.parameters import parameter_slots
 from warpgauge.ptx.variables import Variable, emptied, symbols_in, variables
+from warpgauge.toolchain.assembler import Assembled, Assembler, CompileFailure
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.usage import Usage
 
 _TOO_MUCH = re.compile(
     r"(?:Entry function '(?P<kernel>[^']+)' uses too much (?P<what>shared data|parameter space)"
@@ -103,3 +106,17 @@ def _refused(module: Module, kernels: Sequence[Function], job: Job) -> tuple[Ref
         for each in kernels
         if (origin := module.origin(each))
     )
+
+
+def assemble_what_fits(
+    assembler: Assembler, module: Module, plan: Plan, job: Job, reuse: bool
+) -> tuple[Module, tuple[Message, ...], dict[str, Usage], Assembled | None]:
+    """The module without the kernels that are over a limit, the errors about those, and the figures."""
+    refusals: list[Message] = []
+    while True:
+        try:
+            return module, tuple(refusals), *assembler.usage(module, plan, job, reuse)
+        except CompileFailure as failed:
+            if not (smaller := fitted([module], failed.errors, job)):
+                raise CompileFailure((*refusals, *failed.errors)) from None
+            (module,), refusals = smaller.modules, [*refusals, *smaller.errors]

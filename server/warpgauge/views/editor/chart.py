@@ -9,7 +9,7 @@ from warpgauge.views.text import percent
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 # An image cannot follow the editor's theme, so these colours are legible on both white and near black.
-INK, BAR, _CHOSEN, REFUSED = "#808890", "#4f8fd6", "#e08a1e", "#d9534f"
+INK, BAR, CHOSEN, REFUSED = "#808890", "#4f8fd6", "#e08a1e", "#d9534f"
 
 
 def text_chart(options: Sequence[Occupancy], chosen: int, rows: int = 4) -> str:
@@ -53,12 +53,12 @@ def svg_chart(options: Sequence[Occupancy], chosen: int, width: int = 384) -> st
         if option.blocks_per_sm:
             shapes.append(
                 f'<rect x="{x - pitch * 0.4:g}" y="{floor - bar:g}" width="{pitch * 0.8:g}" height="{bar:g}" '
-                f'fill="{_CHOSEN if is_chosen else BAR}"/>'
+                f'fill="{CHOSEN if is_chosen else BAR}"/>'
             )
         else:
             write(x, floor - 3, "×", colour=REFUSED)
         if is_chosen and option.blocks_per_sm:
-            write(x, floor - bar - 5, percent(option.occupancy), colour=_CHOSEN)
+            write(x, floor - bar - 5, percent(option.occupancy), colour=CHOSEN)
         if option.block % labelled_every == 0:
             write(x, floor + 14, str(option.block))
     write(left, floor + 14, "threads", "end")

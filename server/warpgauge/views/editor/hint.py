@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from warpgauge.model import Accuracy, Kernel, Launch, Verdict
+from warpgauge.model import Accuracy, Kernel, Launch, Preview, Verdict
 from warpgauge.occupancy.working_size import launches_of
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.stack import stack_hint
@@ -91,6 +91,13 @@ def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch], with_oc
     return Hint(
         " · ".join(parts) + mark, Tone.WARNING if spill or Verdict.MISMATCH in verdicts else Tone.NORMAL
     )
+
+
+def preview_hint(preview: Preview) -> Hint:
+    hint = kernel_hint(preview.kernels, ()) if preview.kernels else None
+    if preview.failures or not hint:
+        hint = replace(with_refused(hint, [name for name, _ in preview.failures]), tone=Tone.WARNING)
+    return replace(hint, label=f"{hint.label} · {'defaults' if preview.has_defaults else 'preview'}")
 
 
 def blocks_lost(kernel: Kernel, launches: Sequence[Launch]) -> int:

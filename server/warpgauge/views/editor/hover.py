@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from warpgauge.model import Accuracy, Compilation, Kernel, Report, Verdict
+from warpgauge.model import Accuracy, Compilation, Kernel, Preview, Report, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
 from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Places, Table, Title
@@ -55,10 +55,20 @@ def kernel_hover(
 def template_hover(name: str, report: Report) -> list[Block]:
     return [
         Title(name, "not instantiated"),
-        "The compiler makes code only for the instances that are used. Launch this template, or instantiate "
-        "it explicitly, to see its figures.",
+        "The compiler makes code only for the instances that are used. To see figures, launch this template, "
+        "give its parameters defaults, or use the action that names the instances to show.",
         *provenance(report.compilations[0], report.path),
     ]
+
+
+def preview_hover(preview: Preview, report: Report, freshness: Freshness) -> list[Block]:
+    which = "its default arguments" if preview.has_defaults else "the instances that its comment names"
+    notes: list[Block] = [f"Nothing instantiates this template. This is a preview of {which}."]
+    notes += (f"{shortened(name)} does not compile: {cause}" for name, cause in preview.failures)
+    if not preview.kernels:
+        return [Title(preview.template.name, "not instantiated"), *notes]
+    title, *rest = kernel_hover(preview.kernels, report, freshness)
+    return [title, *notes, *rest]
 
 
 def _resources(kernel: Kernel) -> Iterator[tuple[str, str]]:

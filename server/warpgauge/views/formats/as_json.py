@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from warpgauge.model import Access, Compilation, Finding, Kernel, Launch, Report
+from warpgauge.model import Access, Compilation, Finding, Kernel, Launch, Preview, Report
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -18,6 +18,7 @@ def report_json(report: Report) -> Json:
         "compilations": [_compilation(each) for each in report.compilations],
         "kernels": [kernel_json(each) for each in report.kernels],
         "not_instantiated": [asdict(each) for each in report.not_instantiated],
+        "previews": [_preview(each) for each in report.previews],
         "launches": [_launch(each) for each in report.launches],
         "accesses": [_access(each) for each in report.accesses or ()],
         "diagnostics": [finding_json(each) for each in report.diagnostics],
@@ -48,6 +49,15 @@ def kernel_json(kernel: Kernel) -> Json:
         "callee_spills": [vars(each) for each in kernel.callee_spills],
         "stack_levels": [vars(each) for each in kernel.call_stack.levels] if kernel.call_stack else [],
         "max_stack_bytes": kernel.call_stack.most_bytes if kernel.call_stack else kernel.reserved_stack_bytes,
+    }
+
+
+def _preview(preview: Preview) -> Json:
+    return {
+        **asdict(preview.template),
+        "defaults": preview.has_defaults,
+        "kernels": [kernel_json(each) for each in preview.kernels],
+        "failures": [{"name": name, "failure": cause} for name, cause in preview.failures],
     }
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rich.text import Text
 
 from warpgauge.model import Accuracy, Finding, Kernel, Location, Report, Severity
+from warpgauge.views.editor.hint import preview_hint
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.provenance import provenance
 from warpgauge.views.stack import stack_levels, stack_size
@@ -59,8 +61,16 @@ def file_report(report: Report, width: int) -> Iterator[Text]:
                 )
         for mark, caveat in dict.fromkeys((_MARKS[k.accuracy], k.caveat) for k in kernels if k.caveat):
             yield Text(one_line(f"  {mark} {caveat}"), "yellow")
+    previews = {each.template: each for each in report.previews}
     for template in report.not_instantiated:
         yield Text(f"  line {template.line}: {one_line(template.name)} is not instantiated", "dim")
+        if preview := previews.get(template):
+            shown = (
+                (k.name, preview_hint(replace(preview, kernels=(k,), failures=())).label)
+                for k in preview.kernels
+            )
+            for name, about in (*shown, *preview.failures):
+                yield Text(one_line(f"    {shortened(name)}: {about}"), "dim")
 
 
 def marked_registers(kernel: Kernel) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -105,6 +105,18 @@ class NvccBackend(Backend):
         flags = request.project.search(flags_for, code.unit.path).with_caveats(code.flags.caveats)
         flags = replace(flags, options=(*(each for each in flags.options if each not in removing), *adding))
         return FileCompiler(self._compiler, request).compile(flags, code.unit.target, request.mode)[0]
+
+    def marked_instances(
+        self, request: Request, code: DeviceCode, adding: Options
+    ) -> Callable[[int, Job], DeviceCode] | None:
+        if code.failed or code.compiled.relocatable:
+            return None
+        texts, options = {**code.unit.texts, **request.texts}, (*code.unit.options, *adding)
+        unit = replace(code.unit, texts=texts, options=options)
+        if not (sliced := self._compiler.marked_instances(unit, request.job)):
+            return None
+        plan = self._compiler.plan(unit, request.job)
+        return lambda number, job: replace(code, unit=unit, plan=plan, compiled=sliced(number, job))
 
     def prepare_for_edits(self, code: DeviceCode, job: Job, *, thoroughly: bool) -> None:
         # Waiting compilers are checked against the PTX, which is not cicc's own once a kernel is taken out.

@@ -10,13 +10,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from warpgauge.model import WarpgaugeError
+from warpgauge.source.notations import clauses_in, notations
 from warpgauge.source.signatures import Signature
-from warpgauge.source.text import Span, closing, comments, split_at_commas
+from warpgauge.source.text import Span, split_at_commas
 
-_OPENING = re.compile(r"warpgauge:\s*(?=bench\b)")
-_CLAUSE = re.compile(r"\s*([A-Za-z]+)\(")
 _ARGUMENT = re.compile(r"\s*([^\W\d]\w*)\s*=\s*(\S.*)", re.DOTALL)
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?://[/!]?|/\*+|\*(?!/))|\*/\Z", re.MULTILINE)
 _CLAUSES = ("bench", "threads", "grid", "shared", "blocks", "instance")
 
 
@@ -60,19 +58,8 @@ def named_arguments(assignments: Iterable[str]) -> dict[str, str]:
 
 def parse(notation: str) -> BenchSpec:
     """Clauses, each a word and a list in parentheses. Prose may follow on a later line."""
-    clauses: dict[str, str] = {}
-    position = 0
-    while match := _CLAUSE.match(notation, position):
-        word, end = match[1], closing(notation, match.end() - 1)
-        if word not in _CLAUSES:
-            raise WarpgaugeError(f"{word}(…) is not one of {', '.join(_CLAUSES)}")
-        if word in clauses:
-            raise WarpgaugeError(f"{word}(…) is given twice")
-        if end is None:
-            raise WarpgaugeError(f"{word}( is never closed")
-        clauses[word], position = notation[match.end() : end], end + 1
-    if rest := notation[position:].partition("\n")[0].strip():
-        raise WarpgaugeError(f"expected a clause such as bench(n = 1024) or threads(n), not {rest!r:.60}")
+    found = clauses_in(notation, _CLAUSES, "bench(n = 1024) or threads(n)")
+    clauses = {word: inside for word, (inside,) in found.items()}
     return BenchSpec(
         named_arguments(items(clauses.get("bench", ""))),
         items(clauses.get("threads", "")),
@@ -85,13 +72,5 @@ def parse(notation: str) -> BenchSpec:
 
 def bench_comment(text: str, signature: Signature) -> str | None:
     """The text of the benchmark comment directly above a kernel or within its signature, if there is one."""
-    if not _OPENING.search(text, 0, signature.name_span.start):
-        return None
-    edge, above = text.rfind("\n", 0, signature.span.start) + 1, list[str]()
-    for comment in reversed(comments(text[: signature.name_span.start])):
-        if text[comment.end : edge].strip():
-            break
-        edge = min(edge, comment.start)
-        above.append(_COMMENT_MARKS.sub("", comment.of(text)))
-    parts = _OPENING.split("\n".join(reversed(above)))
-    return parts[-1] if len(parts) > 1 else None
+    found = notations(text, signature, "bench")
+    return found[-1].text if found else None

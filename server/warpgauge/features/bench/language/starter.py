@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from warpgauge.features.bench.language.arguments import Declared
 from warpgauge.features.bench.language.value_types import bare, value_type
+from warpgauge.source.notations import place_for_comment
 from warpgauge.source.signatures import Signature
-from warpgauge.source.text import Lines, code_only
+from warpgauge.source.text import code_only
 
 _SIZE = re.compile(
     r"[nmkwhd]|n[xyz]|ld\w|(?:n_|num)\w*|\w*(?:size|count|len|length|width|height|rows|cols|elements|dim)",
@@ -20,9 +21,8 @@ _WIDTH = 100
 
 def starting_comment(text: str, signature: Signature, declared: Sequence[Declared]) -> tuple[int, str]:
     """The line before which to insert the comment, and the comment's text."""
-    lines, body = Lines(text), signature.body.of(code_only(text))
-    line = lines.line_of(signature.span.start)
-    indent = lines[line][: len(lines[line]) - len(lines[line].lstrip())]
+    body = signature.body.of(code_only(text))
+    line, indent = place_for_comment(text, signature)
     sizes = [each.name for each in declared if _is_size(each)]
     is_2d = bool(re.search(r"\b(?:threadIdx|blockIdx)\s*\.\s*y\b", body))
     if len(sizes) > 1 or is_2d:

@@ -1,0 +1,1 @@
+"""Compiles kernels with other template arguments, macros and constants than the file has."""

@@ -1,0 +1,1 @@
+"""Compiles one kernel with many sets of values, and may time them."""

@@ -1,0 +1,111 @@
+"""The edits that give the code the values of one variant."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from warpgauge.features.bench.language.value_types import value_type
+from warpgauge.features.sweep.starters import show_comment_edit
+from warpgauge.features.sweep.subject import Swept
+from warpgauge.model import Edit, WarpgaugeError
+from warpgauge.source.definitions import redefinitions
+from warpgauge.source.notations import notations
+from warpgauge.source.scopes import function_at
+from warpgauge.source.signatures import signatures
+from warpgauge.source.templates import list_at
+from warpgauge.source.text import Lines, Span, code_only
+
+PlacedEdit = tuple[str, Edit]  # with the file's path
+
+
+@dataclass(frozen=True)
+class _Mention:
+    """A place that names an instance, such as a launch."""
+
+    path: str
+    text: str
+    arguments: list[Span]
+    offset: int
+
+    def argument(self, at: int) -> str | None:
+        return " ".join(self.arguments[at].of(self.text).split()) if at < len(self.arguments) else None
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.path)}:{Lines(self.text).line_of(self.offset)}"
+
+
+def edits_for(swept: Swept, values: Mapping[str, str]) -> dict[str, list[Edit]]:
+    swept.require_known(values)
+    own = {name: value for name, value in values.items() if swept.is_parameter(name)}
+    found = [edit for name in values if name not in own for edit in _of_definition(swept, name, values[name])]
+    by_path: dict[str, list[Edit]] = {}
+    for path, edit in dict.fromkeys([*found, *(_of_parameters(swept, own) if own else ())]):
+        if swept.texts[path][edit.start : edit.end] != edit.text:
+            by_path.setdefault(path, []).append(edit)
+    return by_path
+
+
+def _of_definition(swept: Swept, name: str, value: str) -> list[PlacedEdit]:
+    if any(each.name == "D" and (each.value or "").partition("=")[0] == name for each in swept.options):
+        raise WarpgaugeError(f"the build defines {name}; change it there, to -D{name}={value}")
+    found = [
+        (path, edit)
+        for path, text in swept.texts.items()
+        for edit in redefinitions(text, {name: value}, swept.used_at(path))
+    ]
+    return found or [(swept.kernel.path, Edit(0, 0, f"#define {name} {value}\n"))]
+
+
+def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEdit]:
+    home, signature, mentions = swept.kernel.path, swept.kernel.signature, list(_mentions(swept))
+    chosen = [(at, each) for at, each in enumerate(swept.parameters) if each.name in values]
+    is_unused = any(each.line == swept.kernel.line for each in swept.analysis.report.not_instantiated)
+    if signature and is_unused:
+        mentions = []
+        if notations(swept.text, signature, "show") or any(p.default is None for p in swept.parameters):
+            yield home, show_comment_edit(swept.text, signature, {**swept.fixed(values), **values})
+            return
+    for at, parameter in chosen:
+        value, written = values[parameter.name], {each.argument(at) for each in mentions}
+        if len(written) > 1:
+            places = ", ".join(map(str, mentions[:6]))
+            raise WarpgaugeError(
+                f"the code gives {parameter.name} several values ({places}); choose one by hand"
+            )
+        if written - {None}:
+            yield from (edit for each in mentions for edit in _of_argument(swept, each, at, value))
+        elif span := parameter.default_span:
+            yield home, Edit(span.start, span.end, value)
+        else:
+            raise WarpgaugeError(
+                f"the compiler deduces {parameter.name} from a launch's arguments; change those"
+            )
+
+
+def _mentions(swept: Swept) -> Iterator[_Mention]:
+    for path, text in swept.texts.items():
+        code, specialised = code_only(text), {each.name_span.start for each in signatures(text)}
+        for match in re.finditer(rf"\b{swept.kernel.name}\s*<(?!<)", code):
+            if match.start() not in specialised:
+                yield _Mention(path, text, list_at(code, match.end())[0], match.start())
+
+
+def _of_argument(swept: Swept, mention: _Mention, at: int, value: str) -> list[PlacedEdit]:
+    """A constant is changed where it is defined, since the launch's sizes are likely to use it too."""
+    written, span = mention.argument(at) or "", mention.arguments[at]
+    is_name = written.isidentifier() and written not in ("true", "false") and not value_type(written)
+    if is_name and [each.of(mention.text) for each in mention.arguments].count(written) == 1:
+        for path, text in {mention.path: mention.text, **swept.texts}.items():
+            if edits := redefinitions(
+                text, {written: value}, mention.offset if path == mention.path else None
+            ):
+                return [(path, each) for each in edits]
+    function = function_at(code_only(mention.text), mention.offset)
+    if is_name and function and function.in_template:
+        raise WarpgaugeError(
+            f"{written} at {mention} comes from the callers of {function.name}; change it there"
+        )
+    return [(mention.path, Edit(span.start, span.end, value))]

@@ -1,0 +1,120 @@
+"""Runs a sweep, and tells what is known after each variant."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from warpgauge.base.jobs import Job
+from warpgauge.base.parallel import in_parallel
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.bench.language.arguments import about
+from warpgauge.features.sweep.figures import variant_of, with_details
+from warpgauge.features.sweep.space import Expressions, in_words, points_of
+from warpgauge.features.sweep.subject import Swept
+from warpgauge.features.sweep.timing import Run, benchmark_of, run_of, timings
+from warpgauge.features.verify.verification import BUSY
+from warpgauge.gpu.client import WORKER
+from warpgauge.gpu.readiness import is_busy, usable_device
+from warpgauge.model import WarpgaugeError
+from warpgauge.model.sweeps import Sweep, Variant
+from warpgauge.source.sweeps import SweepSpec, written_sweep
+
+
+@dataclass(frozen=True)
+class Effort:
+    details: bool = True  # the worst access and the inner loop, which take about as long as the compile
+    timed: bool = False
+    jobs: int | None = None
+
+
+def spec_for(swept: Swept, given: SweepSpec) -> SweepSpec:
+    """The kernel's comment, unless values are given."""
+    name, signature = swept.kernel.name, swept.kernel.signature
+    with about(f"the sweep comment of {name}"):
+        written = written_sweep(swept.text, signature) if signature and not given.values else None
+    if not (spec := (written or SweepSpec()).overridden_by(given)).values:
+        example = next((each.name for each in swept.parameters if each.name and not each.is_type), "TILE")
+        raise WarpgaugeError(
+            f"{name} needs values to try: --try {example}=16,32, or above it "
+            f"the comment // warpgauge: sweep({example} = {{16, 32}})"
+        )
+    return spec
+
+
+def sweeps(
+    analyzer: Analyzer, swept: Swept, spec: SweepSpec, effort: Effort, job: Job
+) -> Generator[Sweep, None, None]:
+    """The first has no variant yet, and the last is finished."""
+    started = time.monotonic()
+    try:
+        for sweep in _sweeps(analyzer, swept, spec, effort, job.under(swept.analysis.settings)):
+            yield replace(sweep, seconds=time.monotonic() - started)
+    finally:
+        job.cancel()  # a caller that leaves early stops the compilers
+
+
+def _sweeps(analyzer: Analyzer, swept: Swept, spec: SweepSpec, effort: Effort, job: Job) -> Iterator[Sweep]:
+    swept.require_known(names := tuple(spec.values))
+    code, kernel, text_of = swept.analysis.code_for(), swept.kernel, cache(swept.analysis.text_of)
+    points = points_of(spec, expressions := Expressions(swept, names))
+    builder = analyzer.builder(swept.analysis, [swept.recipe(each.values) for each in points], job)
+    fixed = tuple(swept.fixed(names).items())
+    sweep = Sweep(kernel.name, kernel.path, kernel.line, code.arch, names, spec.count, len(points), (), fixed)
+    if bench := benchmark_of(swept) if effort.timed else None:
+        device = usable_device(job.settings.gpu, code.unit.toolchain.release)
+        busy = [f"The times are not to be trusted: {BUSY}."] * is_busy(device, WORKER.is_running, job)
+        sweep = replace(sweep, gpu=device.gpu.name, notes=tuple(busy))
+    yield sweep
+
+    def work(number: int, part: Job) -> tuple[Variant, Run | WarpgaugeError | None]:
+        built = builder.build(number, part)
+        variant = variant_of(points[number], built)
+        if effort.details:
+            variant = with_details(variant, built.code, text_of, analyzer.cache, part)
+        try:
+            return variant, run_of(variant, built.code, bench, swept, expressions, part) if bench else None
+        except WarpgaugeError as error:
+            return variant, error
+
+    runs: dict[int, Run] = {}
+    refusals: list[WarpgaugeError] = []
+    for number, result in enumerate(in_parallel(range(len(points)), work, job, effort.jobs)):
+        variant, run = (
+            (Variant(points[number].values, failure=str(result)), None)
+            if isinstance(result, WarpgaugeError)
+            else result
+        )
+        if isinstance(run, WarpgaugeError):
+            refusals.append(run)
+            variant = replace(variant, failure=f"cannot be timed: {run}")
+        elif run:
+            runs[number] = run
+        notes = dict.fromkeys([*sweep.notes, *_notes_on(variant, spec)])
+        yield (sweep := replace(sweep, variants=(*sweep.variants, variant), notes=tuple(notes)))
+    if refusals and not runs:
+        raise refusals[0]
+    variants, uncompared = list(sweep.variants), set[str]()
+    for number, (timing, left_out) in zip(runs, timings(list(runs.values()), job), strict=True):
+        variants[number] = replace(variants[number], timing=timing)
+        uncompared.update(left_out)
+        yield (sweep := replace(sweep, variants=tuple(variants)))
+    yield replace(sweep, notes=(*sweep.notes, *_notes_on_outputs(variants, uncompared)), is_finished=True)
+
+
+def _notes_on(variant: Variant, spec: SweepSpec) -> Iterator[str]:
+    if variant.kernel and variant.kernel.caveat:
+        yield f"These may not be your own build's figures: {variant.kernel.caveat}."
+    if variant.kernel and variant.kernel.uses_dynamic_shared and not spec.shared:
+        yield "Occupancy is an upper bound: give the sweep the size of the dynamic shared memory, as shared."
+
+
+def _notes_on_outputs(variants: Sequence[Variant], uncompared: set[str]) -> Iterator[str]:
+    ran = [each for each in variants if each.timing and not each.timing.failure]
+    sound = [each for each in ran if not each.objection]
+    if len(sound) == 1 and len(ran) > 2:
+        yield f"All others differ from the first ({in_words(sound[0].values)}), which may be the wrong one."
+    if uncompared:
+        yield f"Not compared, as they vary between runs or differ in length: {', '.join(sorted(uncompared))}."

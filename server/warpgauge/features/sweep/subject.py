@@ -1,0 +1,147 @@
+"""The kernel that a sweep is about. It need not have an instance, and its file need not compile as it is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from warpgauge.checks.places import signature_of
+from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.variants.recipes import Definition, Recipe
+from warpgauge.features.kernel_choice import AmbiguousName, instances_at, instances_named, most_demanding
+from warpgauge.features.kernel_patterns import KernelPattern
+from warpgauge.model import Kernel, WarpgaugeError
+from warpgauge.source.definitions import definitions_of
+from warpgauge.source.signatures import Signature, signature_around, signatures
+from warpgauge.source.sweeps import shown_instances
+from warpgauge.source.templates import (
+    TemplateParameter,
+    arguments_in,
+    template_arguments,
+    template_parameters,
+)
+from warpgauge.source.text import without_comments
+from warpgauge.toolchain.options import Options
+
+
+@dataclass(frozen=True)
+class Swept:
+    analysis: Analysis
+    kernel: Definition
+    instance: tuple[str, ...] = ()  # the template arguments of an instance that the file or the user names
+    is_named: bool = False  # the user named it, so its arguments count before the defaults
+
+    @property
+    def text(self) -> str:
+        return self.analysis.text_of(self.kernel.path)
+
+    @cached_property
+    def parameters(self) -> list[TemplateParameter]:
+        signature = self.kernel.signature
+        return template_parameters(self.text, signature) if signature and signature.is_template else []
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """Of the user's files, the kernel's own first."""
+        paths = (self.kernel.path, *sorted(self.analysis.code_for().files))
+        return {path: self.analysis.text_of(path) for path in dict.fromkeys(paths)}
+
+    @property
+    def options(self) -> Options:
+        return self.analysis.code_for().unit.options
+
+    def used_at(self, path: str) -> int | None:
+        """A place in the kernel's body, if that is in this file."""
+        signature = self.kernel.signature
+        return signature.body.start if signature and path == self.kernel.path else None
+
+    def is_parameter(self, name: str) -> bool:
+        return any(each.name == name for each in self.parameters)
+
+    def fixed(self, swept: Iterable[str]) -> dict[str, str]:
+        """The values from an existing instance, for the parameters that are not swept."""
+        return {
+            each.name: ", ".join(self.instance[at:]) if each.is_pack else self.instance[at]
+            for at, each in enumerate(self.parameters[: len(self.instance)])
+            if each.name not in swept and (each.default is None or (self.is_named and each.name))
+        }
+
+    def recipe(self, values: Mapping[str, str]) -> Recipe:
+        definitions = tuple(each for each in values.items() if not self.is_parameter(each[0]))
+        if not self.parameters:
+            return Recipe(self.kernel, None, definitions)
+        try:
+            arguments = template_arguments(self.parameters, {**self.fixed(values), **values})
+        except WarpgaugeError as error:
+            raise WarpgaugeError(
+                f"{self.kernel.name} has no instance, and {error}; give values to try"
+            ) from None
+        return Recipe(self.kernel, arguments, definitions)
+
+    def unswept_value(self, name: str) -> str | None:
+        """What the code or the build gives a name: as a template parameter, a macro or a constant."""
+        if parameter := next((each for each in self.parameters if each.name == name), None):
+            return self.fixed(()).get(name, parameter.default)
+        for option in reversed(self.options):
+            macro, equals, value = (option.value or "").partition("=")
+            if option.name == "D" and macro == name:
+                return value if equals else "1"
+        for path, text in self.texts.items():
+            spans = definitions_of(text, name, self.used_at(path))
+            if found := {span.of(without_comments(text)).strip() for span in spans}:
+                return found.pop() if len(found) == 1 else None
+        return None
+
+    def require_known(self, names: Iterable[str]) -> None:
+        for name in (each for each in names if not self.is_parameter(each)):
+            is_used = any(re.search(rf"\b{name}\b", without_comments(text)) for text in self.texts.values())
+            if not is_used and self.unswept_value(name) is None:
+                listed = ", ".join(each.name for each in self.parameters if each.name)
+                has = f"; the template parameters of {self.kernel.name} are {listed}" if listed else ""
+                raise WarpgaugeError(f"{name} is nowhere in the code{has}")
+
+
+def swept_named(analysis: Analysis, name: str) -> Swept:
+    path, kernels, pattern = analysis.snapshot.path, analysis.report.kernels, KernelPattern(name)
+    if any(map(pattern.matches, kernels)):
+        return _of_instance(analysis, most_demanding(instances_named(kernels, name)), "<" in name)
+    written = signatures(analysis.text_of(path))
+    found = [each for each in written if pattern.matches_definition(each.name, each.line)]
+    without = {each.line for each in analysis.report.not_instantiated}
+    found = [each for each in found if each.line in without] or found
+    if not found:
+        listed = ", ".join(
+            dict.fromkeys([*(each.name for each in written), *(k.name.partition("<")[0] for k in kernels)])
+        )
+        raise WarpgaugeError(f"there is no kernel {name}; the file has {listed[:600] or 'none'}")
+    if found[1:]:
+        raise AmbiguousName(name, {f"{each.name}:{each.line}": f"at line {each.line}" for each in found})
+    return _of_signature(analysis, found[0], tuple(arguments_in(name)))
+
+
+def swept_at(analysis: Analysis, line: int) -> Swept:
+    path = analysis.snapshot.path
+    text, kernels = analysis.text_of(path), analysis.report.kernels
+    signature = signature_around(text, line)
+    if signature and not any((each.path, each.line) == (path, signature.line) for each in kernels):
+        return _of_signature(analysis, signature, ())
+    instances = instances_at(kernels, path, text, signature.line if signature else line)
+    return _of_instance(analysis, most_demanding(instances), False)
+
+
+def _of_instance(analysis: Analysis, kernel: Kernel, is_named: bool) -> Swept:
+    signature = signature_of(kernel, analysis.text_of(kernel.path))
+    name = kernel.name.partition("<")[0].rpartition("::")[2]
+    arguments = arguments_in(kernel.name.replace("(anonymous namespace)::", ""))
+    return Swept(
+        analysis, Definition(name, kernel.path, kernel.line or 0, signature), tuple(arguments), is_named
+    )
+
+
+def _of_signature(analysis: Analysis, signature: Signature, named: tuple[str, ...]) -> Swept:
+    path = analysis.snapshot.path
+    shown = shown_instances(analysis.text_of(path), signature) if not named else []
+    kernel = Definition(signature.name, path, signature.line, signature)
+    return Swept(analysis, kernel, named or (shown[0] if shown else ()), bool(named))

@@ -1,0 +1,54 @@
+"""Compiles a slice: preprocessed text that holds only some kernels and what they use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from warpgauge.base.cache import Cache, digest
+from warpgauge.base.jobs import Job
+from warpgauge.ptx.module import Module
+from warpgauge.toolchain.assembler import Assembler, CompileFailure
+from warpgauge.toolchain.compiled import Compiled
+from warpgauge.toolchain.entries import entries_of
+from warpgauge.toolchain.front_end import FrontEnd, Preprocessed
+from warpgauge.toolchain.plan import Plan
+from warpgauge.toolchain.recovery.memory_limits import assemble_what_fits
+
+
+@dataclass(frozen=True)
+class SliceCompiler:
+    plan: Plan
+    assembler: Assembler
+    is_users: Callable[[str], bool]
+    files: frozenset[str]  # all that the whole text was read from
+    is_relocatable: bool = False
+
+    @property
+    def nothing(self) -> Compiled:
+        return Compiled("", files=frozenset(filter(self.is_users, self.files)), is_slice=True)
+
+    def compile(self, text: bytes, job: Job, keep_cubin: bool = False) -> Compiled:
+        try:
+            ptx = FrontEnd(self.plan, job).translate(Preprocessed(b"", text, self.files)).text
+            module, refusals, usages, assembled = assemble_what_fits(
+                self.assembler, Module(ptx), self.plan, job, reuse=not keep_cubin
+            )
+        except CompileFailure as failed:
+            return replace(self.nothing, ptx=None, errors=failed.errors)
+        return replace(
+            self.nothing,
+            ptx=module.text,
+            entries=entries_of(module, usages, self.is_users, job),
+            errors=refusals,
+            relocatable=assembled if self.is_relocatable else None,
+            cubin=assembled.cubin if assembled and keep_cubin else None,
+        )
+
+    def cached_compile(self, text: bytes, cache: Cache, job: Job) -> Compiled:
+        plan = self.plan
+        key = "slice", digest(text), plan.translate, plan.finish, plan.programs, sorted(self.nothing.files)
+        compiled: Compiled | None = cache.get(key, job)
+        if not compiled:
+            cache.put(key, compiled := self.compile(text, job, keep_cubin=True), frozenset(), job)
+        return compiled

@@ -1,0 +1,1 @@
+"""A sweep as a table, as data and as a page with a plot."""
