@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+from itertools import accumulate
 from pathlib import Path
 
 from lsprotocol import types
@@ -130,6 +131,23 @@ class Editor:
         params = types.HoverParams(types.TextDocumentIdentifier(uri), types.Position(line - 1, 0))
         answer = await self.client.text_document_hover_async(params)
         return answer and answer.contents.value
+
+    async def actions(self, uri, line, words="", trigger=types.CodeActionTriggerKind.Automatic):
+        place = types.Position(line - 1, 0)
+        context = types.CodeActionContext([], trigger_kind=trigger)
+        params = types.CodeActionParams(types.TextDocumentIdentifier(uri), types.Range(place, place), context)
+        found = await self.client.text_document_code_action_async(params)
+        return [action for action in found if words in action.title]
+
+    def apply(self, workspace_edit):
+        """To open documents whose text is ASCII."""
+        for uri, edits in workspace_edit.changes.items():
+            text = self.texts[uri]
+            starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+            for edit in sorted(edits, key=lambda edit: edit.range.start, reverse=True):
+                start, end = (starts[at.line] + at.character for at in (edit.range.start, edit.range.end))
+                text = text[:start] + edit.new_text + text[end:]
+            self.change(uri, text)
 
     def diagnostics(self, uri):
         return list(self.client.diagnostics.get(uri, ()))

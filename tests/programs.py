@@ -103,3 +103,8 @@ __global__ void {name}(float* out, const int* picks) {{
     *out = cells[picks[threadIdx.x]];
 }}
 """
+
+
+def wheel(defaults=" = 8", comment=""):
+    """A template that needs a register for each cell. Its signature is on line 2, below any comment."""
+    return f"{comment}template <int N{defaults}>\n" + ring("wheel", "N")

@@ -33,7 +33,8 @@ def pack(vsix):
     shutil.copy(HERE.parent / "private_server.py", STAGE / "out")
     for path in (HERE / "package.json", HERE / "icon.png", CHECKOUT / "LICENSE"):
         shutil.copy(path, STAGE)
-    shutil.copytree(HERE / "syntaxes", STAGE / "syntaxes")
+    for folder in ("media", "syntaxes"):
+        shutil.copytree(HERE / folder, STAGE / folder)
     shutil.copytree(CHECKOUT / "docs/images", STAGE / "images", ignore=shutil.ignore_patterns("neovim*"))
     (STAGE / "README.md").write_text(without_images((HERE / "README.md").read_text()))
 

@@ -118,6 +118,7 @@ class Workbench:
         self.kernels = page.get_by_role("tree", name="Kernels").get_by_role("treeitem")
         self.problems = page.locator(".markers-panel .monaco-list-row:has(.marker-message)")
         self.lenses = page.locator(".codelens-decoration a")
+        self.web_page = page.frame_locator("iframe.webview").frame_locator("#active-frame")
 
     def open(self, name):
         self.page.locator(".explorer-folders-view").get_by_role("treeitem", name=name, exact=True).click()

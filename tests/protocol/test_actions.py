@@ -21,19 +21,11 @@ async def opened(editor, tmp_path, text):
     return uri
 
 
-async def actions(editor, uri, line, words="", trigger=AUTOMATIC):
-    place = types.Position(line - 1, 0)
-    context = types.CodeActionContext([], trigger_kind=trigger)
-    params = types.CodeActionParams(types.TextDocumentIdentifier(uri), types.Range(place, place), context)
-    found = await editor.client.text_document_code_action_async(params)
-    return [action for action in found if words in action.title]
-
-
 async def measured(editor, uri, line, words, trigger=AUTOMATIC):
     """The protocol has no notice that actions changed, so this asks again, as a user would."""
     async with asyncio.timeout(PATIENCE_S):
         while not (
-            found := [a for a in await actions(editor, uri, line, words, trigger) if getattr(a, "edit", None)]
+            found := [a for a in await editor.actions(uri, line, words, trigger) if getattr(a, "edit", None)]
         ):
             await asyncio.sleep(0.1)
     return found
@@ -57,11 +49,11 @@ async def apply(editor, tmp_path, action):
 
 async def test_a_cap_gives_the_figures_that_it_promised(editor, tmp_path):
     uri = await opened(editor, tmp_path, ring(cells=72) + "void f(float* p) { ring<<<1, 256>>>(p, 1); }\n")
-    assert await actions(editor, uri, 1, "regs") == []
-    assert len(await actions(editor, uri, 1, "each register cap")) == 1
+    assert await editor.actions(uri, 1, "regs") == []
+    assert len(await editor.actions(uri, 1, "each register cap")) == 1
     page = await editor.command("tune", uri=uri, line=3)
     assert "__launch_bounds__(256, 4)" in page["text"] and "not higher speed" in page["text"]
-    caps = await actions(editor, uri, 1, "regs")
+    caps = await editor.actions(uri, 1, "regs")
     assert [each.title.split(":")[0] for each in caps] == [
         f"Use __launch_bounds__(256, {n})" for n in (4, 5, 6, 8)
     ]
@@ -86,7 +78,7 @@ async def test_a_spill_offers_the_release_of_its_cap(editor, tmp_path):
 async def test_the_mends_of_a_launch_with_too_many_registers(editor, tmp_path):
     text = (PROGRAMS / "too_many_registers.cu").read_text()
     uri = await opened(editor, tmp_path, text)
-    smaller, bounds = await actions(editor, uri, 25)
+    smaller, bounds = await editor.actions(uri, 25)
     bounds = await resolving(editor, bounds)
     assert bounds.title.endswith("__launch_bounds__(1024): 64 regs, 50% @1024, spills 236 B")
     assert (await apply(editor, tmp_path, bounds))[10] == "64 regs · spill 236 B · 50% @1024"
@@ -105,14 +97,14 @@ async def test_a_client_that_cannot_resolve_is_sent_the_edit(editor, tmp_path):
         return types.ApplyWorkspaceEditResult(applied=True)
 
     uri = await opened(editor, tmp_path, (PROGRAMS / "too_many_registers.cu").read_text())
-    [bounds] = await actions(editor, uri, 25, "__launch_bounds__")
+    [bounds] = await editor.actions(uri, 25, "__launch_bounds__")
     await editor.command("applyAction", **bounds.data)
     assert (await apply(editor, tmp_path, sent[0]))[10].startswith("64 regs")
 
 
 async def test_an_action_for_an_older_text_is_refused(editor, tmp_path):
     uri = await opened(editor, tmp_path, text := (PROGRAMS / "too_many_registers.cu").read_text())
-    [bounds] = await actions(editor, uri, 25, "__launch_bounds__")
+    [bounds] = await editor.actions(uri, 25, "__launch_bounds__")
     editor.change(uri, "\n" + text)
     with pytest.raises(JsonRpcException, match="has changed"):
         await resolving(editor, bounds)
@@ -141,10 +133,10 @@ async def test_grid_constant_is_given_only_where_it_is_legal(editor, tmp_path):
     assert editor.codes(uri) == []
     editor.save(tmp_path / "k.cu", text.replace("    int i =", "    curve.knots[3] = 0;\n    int i =", 1))
     await editor.idle(uri)
-    [fix] = await actions(editor, uri, 12, "__grid_constant__")
+    [fix] = await editor.actions(uri, 12, "__grid_constant__")
     with pytest.raises(JsonRpcException, match="does not compile"):
         await resolving(editor, fix)
-    assert await actions(editor, uri, 12, "__grid_constant__") == []
+    assert await editor.actions(uri, 12, "__grid_constant__") == []
 
 
 async def test_live_registers(editor, tmp_path):

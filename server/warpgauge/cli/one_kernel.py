@@ -24,9 +24,10 @@ def add_kernel(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE")
     parser.add_argument(
         "--kernel",
-        required=True,
+        default="*",
         metavar="NAME",
-        help=f"{KERNEL_HELP}; a template's name alone is its most demanding instance",
+        help=f"{KERNEL_HELP}; a template's name alone is its most demanding instance; "
+        "not needed where the file has one kernel",
     )
 
 

@@ -28,14 +28,21 @@ class AmbiguousName(WarpgaugeError):
     def __init__(self, name: str, choices: Mapping[str, str]) -> None:
         self.choices = choices
         lines = "".join(f"\n  {shlex.quote(each)}  {about}" for each, about in choices.items())
-        super().__init__(f"{name} fits {len(choices)} kernels; give --kernel a line or a signature:{lines}")
+        problem = "the file has" if name == "*" else f"{name} fits"
+        super().__init__(f"{problem} {len(choices)} kernels; give --kernel a line or a signature:{lines}")
+
+
+def no_such_kernel(name: str, others: str) -> WarpgaugeError:
+    if name == "*":
+        return WarpgaugeError("the file has no kernel with figures")
+    return WarpgaugeError(f"there is no kernel {name}; the file has {others or 'none'}")
 
 
 def instances_named(kernels: Sequence[Kernel], name: str) -> list[Kernel]:
     """The instances of the one kernel that `name` means, as a `KernelPattern`."""
     found = list(filter(KernelPattern(name).matches, kernels))
     if not found:
-        raise WarpgaugeError(f"there is no kernel {name}; the file has {listed(kernels) or 'none'}")
+        raise no_such_kernel(name, listed(kernels))
     # A function is meant before a template of its name and parameters, as in C++.
     found = [each for each in found if "(" in name and tight(each.signature) == tight(name)] or found
     definitions = {_definition(kernel): kernel for kernel in reversed(found)}

@@ -15,6 +15,10 @@ from warpgauge.model.timings import Timing
 _MATH = ("fma", "other float", "tensor", "double")
 
 
+def math_in(loop: Mix) -> int:
+    return sum(loop.counts.get(kind, 0) for kind in _MATH)
+
+
 @dataclass(frozen=True)
 class Variant:
     values: Mapping[str, str]
@@ -36,7 +40,7 @@ class Variant:
     def math_share(self) -> float | None:
         """Of the inner loop's instructions, those that do floating-point or tensor arithmetic."""
         loop = self.inner_loop
-        return sum(loop.counts.get(kind, 0) for kind in _MATH) / loop.instructions if loop else None
+        return math_in(loop) / loop.instructions if loop else None
 
     @property
     def microseconds(self) -> float | None:

@@ -18,7 +18,7 @@ from warpgauge.engine.variants.builder import Built
 from warpgauge.features.sweep.space import Point
 from warpgauge.model import Access, CodeLine, Dim3, Kernel
 from warpgauge.model.machine_code import Mix
-from warpgauge.model.sweeps import Variant
+from warpgauge.model.sweeps import Variant, math_in
 from warpgauge.occupancy.architectures import arch_number
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.ptx.accesses.costs import rules_apply_to
@@ -89,7 +89,7 @@ def _worst_access(
 
 
 def _inner_loop(kernel: Kernel, code: DeviceCode, cache: Cache, job: Job) -> Mix | None:
-    """Of the loops that hold no other, the one with the most instructions."""
+    """Of the loops that hold no other, the one with the most arithmetic, and then the longest."""
     if arch_number(kernel.arch) < OLDEST_DISASSEMBLED:
         return None
     name = kernel.mangled_name
@@ -112,4 +112,4 @@ def _inner_loop(kernel: Kernel, code: DeviceCode, cache: Cache, job: Job) -> Mix
         depths = [*(each.depth for each in loops[1:]), 0]
         known = [each.mix for each, following in zip(loops, depths, strict=False) if following <= each.depth]
         cache.put(key, known, frozenset(), job)
-    return max(known, key=lambda each: each.instructions, default=None)
+    return max(known, key=lambda each: (math_in(each), each.instructions), default=None)

@@ -10,10 +10,17 @@ from functools import cached_property
 from warpgauge.checks.places import signature_of
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.variants.recipes import Definition, Recipe
-from warpgauge.features.kernel_choice import AmbiguousName, instances_at, instances_named, most_demanding
+from warpgauge.features.kernel_choice import (
+    AmbiguousName,
+    instances_at,
+    instances_named,
+    most_demanding,
+    no_such_kernel,
+)
 from warpgauge.features.kernel_patterns import KernelPattern
 from warpgauge.model import Kernel, WarpgaugeError
 from warpgauge.source.definitions import definitions_of
+from warpgauge.source.notations import notations
 from warpgauge.source.signatures import Signature, signature_around, signatures
 from warpgauge.source.sweeps import shown_instances
 from warpgauge.source.templates import (
@@ -105,17 +112,20 @@ class Swept:
 
 def swept_named(analysis: Analysis, name: str) -> Swept:
     path, kernels, pattern = analysis.snapshot.path, analysis.report.kernels, KernelPattern(name)
-    if any(map(pattern.matches, kernels)):
-        return _of_instance(analysis, most_demanding(instances_named(kernels, name)), "<" in name)
     written = signatures(analysis.text_of(path))
+    with_sweeps = [each for each in written if notations(analysis.text_of(path), each, "sweep")]
+    if name == "*" and len(with_sweeps) == 1:
+        return swept_at(analysis, with_sweeps[0].line)
+    if any(map(pattern.matches, kernels)) and not (name == "*" and analysis.report.not_instantiated):
+        return _of_instance(analysis, most_demanding(instances_named(kernels, name)), "<" in name)
     found = [each for each in written if pattern.matches_definition(each.name, each.line)]
     without = {each.line for each in analysis.report.not_instantiated}
-    found = [each for each in found if each.line in without] or found
+    found = [each for each in found if each.line in without and name != "*"] or found
     if not found:
         listed = ", ".join(
             dict.fromkeys([*(each.name for each in written), *(k.name.partition("<")[0] for k in kernels)])
         )
-        raise WarpgaugeError(f"there is no kernel {name}; the file has {listed[:600] or 'none'}")
+        raise no_such_kernel(name, listed[:600])
     if found[1:]:
         raise AmbiguousName(name, {f"{each.name}:{each.line}": f"at line {each.line}" for each in found})
     return _of_signature(analysis, found[0], tuple(arguments_in(name)))

@@ -1,0 +1,165 @@
+import csv
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from editors.machine import wait_until
+from programs import plain_nvcc, ring, wheel, write
+
+TILED = """\
+template <typename T, int N, bool Twice = false>
+__global__ void tiled(T* p) {
+    static_assert(N % 2 == 0, "N must be even");
+    __shared__ T tile[N];
+    tile[threadIdx.x] = p[threadIdx.x];
+    __syncthreads();
+    p[threadIdx.x] = tile[N - 1 - threadIdx.x];
+    if (Twice) p[N + threadIdx.x] = tile[threadIdx.x / 2] + tile[threadIdx.x / 3];
+}
+"""
+
+
+@pytest.fixture
+def sweep(tmp_path, run_json):
+    def variants(text, *words, name="k.cu"):
+        path = write(tmp_path, {name: text})
+        before = path.read_bytes()
+        answer = run_json("sweep", path, "--arch", "sm_90", *words)
+        assert path.read_bytes() == before
+        return answer["variants"]
+
+    return variants
+
+
+def row(variant):
+    keys = "registers", "stack_bytes", "spill_store_bytes", "static_shared_bytes"
+    return tuple(variant[key] for key in keys)
+
+
+def plain(tmp_path, text, *flags):
+    [figures] = plain_nvcc(write(tmp_path, {"plain.cu": text}), *flags).values()
+    return figures
+
+
+def test_each_row_equals_a_plain_compile(sweep, tmp_path):
+    variants = sweep(wheel(""), "--try", "N=8,40,100,300")
+    assert [each["values"]["N"] for each in variants] == ["8", "40", "100", "300"]
+    for each in variants:
+        instance = f"template __global__ void wheel<{each['values']['N']}>(float*, int);"
+        assert row(each) == plain(tmp_path, wheel("") + instance)
+    assert variants[-1]["spill_store_bytes"] > 0
+    assert [each["unbeaten"] for each in variants if each["spill_store_bytes"]] == [False]
+    assert variants[1]["inner_loop"]["counts"]["fma"] == 40
+    assert variants[1]["worst_access"]["ratio"] > 1
+
+
+def test_types_and_booleans(sweep, tmp_path):
+    variants = sweep(TILED, "--brief", "--try", "T=half,double", "--try", "N=64", "--try", "Twice=false,true")
+    assert len(variants) == 4
+    for each in variants:
+        instance = "template __global__ void tiled<{T}, {N}, {Twice}>({T}*);".format(**each["values"])
+        assert row(each) == plain(tmp_path, "#include <cuda_fp16.h>\n" + TILED + instance)
+
+
+def test_a_variant_that_fails_says_why_and_costs_no_other(sweep):
+    variants = sweep(TILED, "--brief", "--try", "T=float,nonsense", "--try", "N=3,64,20000")
+    odd, sound, huge, *unknown = variants
+    assert "N must be even" in odd["failure"]
+    assert (sound["failure"], sound["static_shared_bytes"], sound["unbeaten"]) == (None, 256, True)
+    assert "shared" in huge["failure"]
+    assert all("nonsense" in each["failure"] for each in unknown)
+
+
+@pytest.mark.parametrize(
+    ("head", "flags"),
+    [
+        ("#define CELLS 8\n", []),
+        ("#ifndef CELLS\n#define CELLS 8\n#endif\n", []),
+        ("constexpr int CELLS = 8;\n", []),
+        ("", ["--", "-DCELLS=8"]),
+        ("", []),
+        ("#define CELLS 8\nvoid host() { not_declared(); }\n", []),
+        ("\ufeff#define CELLS 8\r\n// é\r\n", []),
+    ],
+)
+def test_macros_and_constants(sweep, tmp_path, head, flags):
+    variants = sweep(head + ring(cells="CELLS"), "--brief", "--try", "CELLS=24,72", *flags)
+    assert list(map(row, variants)) == [plain(tmp_path, ring(cells=cells)) for cells in (24, 72)]
+
+
+@pytest.mark.parametrize(
+    ("around", "flags"),
+    [
+        ("namespace {{\n{}}}\n", []),
+        ("namespace a::b {{\n{}}}\n", []),
+        ("{}", ["-rdc=true"]),
+        ("{}void run(float* p) {{ wheel<16><<<1, 32>>>(p, 1); }}\n", []),
+    ],
+)
+def test_where_the_template_stands(sweep, tmp_path, around, flags):
+    variants = sweep(around.format(wheel("")), "--brief", "--try", "N=16,24,72", "--", *flags)
+    assert [each["registers"] for each in variants] == [
+        plain(tmp_path, ring(cells=cells), *flags)[0] for cells in (16, 24, 72)
+    ]
+
+
+def test_a_type_that_is_declared_after_the_kernel(sweep):
+    text = TILED + "struct Pair { double a, b; __device__ Pair operator+(Pair) { return *this; } };\n"
+    [variant] = sweep(text, "--try", "T=Pair", "--try", "N=64")
+    assert variant["static_shared_bytes"] == 64 * 16
+
+
+def test_where_and_block_are_expressions_of_the_values(sweep):
+    words = "--try", "N=8,16,72,100", "--where", "N != 16 && N < 100", "--block", "N == 8 ? 64 : 1024"
+    small, large = sweep(wheel(), "--brief", *words)
+    assert (small["block"], small["failure"]) == (64, None)
+    assert "1,024 threads need" in large["failure"]
+
+
+def test_the_comment_gives_the_sweep_and_an_option_narrows_it(sweep):
+    comment = "// warpgauge: sweep(N = {8, 40, 72})\n//   block(4 * N) sort(-registers)\n"
+    variants = sweep(wheel(comment=comment), "--brief", "--where", "N > 8", name="k.cuh")
+    assert [each["block"] for each in variants] == [288, 160]
+
+
+def test_every_format_has_the_same_rows(run, tmp_path):
+    words = "sweep", write(tmp_path, {"k.cu": TILED}), "--arch", "sm_90", "--try=T=int", "--try=N=3,64"
+    text, table, markdown = (run(*words, "--format", each).stdout for each in ("text", "csv", "markdown"))
+    odd, sound = csv.DictReader(table.splitlines())
+    assert "N must be even" in odd["failure"]
+    assert sound["static_shared_bytes"] == "256"
+    assert f"| ★ | int | 64 | {sound['registers']} |" in markdown
+    assert ["★", "int", "64", sound["registers"]] in [line.split()[:4] for line in text.splitlines()]
+    assert "N must be even" in text and "N must be even" in markdown
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--try", "N=1..100", "--try", "T=1..100"], "10,000 variants"),
+        (["--try", "M=1,2"], "M is nowhere in the code; the template parameters of tiled are T, N, Twice"),
+        (["--try", "N=2,4"], "tiled has no instance"),
+        (["--try", "N=2;int x"], "is not"),
+        (["--try", "N=2", "--try", "T=int", "--where", "N > 2"], "where leaves none"),
+        (["--try", "N=2", "--try", "T=int", "--sort", "speed"], "no column 'speed'"),
+        (["--try", "N=2", "--try", "T=int", "--time"], "needs arguments"),
+        ([], "needs values to try"),
+    ],
+)
+def test_refusals(run, tmp_path, words, message):
+    path = write(tmp_path, {"k.cu": TILED})
+    assert message in run("sweep", path, "--arch", "sm_90", *words, status=2).stderr
+
+
+def test_an_interrupt_prints_the_rows_so_far(tmp_path):
+    path, cache = write(tmp_path, {"k.cu": wheel()}), tmp_path / "cache"
+    command = [sys.executable, "-m", "warpgauge", "sweep", path, "--arch=sm_90", "--try=N=1..1000", "--brief"]
+    environment = os.environ | {"WARPGAUGE_CACHE_DIR": str(cache)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: len(list(cache.rglob("*"))) > 60, lambda: "the sweep made no progress")
+        process.send_signal(signal.SIGINT)
+        assert "of 1,000 variants" in process.stdout.read()
+    assert process.returncode == 130

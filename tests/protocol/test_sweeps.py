@@ -1,0 +1,102 @@
+import asyncio
+
+import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from editor import PATIENCE_S
+from programs import ring, wheel, write
+
+SWEEP = "// warpgauge: sweep(N = {8, 40, 72})\n"
+LAUNCH = "void run(float* p) {{ wheel<{}><<<1, 32>>>(p, 1); }}\n"
+
+
+@pytest.fixture
+async def editor(start):
+    options = {"arch": "sm_90", "verify": False, "changes": False}
+    editor = await start(options=options, experimental={"pages": True, "images": True})
+    editor.pages = asyncio.Queue()
+    editor.client.feature("warpgauge/page")(lambda params: editor.pages.put_nowait(params))
+
+    @editor.client.feature(types.WORKSPACE_APPLY_EDIT)
+    def on_edit(params):
+        editor.apply(params.edit)
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    return editor
+
+
+async def opened(editor, tmp_path, text):
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": text})))
+    return uri
+
+
+async def test_defaults_follow_edits_and_give_way_to_a_real_instance(editor, tmp_path):
+    uri = await opened(editor, tmp_path, wheel())
+    first = (await editor.hints(uri))[2]
+    assert first.endswith("· defaults")
+    assert "wheel" in await editor.hover(uri, 2)
+    editor.change(uri, wheel(" = 72"))
+    assert (await editor.settled_hints(uri))[2] not in (first, None)
+    editor.change(uri, wheel() + LAUNCH.format(8))
+    assert "defaults" not in (await editor.settled_hints(uri))[2]
+    editor.change(uri, wheel())
+    assert (await editor.settled_hints(uri))[2] == first
+
+
+async def test_actions_name_an_instance_and_start_a_sweep(editor, tmp_path):
+    uri = await opened(editor, tmp_path, wheel(""))
+    [naming] = await editor.actions(uri, 2, "Name an instance")
+    editor.apply(naming.edit)
+    assert (await editor.settled_hints(uri))[3].endswith("· preview")
+    [adding] = await editor.actions(uri, 3, "Add a sweep")
+    editor.apply(adding.edit)
+    await editor.idle(uri)
+    assert await editor.actions(uri, 4, "Run the sweep")
+    assert len((await editor.command("sweep", uri=uri, line=3))["actions"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (wheel(" = 8", SWEEP), wheel(" = 40", SWEEP)),
+        (wheel("", SWEEP) + LAUNCH.format(8), wheel("", SWEEP) + LAUNCH.format(40)),
+        (
+            wheel("", SWEEP) + "const int Cells = 8;\n" + LAUNCH.format("Cells"),
+            wheel("", SWEEP) + "const int Cells = 40;\n" + LAUNCH.format("Cells"),
+        ),
+        ("#define N 8\n" + SWEEP + ring(cells="N"), "#define N 40\n" + SWEEP + ring(cells="N")),
+    ],
+    ids=["default", "launch", "constant", "macro"],
+)
+async def test_the_page_fills_in_and_a_row_is_applied(editor, tmp_path, before, after):
+    uri = await opened(editor, tmp_path, before)
+    page = await editor.command("sweep", uri=uri, line=2)
+    early = await editor.pages.get()
+    assert (early.id, page["stop"]) == (page["id"], None)
+    assert "0 of 3 variants" in early.text and "<circle" in page["html"]
+
+    action = page["actions"][1]
+    registers = page["text"].split("\n")[action["line"]].replace("★", "").split()[1]
+    assert await editor.command("applyVariant", **action["argument"])
+    assert editor.texts[uri] == after
+    assert (await editor.settled_hints(uri))[3].startswith(f"{registers} regs")
+    with pytest.raises(JsonRpcException, match="already has these values"):
+        await editor.command("applyVariant", **action["argument"])
+
+
+async def test_a_sweep_is_stopped(editor, tmp_path):
+    uri = await opened(editor, tmp_path, wheel(comment="// warpgauge: sweep(N = 1..1000)\n"))
+    running = asyncio.create_task(editor.command("sweep", uri=uri, line=2))
+    async with asyncio.timeout(PATIENCE_S):
+        await editor.command("stopSweep", id=(await editor.pages.get()).id)
+        with pytest.raises(JsonRpcException):
+            await running
+        while "was stopped" not in (await editor.pages.get()).text:
+            pass
+
+
+async def test_the_registers_are_explained_without_a_setting(editor, tmp_path):
+    uri = await opened(editor, tmp_path, ring())
+    assert await editor.actions(uri, 1, "so many registers")
+    assert "Live there" in (await editor.command("registers", uri=uri, line=0))["text"]
