@@ -29,8 +29,8 @@ CONDITIONS = (
     "BM * BK % (4 * NUM_THREADS) == 0 && BN * BK % (4 * NUM_THREADS) == 0",
 )
 A_HUNDRED = "BK == 16 && TM <= 8 && TN == 4 && BM <= 128 && BN <= 128"
-BENCH = """// warpgauge: bench(M = 4096, N = 4096, K = 4096, alpha = 0.5f, beta = 3.0f, A = float[M * K] random,
-//   B = float[K * N] random, C = float[M * N] random) grid(N / BN, M / BM)
+BENCH = """// warpgauge: bench(M = 4096, N = 4096, K = 4096, alpha = 0.5f, beta = 3.0f,
+//   A = float[M * K] random, B = float[K * N] random, C = float[M * N] random) grid(N / BN, M / BM)
 """
 
 
