@@ -6,7 +6,7 @@ BIN := .venv/bin
 
 .venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[nvrtc]'
 	$(BIN)/warpgauge doctor --has-nvcc || $(BIN)/pip install --quiet --editable '.[toolkit]'
 	$(BIN)/python -m compileall -q server
 	touch $@

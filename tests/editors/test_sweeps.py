@@ -36,4 +36,3 @@ def test_vscode(machine):
         expect(page.locator("tbody tr").first).to_contain_text("16")
         page.locator("tbody tr", has_text=re.compile("Apply★?1288")).get_by_text("Apply").click()
         expect(editor.line("template <int")).to_contain_text("Tile = 128, int Each = 8")
-        editor.page.screenshot(path="/tmp/sweep.png")

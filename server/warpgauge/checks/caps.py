@@ -11,6 +11,7 @@ from warpgauge.model import Finding, Kernel, Launch, Proposal, ProposalKind, Rep
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import launches_of, working_size
 from warpgauge.source.edits.cap_slot import CapSlot, cap_slot
+from warpgauge.source.units import is_opencl
 
 _FIRST_RELEASE_WITH_MAXNREG = (12, 4)
 _REGISTER_STEP = 8
@@ -28,10 +29,12 @@ def slot_of(kernel: Kernel, report: Report, text_of: TextOf) -> CapSlot | None:
 def cap_proposals(kernel: Kernel, report: Report, text_of: TextOf) -> list[Proposal]:
     """The kernel as it is, higher caps if it spills, and a lower cap for each step up in occupancy."""
     slot = slot_of(kernel, report, text_of)
+    if slot is None and (kernel.triton or is_opencl(kernel.path)):
+        raise WarpgaugeError(f"register caps are written in CUDA C++, and {kernel.name} is not")
     if slot is None:
         raise WarpgaugeError(f"a macro makes {kernel.name}, so it has no signature to write a cap into")
     instances = with_siblings(kernel, report.kernels)
-    compilation = next(each for each in report.compilations if each.arch == kernel.arch)
+    compilation = report.compilation_of(kernel)
     has_maxnreg = tuple(map(int, compilation.compiler.split(".")[:2])) >= _FIRST_RELEASE_WITH_MAXNREG
     threads = _bound_threads(instances, report.launches, has_maxnreg)
     proposals = [Proposal(ProposalKind.CURRENT, "As it is", kernel.path, (), instances, slot.written)]

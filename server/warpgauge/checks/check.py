@@ -37,7 +37,7 @@ class Subject:
 
     @cached_property
     def kernels(self) -> list[Kernel]:
-        return [kernel for kernel in self.report.kernels if kernel.arch == self.compilation.arch]
+        return [kernel for kernel in self.report.kernels if self.compilation.made(kernel)]
 
     def fact(self, kind: type[Fact]) -> Fact:
         """The fact of this type, which the check must list in `needs`."""

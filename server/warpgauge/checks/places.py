@@ -44,8 +44,8 @@ def code_location(place: Location, text: str) -> Location:
 
 def with_siblings(kernel: Kernel, kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
     """A kernel, then the other instances of its signature on its architecture."""
-    place = kernel.path, kernel.line, kernel.arch
-    return kernel, *(k for k in kernels if (k.path, k.line, k.arch) == place and k != kernel)
+    place = kernel.path, kernel.line, kernel.arch, kernel.unit
+    return kernel, *(k for k in kernels if (k.path, k.line, k.arch, k.unit) == place and k != kernel)
 
 
 def brief_name(kernel: str) -> str:

@@ -67,8 +67,8 @@ def check_against(files: Sequence[str], arguments: argparse.Namespace) -> tuple[
 
 def _of_its_includer(past: Past, analyzer: Analyzer, analysis: Analysis, job: Job) -> Iterator[Report]:
     """A header's kernel may have been in the file that it is compiled through, and is then not new."""
-    unit = analysis.code_for().unit.path
-    if unit == analysis.snapshot.path or not analysis.report.kernels:
+    unit = analysis.report.compilations[0].path
+    if unit == analysis.snapshot.path or analysis.parts or not analysis.report.kernels:
         return
     if (snapshot := past.snapshot_of(analysis, unit)) and snapshot is not analysis.snapshot:
         report = analyzer.analyze(replace(snapshot, only=None), job).report

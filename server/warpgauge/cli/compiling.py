@@ -13,6 +13,8 @@ from warpgauge.model import Snapshot, WarpgaugeError
 from warpgauge.occupancy.architectures import known_and_unknown
 from warpgauge.settings import validate
 
+_SETTINGS = ("arch", "nvcc", "compile_commands", "trusted", "python", "opencl")
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -35,7 +37,7 @@ def add_options(parser: argparse.ArgumentParser, formats: Sequence[str] = ("text
 
 
 def snapshot_of(path: str, arguments: argparse.Namespace) -> Snapshot:
-    given = {name: getattr(arguments, name) for name in ("arch", "nvcc", "compile_commands", "trusted")}
+    given = {name: getattr(arguments, name, None) for name in _SETTINGS}
     try:
         others = tomllib.loads("\n".join(arguments.set or ()))
     except tomllib.TOMLDecodeError as error:

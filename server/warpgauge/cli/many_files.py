@@ -49,8 +49,12 @@ class Checked:
 
 def add_paths(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
     parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="source files, folders of CUDA sources, PTX or binaries"
+        "paths", nargs="+", metavar="PATH", help="CUDA, Python or OpenCL files, folders, PTX or binaries"
     )
+    for name, kind in (("python", "Python files that hold kernels"), ("opencl", "OpenCL files")):
+        parser.add_argument(
+            f"--{name}", action="store_const", const=True, help=f"in folders, also the {kind}"
+        )
     add_options(parser, formats)
     parser.add_argument("--jobs", "-j", type=positive, metavar="N", help="files to compile at once")
 
@@ -129,7 +133,7 @@ def _with_fatal_problems(analysis: Analysis, snapshot: Snapshot) -> Checked:
     problems = tuple(each for each in analysis.problems or Project(snapshot).problems if each.loss)
     if not report.compilations:  # there was nothing to compile, so no check has run
         findings = shown(map(bad_setting, problems), report, analysis.settings.severity, text_or_nothing)
-        report = replace(report, diagnostics=findings)
+        report = replace(report, diagnostics=(*report.diagnostics, *findings))
     return Checked(report, analysis.settings, fatal_problems=problems)
 
 

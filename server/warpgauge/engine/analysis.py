@@ -11,8 +11,9 @@ from warpgauge.checks.policy import shown
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.checking import run_checks
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.model import Code, Finding, Report, SettingProblem, Snapshot, WarpgaugeError
+from warpgauge.model import Code, Finding, Kernel, Report, SettingProblem, Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
+from warpgauge.source.python.literals import code_of
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,27 @@ class Analysis:
     artifacts: tuple[Artifact, ...] = ()
     findings: tuple[Finding, ...] = ()  # as the checks gave them, before severities and silencing
     problems: tuple[SettingProblem, ...] = ()  # those that the compile has met too
+    parts: tuple[Analysis, ...] = ()  # of a Python or OpenCL file, whose report joins theirs
 
     def text_of(self, path: str) -> str:
+        """Of a Python file, only the device code in it."""
+        return self.written(path) if self.snapshot.embedded else code_of(path, self.written(path))
+
+    def about(self, kernel: Kernel) -> Analysis:
+        """The part that has this kernel, if there are parts."""
+        made = (part for part in self.parts for each in part.report.compilations if each.made(kernel))
+        return next(made, self)
+
+    def code_with(self, kernel: Kernel) -> DeviceCode:
+        artifact = next(each for each in self.artifacts if each.compilation.made(kernel))
+        return artifact.code_of(kernel) if artifact.code_of else self.about(kernel).code_for(kernel.arch)
+
+    @property
+    def compiled_parts(self) -> list[Analysis]:
+        """Itself or its parts, as far as each is one text that was compiled here."""
+        return [each for each in self.parts or [self] if each.artifacts and each.artifacts[0].code]
+
+    def written(self, path: str) -> str:
         texts = self.snapshot.texts
         return texts[path] if path in texts else text_or_nothing(path)
 

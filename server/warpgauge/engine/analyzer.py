@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from warpgauge.base.cache import Cache
 from warpgauge.base.inputs import InputLog
@@ -21,10 +21,13 @@ from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.attempt import attempt, with_failures
 from warpgauge.engine.backends.backend import Backend, Mode, Request
-from warpgauge.engine.backends.registry import BACKENDS, unit_of
+from warpgauge.engine.backends.registry import backends, unit_of
 from warpgauge.engine.checking import run_checks
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.registry import Facts
+from warpgauge.engine.parts.finding import contents_of
+from warpgauge.engine.parts.joining import in_parts, unparsed
+from warpgauge.engine.parts.triton import triton_parts
 from warpgauge.engine.variants.builder import Builder
 from warpgauge.engine.variants.previews import previews
 from warpgauge.engine.variants.recipes import Recipe
@@ -45,7 +48,7 @@ class Analyzer:
         """`file_count` is how many files will follow: many files share the work on their common includes."""
         sweep_abandoned()
         self.cache, self._listings = Cache(), Listings()
-        self._backends = [backend(self.cache, file_count) for backend in BACKENDS]
+        self._backends = backends(self.cache, file_count)
 
     def close(self) -> None:
         for backend in self._backends:
@@ -77,8 +80,26 @@ class Analyzer:
         `Mode` explains the keyword arguments.
         """
         backend, request = self._request(snapshot, job, Mode(editing, fresh, to_the_end))
-        snapshot = request.project.snapshot
-        analysis = Analysis(snapshot, request.project.settings, Report(snapshot.path))
+        snapshot, project = request.project.snapshot, request.project
+        empty = Analysis(snapshot, project.settings, Report(snapshot.path))
+        try:
+            contents = contents_of(project, request.job) if request.unit.language == Language.CUDA else None
+        except SyntaxError as error:
+            yield unparsed(empty, error)
+            return
+        if not contents:
+            yield from self._stages(empty, backend, request)
+            return
+        finished = (
+            triton_parts(snapshot, contents.functions, self.cache, request.job) if contents.functions else []
+        )
+        of_part = partial(self.analyses, job=job, editing=editing, fresh=fresh, to_the_end=to_the_end)
+        yield from in_parts(empty, contents.reading, finished, of_part)
+
+    def _stages(
+        self, analysis: Analysis, backend: Backend, request: Request
+    ) -> Generator[Analysis, None, None]:
+        snapshot, editing, to_the_end = analysis.snapshot, request.mode.editing, request.mode.to_the_end
         with closing(backend.artifacts(request)) as artifacts:
             for whole in artifacts:
                 artifact = whole.with_only(snapshot.only) if snapshot.only else whole

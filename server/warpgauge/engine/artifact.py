@@ -22,6 +22,8 @@ class Artifact:
     may_launch: bool = False  # `host_calls` may find something
     # Finds the host code's launches. About as slow as the compile, so it is called only when they are needed.
     host_calls: Callable[[], HostCalls] = field(default=HostCalls, compare=False)
+    # In place of `code`, where each kernel has its own, which is read only when it is needed.
+    code_of: Callable[[Kernel], DeviceCode] | None = field(default=None, compare=False)
 
     def with_only(self, is_wanted: Callable[[Kernel], bool]) -> Artifact:
         """The checks then see no other kernel. `code` still has them all."""

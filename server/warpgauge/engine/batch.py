@@ -19,7 +19,13 @@ from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings, walk
 from warpgauge.source.directives import unconditional_includes
 from warpgauge.source.signatures import may_hold_kernels
-from warpgauge.source.units import is_cuda_source
+from warpgauge.source.units import (
+    is_cuda_source,
+    is_opencl,
+    is_python,
+    may_hold_opencl_kernels,
+    may_hold_python_kernels,
+)
 
 _OTHER_SOURCES = (".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".cuda", ".hip")
 _AS_CUDA = re.compile(r"""(?:^|\s)["']?--?x[\s="']*cu(?:da)?\b""")
@@ -38,12 +44,18 @@ def files_under(paths: Iterable[str], options: Mapping[str, object]) -> list[str
         ):
             files += sorted(found)
         else:
-            raise WarpgaugeError(f"{path} holds no .cu file, and none that the build compiles with -x cu")
+            raise WarpgaugeError(
+                f"{path} holds no .cu file, and none that the build compiles with -x cu; "
+                "--python and --opencl take in the kernels of those languages"
+            )
     return list(dict.fromkeys(files))
 
 
 def cuda_sources(files: Iterable[str], base: Snapshot) -> list[str]:
-    """The .cu files among these that no other includes, and those that the build compiles as CUDA."""
+    """The .cu files among these that no other includes, and those that the build compiles as CUDA.
+
+    Where the settings say so, Python and OpenCL files too.
+    """
     listings, projects = Listings(), dict[str, Project]()
 
     def project_of(path: str) -> Project:
@@ -72,9 +84,18 @@ def cuda_sources(files: Iterable[str], base: Snapshot) -> list[str]:
             and not flags_for(project, path).is_the_builds
         )
 
-    sources = [path for path in files if is_cuda_source(path) or is_built_as_cuda(path)]
+    def is_asked_for(path: str) -> bool:
+        if is_python(path) and project_of(path).settings.python:
+            return may_hold_python_kernels(text_or_nothing(path))
+        return (
+            is_opencl(path)
+            and project_of(path).settings.opencl
+            and may_hold_opencl_kernels(text_or_nothing(path))
+        )
+
+    sources = [path for path in files if is_cuda_source(path) or is_built_as_cuda(path) or is_asked_for(path)]
     found = set(sources)
-    return [path for path in sources if not is_covered(path)]
+    return [path for path in sources if is_asked_for(path) or not is_covered(path)]
 
 
 def _says_cuda(command: Command) -> bool:

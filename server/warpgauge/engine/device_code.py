@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from warpgauge.base.jobs import Job
 from warpgauge.engine.figures import kernel_of
@@ -40,6 +41,9 @@ class DeviceCode:
     compiled: Compiled
     missing: tuple[Message, ...] = ()  # the includes that were compiled as empty
     link: Link | None = None
+    # For a text in a Python file: this code with that text's own lines, and what its kernels have in common.
+    unplaced: DeviceCode | None = None
+    shared_by_kernels: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def arch(self) -> str:
@@ -69,7 +73,8 @@ class DeviceCode:
 
     @cached_property
     def kernels(self) -> tuple[Kernel, ...]:
-        return self._kernels_of(self.entries)
+        kernels, shared = self._kernels_of(self.entries), self.shared_by_kernels
+        return tuple(replace(each, **shared) for each in kernels) if shared else kernels
 
     @cached_property
     def library_kernels(self) -> tuple[Kernel, ...]:

@@ -11,7 +11,7 @@ from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.matching import matched
-from warpgauge.features.past import committed_texts
+from warpgauge.features.past import committed_texts, files_read
 from warpgauge.model import EarlierVersion, Kernel, Report
 from warpgauge.project.history import Commit, History, repository_of
 from warpgauge.project.tree import project_root
@@ -29,6 +29,18 @@ class _Earlier:
 
 def _compiled_with(report: Report) -> object:
     return [(each.path, each.arch, each.compiler, each.flags) for each in report.compilations[:1]]
+
+
+def _kernels_with(
+    texts: Mapping[str, str], analyzer: Analyzer, analysis: Analysis, job: Job
+) -> tuple[Kernel, ...]:
+    if all(text == analysis.written(file) for file, text in texts.items()):
+        return tuple(kernel for part in analysis.compiled_parts for kernel in part.code_for().kernels)
+    if analysis.parts:
+        then = analyzer.analyze(replace(analysis.snapshot, texts=texts), job, figures_only=True)
+        return tuple(each for each in then.report.kernels if not each.triton)
+    [code] = analyzer.recompiled(analysis.snapshot, analysis.code_for(), [texts], job)
+    return code.kernels
 
 
 @dataclass(frozen=True)
@@ -64,11 +76,11 @@ class EarlierFigures:
 
         After an ordinary edit it only asks git for the last commit.
         """
-        snapshot, code, earlier = analysis.snapshot, analysis.code_for(), self.earlier
+        snapshot, earlier = analysis.snapshot, self.earlier
         job.inputs.add(files_seen(self.watched))
-        new_files = (code.files | {code.unit.path}) - self.first_seen.keys()
+        new_files = files_read(analysis) - self.first_seen.keys()
         first_seen, history = (
-            {**self.first_seen, **{file: analysis.text_of(file) for file in new_files}},
+            {**self.first_seen, **{file: analysis.written(file) for file in new_files}},
             History(job),
         )
         known_roots = (commit.root for commit in earlier.commits) if earlier else ()
@@ -78,10 +90,9 @@ class EarlierFigures:
         if not earlier or (earlier.compiled_with, earlier.commits, earlier.files) != basis:
             is_tracked = bool(history.texts([snapshot.path]))
             version = EarlierVersion.LAST_COMMIT if is_tracked else EarlierVersion.AS_OPENED
-            texts = committed_texts(code.unit, first_seen, history) if is_tracked else first_seen
-            if any(text != analysis.text_of(file) for file, text in texts.items()):
-                [code] = analyzer.recompiled(snapshot, code, [texts], job)
-            earlier = _Earlier(version, code.kernels, basis[0], history.commits, len(first_seen))
+            texts = committed_texts(analysis, first_seen, history) if is_tracked else first_seen
+            kernels = _kernels_with(texts, analyzer, analysis, job)
+            earlier = _Earlier(version, kernels, basis[0], history.commits, len(first_seen))
         first_commit = os.path.join(project_root(snapshot.path, snapshot.roots), ".git", "logs", "HEAD")
         watched = frozenset({first_commit}).union(*(commit.watched for commit in history.commits))
         job.inputs.add(files_seen(watched))

@@ -19,6 +19,7 @@ from warpgauge.gpu.readiness import driver_release
 from warpgauge.model import Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
 from warpgauge.toolchain.discovery import find_nvcc
+from warpgauge.toolchain.nvrtc.library import installed
 
 _TRIAL = "__global__ void trial(float* p) { p[threadIdx.x] *= 2; }\n"
 
@@ -110,6 +111,9 @@ def _compiler(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator
         Health.OK,
         f"{toolchain.version} at {toolchain.nvcc}, {toolchain.archs[0]} to {toolchain.archs[-1]}",
     )
+    nvrtc = next((each.path for each in installed(toolchain)), None)
+    lack = "not found; for CuPy and OpenCL, install warpgauge with its extra 'nvrtc'"
+    yield Requirement("NVRTC", Health.OK if nvrtc else Health.MISSING, nvrtc or lack)
     if report.kernels:
         yield Requirement("host compiler", Health.OK, code.plan.preprocess[0])
         yield Requirement(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analysis import Analysis
@@ -69,21 +70,22 @@ def updates(
 def _later_stages(
     analyzer: Analyzer, analysis: Analysis, is_saved: Callable[[], bool], job: Job
 ) -> Iterator[tuple[Stage, Callable[[_Additions], _Additions]]]:
-    report, code = analysis.report, analysis.code_for()
-    if job.settings.changes:
+    report, codes = analysis.report, [each.code_for() for each in analysis.compiled_parts]
+
+    def with_live_registers(known: _Additions) -> _Additions:
+        text = analysis.text_of(report.path)
+        counted = (count_live_registers(code, report.path, text, analyzer.cache, job) for code in codes)
+        return replace(known, live=tuple(chain.from_iterable(counted)))
+
+    def verified(known: _Additions) -> _Additions:
+        found = (verify_automatically(code, report, is_saved(), job) for code in codes if not code.failed)
+        return replace(known, verdicts={key: each for verdicts in found for key, each in verdicts.items()})
+
+    if job.settings.changes and codes:
         yield (
             Stage.CHANGES,
             lambda known: replace(known, changes=known.changes.updated(analyzer, analysis, job)),
         )
     if job.settings.live_registers:
-        text = analysis.text_of(report.path)
-        yield (
-            Stage.LIVE_REGISTERS,
-            lambda known: replace(
-                known, live=count_live_registers(code, report.path, text, analyzer.cache, job)
-            ),
-        )
-    yield (
-        Stage.VERIFICATION,
-        lambda known: replace(known, verdicts=verify_automatically(code, report, is_saved(), job)),
-    )
+        yield Stage.LIVE_REGISTERS, with_live_registers
+    yield Stage.VERIFICATION, verified

@@ -16,12 +16,22 @@ from warpgauge.project.history import History, repository_of
 from warpgauge.project.settings_file import SETTINGS_FILE
 from warpgauge.settings import validate
 from warpgauge.toolchain.staging.include_graph import IncludeGraph
-from warpgauge.toolchain.unit import Unit
 
 
-def committed_texts(unit: Unit, known: Mapping[str, str], history: History) -> dict[str, str]:
-    """The texts of the unit's files in the commit. A file that git does not track keeps its `known` text."""
-    texts, asked, wanted = dict(known), set[str](), set(known)
+def files_read(analysis: Analysis) -> frozenset[str]:
+    """The user's files that the figures were compiled from."""
+    if analysis.parts:
+        views = (each.snapshot.embedded.views for each in analysis.parts if each.snapshot.embedded)
+        headers = (each.code_for().files for each in analysis.compiled_parts)
+        return frozenset(path for each in views for path, _ in each).union(*headers)
+    return (code := analysis.code_for()).files | {code.unit.path}
+
+
+def committed_texts(analysis: Analysis, known: Mapping[str, str], history: History) -> dict[str, str]:
+    """The texts of these files in the commit. A file that git does not track keeps its `known` text."""
+    if analysis.parts:
+        return {**known, **history.texts(known)}
+    texts, asked, wanted, unit = dict(known), set[str](), set(known), analysis.code_for().unit
     # The committed version may include headers that are now unused or deleted.
     while new := wanted - asked:
         texts |= history.texts(new)
@@ -51,12 +61,12 @@ class Past:
 
         `includer` asks for the file that a header was compiled through, in place of the header.
         """
-        snapshot, code = analysis.snapshot, analysis.code_for()
+        snapshot = analysis.snapshot
         if not self.history.texts([path := includer or snapshot.path]):
             return None
-        now = {each: analysis.text_of(each) for each in code.files | {code.unit.path, snapshot.path}}
-        texts = committed_texts(code.unit, now, self.history)
-        changed = {each: text for each, text in texts.items() if text != analysis.text_of(each)}
+        now = {each: analysis.written(each) for each in files_read(analysis) | {snapshot.path}}
+        texts = committed_texts(analysis, now, self.history)
+        changed = {each: text for each, text in texts.items() if text != analysis.written(each)}
         earlier = self._with_its_flags(snapshot, analysis.report.dependencies)
         if not changed and earlier is snapshot:
             return snapshot

@@ -25,7 +25,7 @@ def register_peak(analysis: Analysis, kernel: Kernel, job: Job) -> RegisterPeak:
         raise WarpgaugeError(
             f"NVIDIA's disassembler needs sm_{OLDEST_DISASSEMBLED} or later, not {kernel.arch}"
         )
-    code, job = analysis.code_for(kernel.arch), job.under(analysis.settings)
+    code, job = analysis.code_with(kernel), job.under(analysis.settings)
     names = [kernel.mangled_name, *code.module.reached(code.module.functions[kernel.mangled_name])]
     cubin = code.cubin(names[:1], job)
     listed, marked = disassemble(cubin, names, job), register_marks(cubin, names, job)
@@ -97,7 +97,7 @@ def _by_origin(
 
 
 def _source_lines(analysis: Analysis) -> Callable[[Location], SourceLine]:
-    text_of = cache(analysis.text_of)
+    text_of = cache(analysis.written if analysis.parts else analysis.text_of)
     scopes_of = cache(lambda path: list(functions(code_only(text_of(path)))))
 
     def source_line(place: Location) -> SourceLine:

@@ -51,7 +51,7 @@ def change_since(
 
 
 def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job) -> list[CodeLine]:
-    code, job = analysis.code_for(kernel.arch), job.under(analysis.settings)
+    code, job = analysis.code_with(kernel), job.under(analysis.settings)
     is_users = (code.files | {kernel.path}).__contains__
     if as_ptx:
         lines = list(_ptx(code.module, kernel, is_users))
@@ -75,7 +75,7 @@ def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, job: Job) -> list[
             if each.text != "NOP" or live
         ]
     names = demangle({line.function for line in lines if line.function}, job)
-    lines_of = cache(lambda path: Lines(analysis.text_of(path)))
+    lines_of = cache(lambda path: Lines(analysis.written(path)))
     return [
         replace(
             line,

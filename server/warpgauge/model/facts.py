@@ -19,6 +19,7 @@ class LaunchForm(IntEnum):
     DRIVER_GRAPH_NODE = 3
     ON_DEVICE = 4
     ASSUMED = 5  # no launch, but an `assume` comment above a kernel
+    PYTHON = 6  # through the driver, by a library such as PyCUDA
 
 
 class Callers(Enum):
@@ -56,6 +57,7 @@ class TracedLaunch:
     names: tuple[tuple[Expression, str], ...] = ()  # the variables that held parts of its values
     # The kernel's, where they are whole constants. They do not tell one launch of a site from another.
     arguments: tuple[int | None, ...] = field(default=(), compare=False)
+    assumed: tuple[str, ...] = ()  # in Python: the `assume` values that it was worked out with
 
     @property
     def values(self) -> tuple[Value, ...]:

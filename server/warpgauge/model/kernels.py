@@ -115,6 +115,16 @@ class Verification:
 
 
 @dataclass(frozen=True)
+class TritonVariant:
+    """One entry of Triton's cache."""
+
+    warps: int
+    stages: int
+    shared_bytes: int  # all of it is dynamic
+    entry: str  # its folder
+
+
+@dataclass(frozen=True)
 class Kernel:
     """One instance of a kernel on one architecture."""
 
@@ -150,6 +160,14 @@ class Kernel:
     call_stack: CallStack | None = None
     grid_sync: GridSync | None = None
     register_requests: RegisterRequests | None = None
+    unit: int = 0  # which text of a Python file it is from; two may have kernels of one name
+    assumed: tuple[str, ...] = ()  # what its text takes from `assume` comments
+    triton: TritonVariant | None = None
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        """Unique in a report."""
+        return self.mangled_name, self.arch, self.unit
 
     @property
     def stack_unbounded(self) -> bool:
@@ -176,6 +194,7 @@ class Template:
     name: str
     path: str
     line: int
+    awaits_run: bool = False  # it is Triton's, which compiles it when it first runs
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,11 @@ class Launch:
     works_for: tuple[str, ...] = ()  # the ranges that work, of inputs that only a run can tell
     is_plain: bool = True  # an ordinary launch of constants, with no lowered opt-in and no device test
     carveout: int | None = None  # the percentage of shared memory that the kernel prefers
+    unit: int = 0  # its kernel's
+
+    @property
+    def kernel_key(self) -> tuple[str, str, int]:
+        return self.mangled_name, self.arch, self.unit
 
     @property
     def block(self) -> int | None:

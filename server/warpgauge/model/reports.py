@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from warpgauge.model.accesses import Access
+from warpgauge.model.embedded import Embedded, Library
 from warpgauge.model.findings import Finding
 from warpgauge.model.kernels import Gpu, Kernel, Preview, Template
 from warpgauge.model.launches import Launch
@@ -29,6 +30,8 @@ class FlagOrigin(StrEnum):
     APPENDED = "NVCC_APPEND_FLAGS"
     GUESSED = "guessed"
     BINARY = "the binary"
+    PYTHON = "the Python code"
+    TRITON = "Triton's cache"
 
 
 def origins_in_words(origins: Iterable[FlagOrigin]) -> str:
@@ -67,6 +70,7 @@ class Stage(StrEnum):
     PREPARATION = "preparing for the next edit"
     BROKEN_HOST_CODE = "reading host code that does not compile"
     LINKING = "compiling the files that define callees"
+    PYTHON = "reading the Python code"
     ANALYSIS = "analysing the file"
 
 
@@ -106,6 +110,12 @@ class Compilation:
     flag_lines: tuple[FlagLine, ...] = ()
     is_prebuilt: bool = False  # read from PTX or a binary, so its source and its register caps are not known
     refused: tuple[RefusedKernel, ...] = ()  # they are not among the kernels
+    compiler_name: str = "nvcc"
+    library: Library | None = None  # the one that compiles this text when the program runs
+    units: tuple[int, ...] = (0,)  # those of its kernels
+
+    def made(self, kernel: Kernel) -> bool:
+        return kernel.arch == self.arch and kernel.unit in self.units
 
 
 @dataclass(frozen=True)
@@ -118,6 +128,7 @@ class Snapshot:
     flags: tuple[str, ...] = ()  # typed on the command line, and so never filtered
     roots: tuple[str, ...] = ()  # the editor's workspace folders
     only: Callable[[Kernel], bool] | None = None  # the kernels to report and check, if not all
+    embedded: Embedded | None = None  # the one text of the file to analyse; `texts` then has its views
 
 
 @dataclass(frozen=True)
@@ -145,6 +156,9 @@ class Report:
     @property
     def arch(self) -> str | None:
         return self.compilations[0].arch if self.compilations else None
+
+    def compilation_of(self, kernel: Kernel) -> Compilation:
+        return next(each for each in self.compilations if each.made(kernel))
 
     @property
     def failed(self) -> bool:

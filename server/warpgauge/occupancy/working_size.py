@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from warpgauge.model import Kernel, Launch, Occupancy
+from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.occupancy.calculator import Footprint
 
 
@@ -18,11 +19,14 @@ class WorkingSize:
 
 
 def launches_of(kernel: Kernel, launches: Iterable[Launch]) -> list[Launch]:
-    return [each for each in launches if (each.mangled_name, each.arch) == (kernel.mangled_name, kernel.arch)]
+    return [each for each in launches if each.kernel_key == kernel.key]
 
 
 def working_size(kernel: Kernel, launches: Iterable[Launch]) -> WorkingSize:
     """The block size that all launches share, if valid; else the launch bound; else the recommended size."""
+    if variant := kernel.triton:
+        footprint = Footprint.of(kernel, variant.shared_bytes)
+        return WorkingSize(footprint, footprint.at(WARP_SIZE * variant.warps), "Triton's num_warps", False)
     own = launches_of(kernel, launches)
     dynamic = [launch.dynamic_shared_bytes for launch in own if not launch.failure]
     unknown_shared = kernel.uses_dynamic_shared and (not dynamic or None in dynamic)

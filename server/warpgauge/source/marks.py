@@ -42,6 +42,15 @@ def _mark(number: int, address: str) -> str:
     )
 
 
+def as_device_code(text: str) -> str:
+    """NVRTC compiles no host code, so there a kernel must use each mark."""
+    return re.sub(
+        rf"__attribute__\(\(used\)\) void ({USE}\d+_)\(\) {{ \(void\)",
+        r"__global__ void \1(void** p) { *p = ",
+        text,
+    )
+
+
 def _is_declared_after(text: str, name: str, offset: int) -> bool:
     declaration = rf"(?:\b(?:struct|class|enum|using|namespace|define)\s+{name}\b|\b{name}\s*[=;])"
     first = re.search(rf"\b{name}\b", without_comments(text))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
 HEADER_SUFFIXES = (".cuh", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".inc", ".ipp", ".tpp", ".tcc")
+_PYTHON_WORDS = "SourceModule RawKernel RawModule load_inline _compile_kernel cuda.core __global__".split()
 
 
 def is_header(path: str) -> bool:
@@ -16,8 +18,27 @@ def is_cuda_source(path: str) -> bool:
     return path.lower().endswith(".cu")
 
 
+def is_python(path: str) -> bool:
+    return path.lower().endswith(".py")
+
+
+def is_opencl(path: str) -> bool:
+    return path.lower().endswith(".cl")
+
+
+def may_hold_python_kernels(text: str) -> bool:
+    """Every Python file is asked this, so it must be quick."""
+    return any(word in text for word in _PYTHON_WORDS) or ("triton" in text and "jit" in text)
+
+
+def may_hold_opencl_kernels(text: str) -> bool:
+    """Lisp has the same suffix."""
+    return bool(re.search(r"\b__kernel\b|\bkernel\s+(?:void|__attribute__)\b", text))
+
+
 class Language(Enum):
     CUDA = auto()
+    EMBEDDED = auto()  # a text that a library compiles, as the snapshot's `embedded` describes it
     PTX = auto()
     BINARY = auto()
 

@@ -37,6 +37,11 @@ class Toolchain:
         major, minor = self.version.split(".")[:2]
         return int(major), int(minor)
 
+    @property
+    def home(self) -> str:
+        """The folder above the real nvcc's."""
+        return os.path.dirname(os.path.dirname(os.path.realpath(self.binaries[-1][0])))
+
     def supports(self, arch: str) -> bool:
         return base_arch(arch) in self.archs
 

@@ -6,17 +6,29 @@ import os
 from collections.abc import Iterator
 
 from warpgauge.model import Compilation, FlagOrigin
-from warpgauge.views.text import shortened
+from warpgauge.model.kernels import TritonVariant
+from warpgauge.views.text import counted, shortened
+
+
+def variant_in_words(variant: TritonVariant) -> str:
+    return f"{counted(variant.warps, 'warp')}, {counted(variant.stages, 'stage')}"
 
 
 def provenance(compilation: Compilation, path: str) -> Iterator[str]:
+    if FlagOrigin.TRITON in compilation.flag_origins:
+        yield f"{' '.join(filter(None, ('Triton', compilation.compiler)))} · {compilation.arch} · from its cache"
+        yield from compilation.notes
+        return
     if compilation.debug:
         yield "This is a debug build (-G); an optimised one has quite other figures."
     flags = {(): "default flags", (FlagOrigin.GUESSED,): "guessed flags"}.get(
         compilation.flag_origins, f"flags from {compilation.flags_from}"
     )
+    flags = f"as for {compilation.library}" if compilation.library else flags
     through = f" · through {os.path.basename(compilation.path)}" if compilation.path != path else ""
-    yield (f"nvcc {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}")
+    yield (
+        f"{compilation.compiler_name} {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}"
+    )
     yield from compilation.notes
     if compilation.dropped_flags:
         yield f"Dropped, as the project is not trusted: {shortened(' '.join(compilation.dropped_flags), 300)}"

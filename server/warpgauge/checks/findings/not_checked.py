@@ -34,6 +34,7 @@ _WORDS = {
     Stage.LIVE_REGISTERS: ("Live registers were not counted", "Fix that, or set live_registers = false."),
     Stage.VERIFICATION: ("The figures were not checked on the GPU", "Fix that, or set verify = false."),
     Stage.PREPARATION: ("The next edit was not prepared for", ""),
+    Stage.PYTHON: ("Some kernels were not checked", ""),
     Stage.ANALYSIS: ("Nothing in this file was checked", ""),
 }
 _OTHERWISE = "Some checks did not run", "Fix that; warpgauge doctor shows what is missing."

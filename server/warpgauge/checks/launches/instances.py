@@ -106,6 +106,8 @@ def _outermost_open_call(code: str, start: int, end: int) -> int:
 
 
 def _site(call: LaunchCall, text: str) -> Location:
+    if call.form == LaunchForm.PYTHON:
+        return call.location
     sites = sites_on(text, call.location.line)
     starting = [site for site in sites if Lines(text).line_of(site.span.start) == call.location.line] or sites
     if len(starting) > 1:  # the ordinal also counts launches in macros, so match the kernel's name too

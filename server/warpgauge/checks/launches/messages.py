@@ -11,6 +11,7 @@ from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
 from warpgauge.checks.launches.verdicts import RefusedLaunch
 from warpgauge.checks.places import name_location
 from warpgauge.model import Compilation, Finding, Kernel, LaunchCause, Related
+from warpgauge.model.embedded import Library
 from warpgauge.model.facts import LaunchCall, LaunchForm
 from warpgauge.occupancy.calculator import Footprint
 
@@ -22,6 +23,11 @@ _ERRORS = {
     LaunchCause.STACK_RESERVATION: "cudaErrorMemoryAllocation",
 }
 _DRIVER_ERRORS = {"cudaErrorMemoryAllocation": "CUDA_ERROR_OUT_OF_MEMORY"}  # others differ in spelling only
+_OPT_INS = {
+    Library.PYCUDA: "call its set_attribute(function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, {})",
+    Library.CUPY: "set its max_dynamic_shared_size_bytes = {}",
+    Library.COMPILE_KERNEL: "call its set_shared_memory_config({})",
+}
 # CUDA accepts these launches, and the kernel fails as it runs.
 _LATER = {
     LaunchCause.GRID_SYNC: "CUDA returns cudaErrorLaunchFailure at the next synchronisation.",
@@ -34,7 +40,11 @@ def _sentences(refused: RefusedLaunch, compilation: Compilation) -> Iterator[str
     where = "" if refusal.cause in WRONG_EVERYWHERE else f" on {compilation.arch}"
     verb = "may not" if refused.uncertainty or refused.is_one_of_several else "cannot"
     action = "finish" if refusal.cause in _LATER else "launch"
-    yield f"{kernel.name if kernel else 'This kernel'} {verb} {action}{where}: {refusal.reason}"
+    reason = refusal.reason
+    if call.form == LaunchForm.PYTHON and compilation.library:
+        opt_in = _OPT_INS.get(compilation.library, "set the kernel's MAX_DYNAMIC_SHARED_SIZE_BYTES to {}")
+        reason = re.sub(r"call cudaFuncSetAttribute\(.*, (\d+)\)", lambda m: opt_in.format(m[1]), reason)
+    yield f"{kernel.name if kernel else 'This kernel'} {verb} {action}{where}: {reason}"
     yield from _provenance(refused)
     if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
         yield f"On {kernel.arch} this kernel takes at most {kernel.max_block}."
@@ -60,7 +70,7 @@ def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) 
     if call.cooperative and cause == LaunchCause.REGISTERS:
         cause = LaunchCause.COOPERATIVE_GRID
     name = _ERRORS.get(cause, "cudaErrorInvalidValue")
-    if call.form in (LaunchForm.DRIVER, LaunchForm.DRIVER_GRAPH_NODE):
+    if call.form in (LaunchForm.DRIVER, LaunchForm.DRIVER_GRAPH_NODE, LaunchForm.PYTHON):
         return _DRIVER_ERRORS.get(name) or re.sub(r"(?=[A-Z])", "_", name).upper()
     return name
 

@@ -153,6 +153,8 @@ class LaunchJudge:
         kernel = failing.kernel
         if self.calls.incomplete:
             return "host code that does not compile was left out"
+        if assumed := failing.case.traced.assumed:
+            return f"it assumes {', '.join(assumed)}"
         if kernel is None or refusal.cause in WRONG_EVERYWHERE:
             return None
         if kernel.accuracy == Accuracy.APPROXIMATE:
@@ -172,13 +174,14 @@ class LaunchJudge:
         launch = Launch(
             kernel.name, kernel.mangled_name, place, kernel.arch, call.block, call.grid, call.shared_bytes
         )
-        launch = replace(
-            launch, assumed=tuple(each.text for each in judged.case.assumed), is_plain=_is_plain(judged.case)
-        )
+        assumed = (*judged.case.traced.assumed, *(each.text for each in judged.case.assumed))
+        launch = replace(launch, assumed=assumed, is_plain=_is_plain(judged.case))
         own = [each for each in self.calls.attributes if each.kernel == kernel.signature]
         carveout = preferred_carveout(own)
         is_lowered = bool(failure and failure.refusal.is_lowered_limit)
-        launch = replace(launch, carveout=carveout, is_plain=launch.is_plain and not is_lowered)
+        launch = replace(
+            launch, unit=kernel.unit, carveout=carveout, is_plain=launch.is_plain and not is_lowered
+        )
         if failure:
             refusal, may_fail = failure.refusal, bool(failure.uncertainty) or failure.is_one_of_several
             is_too_wide = refusal.cause == LaunchCause.THREADS

@@ -12,6 +12,7 @@ from warpgauge.base.jobs import Job
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Compilation, WarpgaugeError
+from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.project import Project
 from warpgauge.source.units import Language, SourceUnit
 from warpgauge.toolchain.options import Options
@@ -31,6 +32,7 @@ class Request:
     project: Project
     job: Job
     mode: Mode = field(default_factory=Mode)
+    flags: FileFlags | None = None  # where they are not the project's to say
 
 
 class Backend(ABC):

@@ -39,7 +39,7 @@ def time_kernel(
 
 
 def benchmark(analysis: Analysis, kernel: Kernel, job: Job, options: BenchSpec | None = None) -> Benchmark:
-    code, job = analysis.code_for(kernel.arch), job.under(analysis.settings)
+    code, job = analysis.code_with(kernel), job.under(analysis.settings)
     plan = BenchPlan.of(code, kernel, analysis.text_of(kernel.path), options)
     shapes = plan.shapes(analysis.report.launches)
     device = device_for(code, kernel, job)

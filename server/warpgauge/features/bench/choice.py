@@ -43,5 +43,5 @@ def _instance(analysis: Analysis, instances: Sequence[Kernel], options: BenchSpe
         raise WarpgaugeError(f"instance({spec.instance}) is none of {listed(instances)}")
     for kernel in instances:
         with suppress(WarpgaugeError):
-            return BenchPlan.of(analysis.code_for(kernel.arch), kernel, text, options).kernel
+            return BenchPlan.of(analysis.code_with(kernel), kernel, text, options).kernel
     return instances[0]

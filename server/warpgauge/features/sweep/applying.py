@@ -56,6 +56,8 @@ def _of_definition(swept: Swept, name: str, value: str) -> list[PlacedEdit]:
         for path, text in swept.texts.items()
         for edit in redefinitions(text, {name: value}, swept.used_at(path))
     ]
+    if not found and swept.is_in_python(name):
+        raise WarpgaugeError(f"{name} is a value of the Python code; change it there, to {value}")
     return found or [(swept.kernel.path, Edit(0, 0, f"#define {name} {value}\n"))]
 
 

@@ -67,6 +67,11 @@ class Swept:
     def is_parameter(self, name: str) -> bool:
         return any(each.name == name for each in self.parameters)
 
+    def is_in_python(self, name: str) -> bool:
+        """Whether the Python code that makes the text has a variable or a field of this name."""
+        text = self.analysis.snapshot.embedded
+        return bool(text and name in text.python_names)
+
     def fixed(self, swept: Iterable[str]) -> dict[str, str]:
         """The values from an existing instance, for the parameters that are not swept."""
         return {
@@ -104,7 +109,7 @@ class Swept:
     def require_known(self, names: Iterable[str]) -> None:
         for name in (each for each in names if not self.is_parameter(each)):
             is_used = any(re.search(rf"\b{name}\b", without_comments(text)) for text in self.texts.values())
-            if not is_used and self.unswept_value(name) is None:
+            if not is_used and not self.is_in_python(name) and self.unswept_value(name) is None:
                 listed = ", ".join(each.name for each in self.parameters if each.name)
                 has = f"; the template parameters of {self.kernel.name} are {listed}" if listed else ""
                 raise WarpgaugeError(f"{name} is nowhere in the code{has}")
@@ -142,6 +147,9 @@ def swept_at(analysis: Analysis, line: int) -> Swept:
 
 
 def _of_instance(analysis: Analysis, kernel: Kernel, is_named: bool) -> Swept:
+    if kernel.triton:
+        raise WarpgaugeError(f"only Triton can compile {kernel.name}; its autotuner tries other values")
+    analysis = analysis.about(kernel)
     signature = signature_of(kernel, analysis.text_of(kernel.path))
     name = kernel.name.partition("<")[0].rpartition("::")[2]
     arguments = arguments_in(kernel.name.replace("(anonymous namespace)::", ""))
@@ -152,6 +160,11 @@ def _of_instance(analysis: Analysis, kernel: Kernel, is_named: bool) -> Swept:
 
 def _of_signature(analysis: Analysis, signature: Signature, named: tuple[str, ...]) -> Swept:
     path = analysis.snapshot.path
+    if analysis.parts:
+        own = ((part, each) for part in analysis.compiled_parts for each in signatures(part.text_of(path)))
+        if not (found := next(((part, each) for part, each in own if each.line == signature.line), None)):
+            raise WarpgaugeError(f"no text that is known without a run holds {signature.name}")
+        analysis, signature = found
     shown = shown_instances(analysis.text_of(path), signature) if not named else []
     kernel = Definition(signature.name, path, signature.line, signature)
     return Swept(analysis, kernel, named or (shown[0] if shown else ()), bool(named))

@@ -39,7 +39,8 @@ def measured_options(
     advance: Callable[[], None] = lambda: None,
 ) -> list[MeasuredOption]:
     """Compiles each proposal; all must be for one architecture. With `timed`, each is also run on the GPU."""
-    own, launches = analysis.code_for(proposals[0].instances[0].arch), analysis.report.launches
+    launches, analysis = analysis.report.launches, analysis.about(proposals[0].instances[0])
+    own = analysis.code_for(proposals[0].instances[0].arch)
     job = job.under(analysis.settings)
 
     def with_time(option: MeasuredOption, code: DeviceCode) -> MeasuredOption:

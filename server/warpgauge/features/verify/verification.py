@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from warpgauge.base.jobs import Job
@@ -35,7 +35,7 @@ from warpgauge.ptx.parameters import buffer_bytes, parameter_slots
 log = logging.getLogger(__name__)
 Trials = Mapping[str, tuple[Trial, ...]]  # by mangled name
 
-Verifications = Mapping[tuple[str, str], Verification]  # by mangled name and architecture
+Verifications = Mapping[tuple[str, str, int], Verification]  # by `Kernel.key`
 BUSY = "another process is computing on the GPU"
 # The driver sets a stack aside for every thread that the GPU can hold: at this size, about 1 GB.
 _LARGEST_AUTOMATIC_STACK_BYTES = 4096
@@ -59,17 +59,26 @@ def verified(analyzer: Analyzer, snapshot: Snapshot, job: Job) -> Report:
 def verify(analysis: Analysis, job: Job) -> Report:
     """Verifies every kernel, reusing no earlier verdict. Raises NoGpu."""
     report, job = analysis.report, job.under(analysis.settings)
-    for compilation in report.compilations:
-        code = analysis.code_for(compilation.arch)
+    for code, kernels in _by_code(analysis):
         device = usable_device(job.settings.gpu, code.unit.toolchain.release)
-        kernels = [kernel for kernel in report.kernels if kernel.arch == code.arch]
         trials = _trials(kernels, report)
         verdicts = _ruled_out(code, kernels, device)
         parts = loadables(code, [k for k in kernels if k.mangled_name not in verdicts], job)
         verdicts |= measure(code, parts, trials, device, job)
         _remember(_identities(code, trials, device), verdicts)
-        report = with_verdicts(report, {(name, code.arch): each for name, each in verdicts.items()})
+        report = with_verdicts(report, _by_key(verdicts, kernels))
     return analysis.with_report(report).report
+
+
+def _by_code(analysis: Analysis) -> Iterator[tuple[DeviceCode, list[Kernel]]]:
+    groups: dict[tuple[str, int], list[Kernel]] = {}
+    for kernel in analysis.report.kernels:
+        groups.setdefault((kernel.arch, kernel.unit), []).append(kernel)
+    return ((analysis.code_with(kernels[0]), kernels) for kernels in groups.values())
+
+
+def _by_key(verdicts: Mapping[str, Verification], kernels: Iterable[Kernel]) -> Verifications:
+    return {each.key: verdicts[each.mangled_name] for each in kernels if each.mangled_name in verdicts}
 
 
 def verify_automatically(code: DeviceCode, report: Report, is_saved: bool, job: Job) -> Verifications:
@@ -93,7 +102,7 @@ def verify_automatically(code: DeviceCode, report: Report, is_saved: bool, job: 
         log.debug("nothing is verified: %s", reason)
         return {}
     _remember(keys, verdicts)
-    return {(name, code.arch): each for name, each in verdicts.items()}
+    return _by_key(verdicts, kernels)
 
 
 def _measure_if_idle(
@@ -222,9 +231,7 @@ def _remember(keys: Mapping[str, object], verdicts: Mapping[str, Verification]) 
 
 def with_verdicts(report: Report, verdicts: Verifications) -> Report:
     kernels = (
-        replace(kernel, verification=seen)
-        if (seen := verdicts.get((kernel.mangled_name, kernel.arch)))
-        else kernel
+        replace(kernel, verification=seen) if (seen := verdicts.get(kernel.key)) else kernel
         for kernel in report.kernels
     )
     return replace(report, kernels=tuple(kernels))

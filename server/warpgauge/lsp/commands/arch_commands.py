@@ -32,7 +32,8 @@ def register(server: Server) -> None:
         report = document.report if document else None
         built = [each.arch for each in report.compilations] if report else []
         settings = server.settings(document) if document else Settings.of(server.options)
-        nvcc = report.compilations[0].command[0] if report and built else Settings.of(server.options).nvcc
+        commands = (each.command[0] for each in (report.compilations if report else ()) if each.command)
+        nvcc = next(commands, Settings.of(server.options).nvcc)
         cache = server.analyzer.cache
         toolchain = await in_thread(
             server, "Asking nvcc", lambda job: find_toolchain(nvcc, job.under(settings), cache)

@@ -32,10 +32,10 @@ def register(server: Server, runs: Runs) -> None:
                 lambda job: analyzer.analyze(snapshot, job, figures_only=True).report,
             )
         if not report.compilations:
-            raise WarpgaugeError("this header holds no kernels, so it is not compiled")
+            raise WarpgaugeError("this file holds no kernels, so it is not compiled")
         commands = [
             "".join(f"# {one_line(line)}\n" for line in provenance(each, document.path))
-            + shlex.join(each.command)
+            + shlex.join(each.command or each.flags)
             for each in report.compilations
         ]
         return page(

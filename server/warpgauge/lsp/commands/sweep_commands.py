@@ -22,7 +22,6 @@ from warpgauge.lsp.session.server import Server
 from warpgauge.model import Edit, WarpgaugeError
 from warpgauge.model.sweeps import Sweep
 from warpgauge.source.sweeps import SweepSpec, values_of
-from warpgauge.source.text import Span
 from warpgauge.views.sweeps.formats import FIRST_ROW_LINE, sweep_text
 from warpgauge.views.sweeps.html import sweep_html
 from warpgauge.views.sweeps.table import rows, sort_keys, values_in_words
@@ -130,7 +129,7 @@ def register(server: Server) -> None:
                 swept = swept_named(analysis, name)
             except AmbiguousName:
                 swept = swept_named(analysis, f"{name}:{line + 1}")
-            return edits_for(swept, values), swept.texts
+            return edits_for(swept, values), {path: analysis.written(path) for path in swept.texts}
 
         edits, texts = await in_thread(server, "Applying", work)
         if any(server.text_of(path) != texts[path] for path in edits):
@@ -138,10 +137,7 @@ def register(server: Server) -> None:
         if not edits:
             raise WarpgaugeError("the code already has these values")
         changes = {
-            server.uri_of(path): [
-                types.TextEdit(server.positions_in(path).of_span(Span(each.start, each.end)), each.text)
-                for each in found
-            ]
+            server.uri_of(path): [server.text_edit(path, each) for each in found]
             for path, found in edits.items()
         }
         request = types.ApplyWorkspaceEditParams(types.WorkspaceEdit(changes), "Apply a variant")

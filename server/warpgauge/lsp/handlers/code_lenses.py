@@ -11,17 +11,21 @@ from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
 from warpgauge.source.notations import notations
 from warpgauge.source.signatures import signature_at
+from warpgauge.source.units import is_opencl
 
 
 def _offered(server: Server, document: Document, line: int) -> Iterator[types.Command]:
     argument, on_gpu = {"uri": document.uri, "line": line - 1}, gpu_commands.lenses(server, document)
-    if document.figures()[line].kernels:
-        for command, title in (kernel_commands.LENSES | on_gpu).items():
+    if kernels := document.figures()[line].kernels:
+        is_cuda = not kernels[0].triton and not is_opencl(document.path)
+        for command, title in (
+            kernel_commands.LENSES | on_gpu if is_cuda else {"warpgauge.sass": "SASS"}
+        ).items():
             yield types.Command(title, command, arguments=[argument])
-    signature = signature_at(document.text, line)
-    if signature and notations(document.text, signature, "sweep"):
+    signature = signature_at(document.code, line)
+    if signature and notations(document.code, signature, "sweep"):
         yield types.Command("Sweep", "warpgauge.sweep", arguments=[argument])
-        if on_gpu and notations(document.text, signature, "bench"):
+        if on_gpu and notations(document.code, signature, "bench"):
             yield types.Command("Sweep and time", "warpgauge.sweep", arguments=[{**argument, "time": True}])
 
 

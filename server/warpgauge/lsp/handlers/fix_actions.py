@@ -25,7 +25,6 @@ from warpgauge.lsp.session.measurements import key_of
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import MeasuredOption, Proposal, Report, WarpgaugeError
 from warpgauge.source.signatures import signature_at
-from warpgauge.source.text import Span
 from warpgauge.views.pages.tuning import option_label
 from warpgauge.views.text import one_line, shortened
 
@@ -36,9 +35,9 @@ def fixes_and_caps(
     report = document.report
     if not report or not document.is_current or not report.explained:
         return
-    text_of = server.text_of
+    text_of = server.code_of
     first, last = params.range.start.line + 1, params.range.end.line + 1
-    signature = signature_at(document.text, first)
+    signature = signature_at(document.code, first)
     lines = {*range(first, min(last, len(document.positions.lines)) + 1), signature and signature.line}
     offered = set()
     for finding in report.diagnostics:
@@ -118,8 +117,7 @@ def _title(option: MeasuredOption, report: Report) -> str:
 
 
 def _edit(server: Server, proposal: Proposal) -> types.WorkspaceEdit:
-    positions = server.positions_in(proposal.path)
-    edits = [types.TextEdit(positions.of_span(Span(e.start, e.end)), e.text) for e in proposal.edits]
+    edits = [server.text_edit(proposal.path, each) for each in proposal.edits]
     return types.WorkspaceEdit({server.uri_of(proposal.path): edits})
 
 

@@ -37,9 +37,9 @@ def ask_or_draft(
 
 
 def _lacks_flags(document: Document, line: int) -> bool:
-    signature = signature_at(document.text, line)
+    signature = signature_at(document.code, line)
     figures = document.figures().get(signature.line if signature else line)
-    if not figures:
+    if not figures or any(each.library or each.is_prebuilt for each in figures.report.compilations):
         return False
     launched = {launch.mangled_name for launch in figures.launches}
     kernels = figures.kernels or [each for each in figures.report.kernels if each.mangled_name in launched]

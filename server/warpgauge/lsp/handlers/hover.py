@@ -29,7 +29,7 @@ def _style(server: Server) -> Style:
 
 
 def _blocks(document: Document, line: int) -> list[Block]:
-    if line not in document.figures() and (signature := signature_at(document.text, line)):
+    if line not in document.figures() and (signature := signature_at(document.code, line)):
         line = signature.line
     figures = document.figures().get(line)
     if figures is None:
@@ -40,7 +40,7 @@ def _blocks(document: Document, line: int) -> list[Block]:
     if figures.preview:
         return preview_hover(figures.preview, figures.report, figures.freshness)
     if figures.template:
-        return template_hover(figures.template.name, figures.report)
+        return template_hover(figures.template, figures.report)
     if figures.launches:
         return launch_hover(figures.launches, figures.report.kernels, figures.report.gpu, figures.freshness)
     peak = document.peak_facts(figures.kernels)

@@ -13,6 +13,7 @@ from warpgauge.settings import Settings
 from warpgauge.views.editor.annotations import ANNOTATORS
 from warpgauge.views.editor.hint import (
     NOT_INSTANTIATED,
+    NOT_YET_RUN,
     Freshness,
     Hint,
     Tone,
@@ -30,11 +31,14 @@ _LONGEST_WAIT_S = 15  # Helix gives up on a request after 20
 def hint_for(figures: LineFigures) -> Hint | None:
     report = figures.report
     if figures.template:
-        hint: Hint | None = preview_hint(figures.preview) if figures.preview else NOT_INSTANTIATED
+        lacking = NOT_YET_RUN if figures.template.awaits_run else NOT_INSTANTIATED
+        hint: Hint | None = preview_hint(figures.preview) if figures.preview else lacking
     elif figures.launches:
         hint = launch_hint(figures.launches, report.kernels)
     else:
         shown = [kernel for kernel in figures.kernels if kernel.arch == report.arch]
+        # The texts of a Python file need not be for the same architecture.
+        shown = shown or [kernel for kernel in figures.kernels if kernel.unit]
         is_sized = not figures.awaits_launches or bool(report.launches)
         hint = kernel_hint(shown, report.launches, with_occupancy=is_sized) if shown else None
     hint = with_refused(hint, figures.refused) if figures.refused else hint

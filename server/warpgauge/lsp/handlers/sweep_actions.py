@@ -13,18 +13,17 @@ from warpgauge.model import Edit
 from warpgauge.source.notations import notations
 from warpgauge.source.signatures import signature_at
 from warpgauge.source.templates import arguments_in
-from warpgauge.source.text import Span
 
 
 def sweep_actions(
     server: Server, document: Document, params: types.CodeActionParams
 ) -> Iterator[types.CodeAction]:
-    text = document.text
+    text = document.code
     if not (signature := signature_at(text, params.range.start.line + 1)):
         return
 
     def writing(title: str, edit: Edit) -> types.CodeAction:
-        change = types.TextEdit(document.positions.of_span(Span(edit.start, edit.end)), edit.text)
+        change = server.text_edit(document.path, edit)
         return types.CodeAction(
             title, types.CodeActionKind.RefactorRewrite, edit=types.WorkspaceEdit({document.uri: [change]})
         )

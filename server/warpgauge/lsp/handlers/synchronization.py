@@ -17,7 +17,9 @@ def register(server: Server, runs: Runs) -> None:
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     def did_open(params: types.DidOpenTextDocumentParams) -> None:
         item = params.text_document
-        document = server.documents[item.uri] = Document(item.uri, server.path_of(item.uri), server.encoding)
+        document = server.documents[item.uri] = Document(
+            item.uri, server.path_of(item.uri, item.language_id), server.encoding
+        )
         document.set_text(item.text, item.version)
         document.opened_unsaved = os.path.isfile(document.path) and document.text != text_or_nothing(
             document.path

@@ -15,6 +15,7 @@ from warpgauge.lsp.session.measurements import Measurements
 from warpgauge.lsp.session.positions import Positions
 from warpgauge.model import Kernel, Launch, Preview, Report, Template
 from warpgauge.source.line_shifts import moved_lines, moved_place
+from warpgauge.source.python.literals import code_of
 from warpgauge.source.signatures import outside_bodies
 from warpgauge.views.editor.annotations import ANNOTATORS, Annotation, Annotator, peak_fact
 from warpgauge.views.editor.hint import Freshness
@@ -46,6 +47,10 @@ class LineFigures:
         return next((each for each in self.report.previews if each.template == self.template), None)
 
 
+def _broken_units(report: Report) -> set[int]:
+    return {unit for each in report.compilations if each.failed and each.library for unit in each.units}
+
+
 class Document:
     def __init__(self, uri: str, path: str, encoding: str) -> None:
         self.uri, self.path, self._encoding = uri, path, encoding
@@ -62,6 +67,7 @@ class Document:
         self._confirmed: _Result | None = None
         self._explained: _Result | None = None
         self._provisional: _Result | None = None
+        self._whole: _Result | None = None  # the last in which every text of a Python file compiled
         self._annotated: dict[Annotator, tuple[_Result, list[Annotation]]] = {}
         self._figures: dict[int, LineFigures] | None = None
 
@@ -71,6 +77,10 @@ class Document:
         if not self.changes.first_seen:
             self.changes = EarlierFigures({self.path: self.text})
         self.outdate()
+
+    @property
+    def code(self) -> str:
+        return code_of(self.path, self.text)
 
     @property
     def is_file(self) -> bool:
@@ -100,6 +110,7 @@ class Document:
             self._provisional = result
         else:
             self._confirmed, self._provisional = result, None
+            self._whole = self._whole if _broken_units(report) else result
             self._explained = result if report.explained or not report.kernels else self._explained
             if self._explained is result:
                 self.settled.set()
@@ -155,6 +166,7 @@ class Document:
             if place := moved_place(launch.location, explained.text, self.text):
                 found = (*placed[place.line].launches, launch) if place.line in placed else (launch,)
                 placed[place.line] = LineFigures(explained.report, self._freshness(explained), launches=found)
+        placed |= self._of_broken_texts()
         for result in filter(None, (self._confirmed, self._provisional)):
             report, freshness = replace(result.report, launches=launches), self._freshness(result)
             for line, (template, *_) in self._by_line(
@@ -174,6 +186,16 @@ class Document:
                 known = placed.get(line) if line in self._by_line(result, kernel_lines) else None
                 placed[line] = replace(known or LineFigures(report, freshness), refused=names)
         return placed
+
+    def _of_broken_texts(self) -> dict[int, LineFigures]:
+        if not self._whole or not self.report or not (broken := _broken_units(self.report)):
+            return {}
+        report = self._whole.report
+        kernels = ((k.line or 0, k) for k in report.kernels if k.path == self.path and k.unit in broken)
+        return {
+            line: LineFigures(report, Freshness.STALE, each)
+            for line, each in self._by_line(self._whole, kernels).items()
+        }
 
     def _awaits_launches(self, result: _Result) -> bool:
         """An edit inside a kernel's body leaves the launches as they were."""

@@ -273,4 +273,6 @@ class Runs:
 def _has_errors(news: Update | Ended) -> bool:
     if isinstance(news, Ended):
         return bool(news.failure)
-    return news.report.failed or any(each.code == Code.COMPILE_ERROR for each in news.report.diagnostics)
+    return news.report.failed or any(
+        each.code in (Code.COMPILE_ERROR, Code.UNKNOWN_TEXT) for each in news.report.diagnostics
+    )

@@ -22,11 +22,14 @@ from warpgauge.base.paths import canonical
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.positions import Positions
-from warpgauge.model import Snapshot, WarpgaugeError
+from warpgauge.model import Edit, Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
+from warpgauge.source.python.literals import code_of, in_file
+from warpgauge.source.text import Span
 from warpgauge.views.text import one_line
 
 log = logging.getLogger(__name__)
+_SUFFIXES = {"python": ".py", "opencl": ".cl"}
 
 
 class _Protocol(LanguageServerProtocol):
@@ -89,12 +92,12 @@ class Server(LanguageServer):
         }
         return Snapshot(path, texts, self.options, roots=self.roots)
 
-    def path_of(self, uri: str) -> str:
+    def path_of(self, uri: str, language: str = "") -> str:
         """A buffer without a file gets a made-up path in the workspace, so that it can be compiled."""
         if uri.startswith("file:") and (path := uris.to_fs_path(uri)):
             return canonical(path)
         name = "".join(character if character.isalnum() else "-" for character in uri)[-100:]
-        return os.path.join(next(iter(self.roots), os.sep), f"{name}.cu")
+        return os.path.join(next(iter(self.roots), os.sep), name + _SUFFIXES.get(language, ".cu"))
 
     def as_shown(self, text: str) -> str:
         """The text with each made-up path replaced by the name that the editor shows for its buffer."""
@@ -113,6 +116,15 @@ class Server(LanguageServer):
         """The text on the screen, or else on disk."""
         opened = [document.text for document in self.documents.values() if document.path == path]
         return opened[0] if opened else text_or_nothing(path)
+
+    def code_of(self, path: str) -> str:
+        """As `text_of`, but of a Python file only the device code in it."""
+        return code_of(path, self.text_of(path))
+
+    def text_edit(self, path: str, edit: Edit) -> types.TextEdit:
+        """For an edit of `code_of`."""
+        edit = in_file(path, self.text_of(path), edit)
+        return types.TextEdit(self.positions_in(path).of_span(Span(edit.start, edit.end)), edit.text)
 
     def positions_in(self, path: str) -> Positions:
         opened = (document.positions for document in self.documents.values() if document.path == path)

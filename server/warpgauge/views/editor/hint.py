@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from warpgauge.model import Accuracy, Kernel, Launch, Preview, Verdict
+from warpgauge.model import Accuracy, CaveatKind, Kernel, Launch, Preview, Verdict
 from warpgauge.occupancy.working_size import launches_of
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.stack import stack_hint
@@ -37,6 +37,8 @@ class Hint:
 
 
 NOT_INSTANTIATED = Hint("not instantiated", Tone.MUTED)
+NOT_YET_RUN = Hint("no figures before its first run", Tone.MUTED)
+_AGES = {CaveatKind.STALE_VARIANT: "stale", CaveatKind.UNDATED_VARIANT: "may be stale"}
 
 
 def with_refused(hint: Hint | None, names: Sequence[str]) -> Hint:
@@ -77,13 +79,23 @@ def kernel_hint(instances: Sequence[Kernel], launches: Sequence[Launch], with_oc
         parts.append(f"local {local} B")
     parts += stack_hint(instances)
     if instances[1:]:
-        parts.append(f"{len(instances)} instances")
+        parts.append(f"{len(instances)} {'variants' if instances[0].triton else 'instances'}")
     elif with_occupancy:
         parts.append(str(operating_point(instances[0], launches)))
-        if any(each.assumed for each in launches_of(instances[0], launches)):
-            parts.append("assumed")
+    is_launch_assumed = any(each.assumed for each in launches_of(instances[0], launches))
+    if instances[0].assumed or (is_launch_assumed and with_occupancy and not instances[1:]):
+        parts.append("assumed")
+    if variants := [each.triton for each in instances if each.triton]:
+        parts += [
+            f"{_span(each.warps for each in variants)} warps",
+            f"{_span(v.stages for v in variants)} stages",
+        ]
+        parts.append(f"shared {_span(each.shared_bytes for each in variants)} B")
     if with_occupancy and (lost := max((blocks_lost(now, launches) for now, _ in pairs), default=0)):
         parts.append(f"−{counted(lost, 'block')}")
+    kinds = {caveat.kind for kernel in instances for caveat in kernel.caveats}
+    if age := next((word for kind, word in _AGES.items() if kind in kinds), None):
+        return Hint(" · ".join([*parts, age]), Tone.MUTED)
     if Accuracy.APPROXIMATE in accuracies:
         parts.append("approx")
     verdicts = {kernel.verification and kernel.verification.status for kernel in instances}
@@ -116,8 +128,8 @@ def launch_hint(launches: Sequence[Launch], kernels: Iterable[Kernel]) -> Hint |
         return Hint(
             " · ".join([f"✖ {failing.failure}", *assumed]), Tone.WARNING if failing.may_fail else Tone.ERROR
         )
-    wanted = {(launch.mangled_name, launch.arch) for launch in launches}
-    launched = [kernel for kernel in kernels if (kernel.mangled_name, kernel.arch) in wanted]
+    wanted = {launch.kernel_key for launch in launches}
+    launched = [kernel for kernel in kernels if kernel.key in wanted]
     spill = max((kernel.spill_store_bytes or 0 for kernel in launched), default=0)
     parts = []
     # The hint of a plain kernel in the same file already has these figures.

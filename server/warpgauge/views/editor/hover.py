@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from warpgauge.model import Accuracy, Compilation, Kernel, Preview, Report, Verdict
+from warpgauge.model import Accuracy, Compilation, Kernel, Preview, Report, Template, Verdict
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
 from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Places, Table, Title
 from warpgauge.views.editor.hint import Freshness
 from warpgauge.views.operating_point import OperatingPoint, operating_point
-from warpgauge.views.provenance import provenance
+from warpgauge.views.provenance import provenance, variant_in_words
 from warpgauge.views.stack import stack_levels, stack_size
 from warpgauge.views.text import counted, percent, residency, shortened, size
 
@@ -46,15 +46,21 @@ def kernel_hover(
     blocks.append(Chart(point.footprint.by_block_size(), point.occupancy.block))
     if instances[1:]:
         blocks += _instances(instances, report)
-    compilation = next(each for each in report.compilations if each.arch == kernel.arch)
+    compilation = report.compilation_of(kernel)
     blocks += [*_remarks(kernel, point, compilation), *provenance(compilation, kernel.path)]
     lines = [(each.location, shortened(" ".join(each.flags), 200)) for each in compilation.flag_lines]
     return [*blocks, Places(lines[:_MOST_ROWS])] if lines else blocks
 
 
-def template_hover(name: str, report: Report) -> list[Block]:
+def template_hover(template: Template, report: Report) -> list[Block]:
+    if template.awaits_run:
+        return [
+            Title(template.name, "not yet run"),
+            "Triton compiles a function when it first runs, so nothing shows before that. Then the figures "
+            "come from Triton's cache, which TRITON_CACHE_DIR can name.",
+        ]
     return [
-        Title(name, "not instantiated"),
+        Title(template.name, "not instantiated"),
         "The compiler makes code only for the instances that are used. To see figures, launch this template, "
         "give its parameters defaults, or use the action that names the instances to show.",
         *provenance(report.compilations[0], report.path),
@@ -88,6 +94,8 @@ def _resources(kernel: Kernel) -> Iterator[tuple[str, str]]:
     )
     barriers = [] if kernel.barriers is None else [counted(kernel.barriers, "barrier")]
     yield "Memory", " · ".join([stack, shared, f"constant {size(kernel.constant_bytes)}", *barriers])
+    if variant := kernel.triton:
+        yield "Triton", f"{variant_in_words(variant)}, for {kernel.signature}"
     if kernel.call_stack:
         yield "Calls", stack_levels(kernel.call_stack)
     bounds = kernel.bounds
@@ -148,11 +156,11 @@ def _instances(instances: Sequence[Kernel], report: Report) -> list[Block]:
         )
     rows = [
         (
-            shortened(kernel.name, 40),
+            variant_in_words(kernel.triton) if kernel.triton else shortened(kernel.name, 40),
             kernel.arch,
             str(kernel.registers),
             size(kernel.spill_store_bytes),
-            size(kernel.static_shared_bytes),
+            size(kernel.triton.shared_bytes if kernel.triton else kernel.static_shared_bytes),
             str(operating_point(kernel, report.launches)),
         )
         for kernel in kept[:_MOST_ROWS]

@@ -20,7 +20,8 @@ def launch_hover(
     by_instance: dict[str, list[Launch]] = {}
     for launch in sorted(launches, key=lambda each: (each.block is None, each.block or 0)):
         by_instance.setdefault(launch.mangled_name, []).append(launch)
-    launched = {each.mangled_name: each for each in kernels if each.arch == launches[0].arch}
+    keys = {each.kernel_key for each in launches}
+    launched = {each.mangled_name: each for each in kernels if each.key in keys}
     blocks = freshness_note(freshness)
     for name, cases in list(by_instance.items())[:_MOST_INSTANCES]:
         facts = _facts_of_several(cases) if cases[1:] else _facts(cases[0], gpu)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from warpgauge.model import Access, Compilation, Finding, Kernel, Launch, Preview, Report
+from warpgauge.model import Access, CaveatKind, Compilation, Finding, Kernel, Launch, Preview, Report
+from warpgauge.model.kernels import TritonVariant
 
 SCHEMA = 1
 Json = dict[str, Any]
+_OF_A_TEMPLATE = ("name", "path", "line")
 
 
 def report_json(report: Report) -> Json:
@@ -17,7 +19,7 @@ def report_json(report: Report) -> Json:
         "schema": SCHEMA,
         "compilations": [_compilation(each) for each in report.compilations],
         "kernels": [kernel_json(each) for each in report.kernels],
-        "not_instantiated": [asdict(each) for each in report.not_instantiated],
+        "not_instantiated": [_picked(each, _OF_A_TEMPLATE) for each in report.not_instantiated],
         "previews": [_preview(each) for each in report.previews],
         "launches": [_launch(each) for each in report.launches],
         "accesses": [_access(each) for each in report.accesses or ()],
@@ -31,6 +33,7 @@ def _picked(value: object, names: Sequence[str]) -> Json:
 
 def _compilation(compilation: Compilation) -> Json:
     names = "path arch compiler flags flags_from arch_from command dropped_flags notes debug failed"
+    names += " compiler_name library"
     lines = [
         {"path": each.location.path, "line": each.location.line, "flags": each.flags}
         for each in compilation.flag_lines
@@ -41,10 +44,11 @@ def _compilation(compilation: Compilation) -> Json:
 def kernel_json(kernel: Kernel) -> Json:
     names = """name mangled_name signature path line arch registers allocated_registers stack_bytes
         spill_store_bytes spill_load_bytes static_shared_bytes constant_bytes barriers max_block
-        uses_dynamic_shared accuracy caveat local_bytes stack_unbounded"""
+        uses_dynamic_shared accuracy caveat local_bytes stack_unbounded assumed"""
     return {
         **_picked(kernel, names.split()),
         "recommended": _picked(kernel.recommended, ("block", "blocks_per_sm", "occupancy", "limited_by")),
+        **(_of_triton(kernel, kernel.triton) if kernel.triton else {}),
         "bounds": vars(kernel.bounds),
         "callee_spills": [vars(each) for each in kernel.callee_spills],
         "stack_levels": [vars(each) for each in kernel.call_stack.levels] if kernel.call_stack else [],
@@ -52,9 +56,20 @@ def kernel_json(kernel: Kernel) -> Json:
     }
 
 
+def _of_triton(kernel: Kernel, variant: TritonVariant) -> Json:
+    kinds = {each.kind for each in kernel.caveats}
+    return {
+        "num_warps": variant.warps,
+        "num_stages": variant.stages,
+        "dynamic_shared_bytes": variant.shared_bytes,
+        "cache_entry": variant.entry,
+        "stale": None if CaveatKind.UNDATED_VARIANT in kinds else CaveatKind.STALE_VARIANT in kinds,
+    }
+
+
 def _preview(preview: Preview) -> Json:
     return {
-        **asdict(preview.template),
+        **_picked(preview.template, _OF_A_TEMPLATE),
         "defaults": preview.has_defaults,
         "kernels": [kernel_json(each) for each in preview.kernels],
         "failures": [{"name": name, "failure": cause} for name, cause in preview.failures],

@@ -12,7 +12,7 @@ from rich.text import Text
 from warpgauge.model import Accuracy, Finding, Kernel, Location, Report, Severity
 from warpgauge.views.editor.hint import preview_hint
 from warpgauge.views.operating_point import operating_point
-from warpgauge.views.provenance import provenance
+from warpgauge.views.provenance import provenance, variant_in_words
 from warpgauge.views.stack import stack_levels, stack_size
 from warpgauge.views.text import counted, limits, one_line, printable, shortened, size
 
@@ -37,16 +37,16 @@ def file_report(report: Report, width: int) -> Iterator[Text]:
     """The figures of one file, without its findings. `width` is the room for its tables."""
     yield Text(shown_path(report.path), "bold")
     if not report.compilations:
-        yield Text("  no kernels")
+        yield Text("  no figures" if report.diagnostics else "  no kernels")
     said: set[str] = set()
     for compilation in report.compilations:
         lines = [line for line in provenance(compilation, report.path) if line not in said]
         said.update(lines)
         yield from (Text(f"  {one_line(line)}", "dim") for line in lines)
-        kernels = [kernel for kernel in report.kernels if kernel.arch == compilation.arch]
+        kernels = [kernel for kernel in report.kernels if compilation.made(kernel)]
         if kernels:
             yield from _table(kernels, report, width)
-        else:
+        elif not any(each.awaits_run for each in report.not_instantiated):
             yield (
                 Text("  no figures: it does not compile", "red")
                 if compilation.failed or compilation.refused
@@ -63,7 +63,8 @@ def file_report(report: Report, width: int) -> Iterator[Text]:
             yield Text(one_line(f"  {mark} {caveat}"), "yellow")
     previews = {each.template: each for each in report.previews}
     for template in report.not_instantiated:
-        yield Text(f"  line {template.line}: {one_line(template.name)} is not instantiated", "dim")
+        state = "has no figures before its first run" if template.awaits_run else "is not instantiated"
+        yield Text(f"  line {template.line}: {one_line(template.name)} {state}", "dim")
         if preview := previews.get(template):
             shown = (
                 (k.name, preview_hint(replace(preview, kernels=(k,), failures=())).label)
@@ -94,13 +95,16 @@ def _table(kernels: list[Kernel], report: Report, width: int) -> Iterator[Text]:
 def _row(kernel: Kernel, is_overloaded: bool, report: Report) -> list[tuple[str, str]]:
     point = operating_point(kernel, report.launches)
     file = "" if kernel.path == report.path else f"{os.path.basename(kernel.path)}:"
+    name = kernel.signature if is_overloaded else kernel.name
+    name = f"{kernel.name}: {variant_in_words(kernel.triton)}" if kernel.triton else name
+    shared = kernel.triton.shared_bytes if kernel.triton else kernel.static_shared_bytes
     return [
         (one_line(f"{file}{kernel.line or ''}"), "dim"),
-        (one_line(kernel.signature if is_overloaded else kernel.name), ""),
+        (one_line(name), ""),
         (marked_registers(kernel), ""),
         (size(kernel.spill_store_bytes), "yellow" if kernel.spill_store_bytes else "dim"),
         (stack_size(kernel), "" if kernel.stack_bytes or kernel.call_stack else "dim"),
-        (size(kernel.static_shared_bytes), "" if kernel.static_shared_bytes else "dim"),
+        (size(shared), "" if shared else "dim"),
         (str(kernel.max_block), ""),
         (str(point), ""),
         (limits(point.occupancy.limited_by[:1]).replace(" memory", ""), "dim"),
@@ -126,6 +130,6 @@ def finding_text(finding: Finding) -> Text:
 
 def summary(report: Report, files: int) -> Text:
     counts = Counter(finding.severity for finding in report.diagnostics)
-    kernels = len({(kernel.path, kernel.signature) for kernel in report.kernels})
+    kernels = len({(kernel.path, kernel.signature, kernel.unit) for kernel in report.kernels})
     found = ", ".join(counted(counts[level], level) for level in (Severity.ERROR, Severity.WARNING))
     return Text(f"{counted(kernels, 'kernel')} in {counted(files, 'file')}: {found}", "bold")

@@ -139,7 +139,7 @@ def _notes(options: Sequence[MeasuredOption], report: Report) -> Iterator[str]:
         yield "Occupancy is an upper bound: the size of the kernel's dynamic shared memory is not known."
     if kernel.caveat:
         yield f"These may not be the figures of your own build: {kernel.caveat}."
-    yield from provenance(next(each for each in report.compilations if each.arch == kernel.arch), kernel.path)
+    yield from provenance(report.compilation_of(kernel), kernel.path)
 
 
 def tuning_json(options: Sequence[MeasuredOption], report: Report) -> Json:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -26,6 +26,7 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import ArchOrigin
 from warpgauge.model.facts import HostCalls
 from warpgauge.project.flags.resolve import flags_for
+from warpgauge.project.flags.source import FileFlags
 from warpgauge.source.launches import may_launch
 from warpgauge.source.signatures import may_hold_kernels, signatures
 from warpgauge.source.text import without_comments
@@ -60,7 +61,7 @@ class NvccBackend(Backend):
             yield early
         with closing(HostPass(self._compiler, request.job, path if mode.to_the_end else None)) as host_pass:
             files = FileCompiler(self._compiler, request, host_pass, is_edited=last is not None)
-            tried = (cuda_includer if has_no_kernels else candidates)(request.project, path)
+            tried = cuda_includer(request.project, path) if has_no_kernels else _candidates(request)
             attempts = (files.compile(each, files.targets(each)[0][0], mode) for each in tried)
             served = first_that_serves(path, attempts)
             if not served or not _concerns(request, served[0]):
@@ -76,7 +77,7 @@ class NvccBackend(Backend):
         files = FileCompiler(self._compiler, request)
         arch_from = ArchOrigin.CHOSEN if request.job.settings.arch else ArchOrigin.BUILD
         for target in others:
-            flags = request.project.search(flags_for, code.unit.path).with_caveats(code.flags.caveats)
+            flags = _flags_of(code, request)
             other, _ = files.compile(flags, target, Mode(fresh=mode.fresh))
             yield replace(artifact_of(other, arch_from), host_calls=host_calls)
 
@@ -87,9 +88,7 @@ class NvccBackend(Backend):
             return None
         wanted = last.wanted(request.texts[path]) if last else ON_OPENING
         files = FileCompiler(self._compiler, request, slice_for=wanted)
-        known = (
-            each for each in candidates(request.project, path) if not last or each.path == last.compiled_file
-        )
+        known = (each for each in _candidates(request) if not last or each.path == last.compiled_file)
         if not (flags := next(known, None)):
             return None
         (target, *_), arch_from = files.targets(flags)
@@ -102,7 +101,7 @@ class NvccBackend(Backend):
     def recompiled(
         self, request: Request, code: DeviceCode, *, adding: Options = (), removing: Options = ()
     ) -> DeviceCode:
-        flags = request.project.search(flags_for, code.unit.path).with_caveats(code.flags.caveats)
+        flags = _flags_of(code, request)
         flags = replace(flags, options=(*(each for each in flags.options if each not in removing), *adding))
         return FileCompiler(self._compiler, request).compile(flags, code.unit.target, request.mode)[0]
 
@@ -133,6 +132,15 @@ class NvccBackend(Backend):
 
     def close(self) -> None:
         self._compiler.close()
+
+
+def _candidates(request: Request) -> Iterable[FileFlags]:
+    return [request.flags] if request.flags else candidates(request.project, request.unit.path)
+
+
+def _flags_of(code: DeviceCode, request: Request) -> FileFlags:
+    flags = request.flags or request.project.search(flags_for, code.unit.path)
+    return flags.with_caveats(code.flags.caveats)
 
 
 def _holds_cuda(request: Request) -> bool:

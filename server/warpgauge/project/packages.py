@@ -1,0 +1,44 @@
+"""The project's Python packages, as their files describe them."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from dataclasses import dataclass
+
+from warpgauge.base.files import text_or_nothing
+from warpgauge.project.project import Project
+from warpgauge.project.pythons import PACKAGE_FOLDERS, python_prefixes
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: str
+    packages: str  # the site-packages that holds it
+    cuda: tuple[int, ...] = ()  # as much of the release that it was built for as it tells
+    standard: str | None = None  # the C++ that PyTorch compiles extensions as
+
+
+def find_package(project: Project, name: str) -> Package | None:
+    """`name` is a path below site-packages."""
+    for prefix in python_prefixes(project.root):
+        for packages in sorted(glob.glob(os.path.join(glob.escape(prefix), PACKAGE_FOLDERS)), reverse=True):
+            if os.path.isdir(folder := os.path.join(packages, name)):
+                return _torch(folder, packages) if name == "torch" else _other(name, folder, packages)
+    return None
+
+
+def _torch(folder: str, packages: str) -> Package:
+    cuda = re.search(r"(?m)^cuda\b.*= ['\"](\d+)\.(\d+)", text_or_nothing(f"{folder}/version.py"))
+    standard = re.search(
+        r"cpp_flag_prefix \+ ['\"](c\+\+\d+)", text_or_nothing(f"{folder}/utils/cpp_extension.py")
+    )
+    return Package(
+        folder, packages, (int(cuda[1]), int(cuda[2])) if cuda else (), standard[1] if standard else None
+    )
+
+
+def _other(name: str, folder: str, packages: str) -> Package:
+    wheels = glob.glob(f"{glob.escape(packages)}/{name}_cuda[0-9][0-9]x-*.dist-info")
+    return Package(folder, packages, tuple(int(each.rpartition("_cuda")[2][:2]) for each in wheels[:1]))

@@ -1,0 +1,98 @@
+"""All the texts that a Python file hands to a compiler, and those that only a run can make."""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from warpgauge.model import SettingProblem, WarpgaugeError
+from warpgauge.model.embedded import FILE_STRIDE, Embedded, UnknownText
+from warpgauge.source.python.assumptions import assumptions_in, value_of
+from warpgauge.source.python.literals import Literal, view
+from warpgauge.source.python.state import File, Read, TooLong
+from warpgauge.source.python.values import Compiled
+from warpgauge.source.python.walker import Walker, tree_of
+from warpgauge.source.units import is_python
+
+MOST_TEXTS = 64
+_OPT_IN = re.compile(r"(?i)max_?dynamic_?shared")
+
+
+@dataclass(frozen=True)
+class Reading:
+    texts: tuple[Embedded, ...] = ()
+    unknown: tuple[UnknownText, ...] = ()
+    problems: tuple[SettingProblem, ...] = ()
+    gap: str | None = None  # why there may be more texts
+
+
+def read_python(path: str, root: str, read: Read, forced: Mapping[str, Any] | None = None) -> Reading:
+    """Raises SyntaxError. `forced` has values that take the place of some variables'."""
+    walker, gap = Walker(path, root, read, forced or {}), None
+    try:
+        walker.walk()
+    except (TooLong, RecursionError):
+        gap = "its Python is too long or too deeply nested to follow to the end"
+    own = [each for each in walker.compiled if not each.is_imported or _is_launched_in(path, each)]
+    if own[MOST_TEXTS:]:
+        gap = f"it compiles {len(own)} texts, and only the first {MOST_TEXTS} are shown"
+    known = {each.code.call for each in own}
+    unknown = {each.call: each for each in reversed(walker.unknown_texts) if each.call not in known}
+    return Reading(
+        tuple(_finished(each, unit, walker) for unit, each in enumerate(own[:MOST_TEXTS], 1)),
+        tuple(each for each in reversed(unknown.values()) if each.call.path == path),
+        tuple(assumptions_in(path, walker.files[path].text)[1]),
+        gap,
+    )
+
+
+def _is_launched_in(path: str, compiled: Compiled) -> bool:
+    return any(each.location.path == path for each in compiled.launches)
+
+
+def _finished(compiled: Compiled, unit: int, walker: Walker) -> Embedded:
+    origins, own = sorted(set(compiled.code.origins)), walker.files[walker.path]
+    opt_ins = list(compiled.opt_ins)
+    if not opt_ins and _OPT_IN.search(own.text):  # in some way that was not followed
+        opt_ins += ((each.kernel, None) for each in compiled.launches)
+    stored = (each for each in ast.walk(tree_of(own.text)) if isinstance(each, ast.Name | ast.arg))
+    return replace(
+        compiled.code,
+        views=tuple((each.path, _view(each, origins)) for each in walker.files.values()),
+        launches=tuple(dict.fromkeys(compiled.launches)),
+        opt_ins=tuple(dict.fromkeys(opt_ins)),
+        fields=walker.fields,
+        python_names=frozenset(each.id if isinstance(each, ast.Name) else each.arg for each in stored).union(
+            *(re.findall(r"\w+", each) for each in walker.fields)
+        ),
+        remade=partial(_remade, walker.path, walker.root, walker.read, unit),
+        unit=unit,
+    )
+
+
+def _view(file: File, origins: list[int]) -> str:
+    def holds_any(start: int, end: int) -> bool:
+        return bisect_left(origins, file.base + start) < bisect_left(origins, file.base + end)
+
+    def is_shown(literal: Literal) -> bool:
+        return holds_any(literal.body.start, literal.body.end)
+
+    if not is_python(file.path):
+        return file.text
+    return view(file.text, is_shown) if holds_any(0, FILE_STRIDE) or not file.base else ""
+
+
+def _remade(path: str, root: str, read: Read, unit: int, values: Mapping[str, str]) -> Embedded:
+    forced: dict[str, Any] = dict(values)
+    for name, written in values.items():
+        with suppress(SyntaxError, ValueError):
+            forced[name] = value_of(written)
+    if not (found := read_python(path, root, read, forced).texts[unit - 1 : unit]):
+        raise WarpgaugeError("with these values, the Python code does not make the kernel's text")
+    return found[0]

@@ -1,0 +1,1 @@
+"""NVIDIA's run-time compiler, which most Python libraries use in place of nvcc."""
