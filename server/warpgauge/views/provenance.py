@@ -16,8 +16,7 @@ def variant_in_words(variant: TritonVariant) -> str:
 
 def provenance(compilation: Compilation, path: str) -> Iterator[str]:
     if FlagOrigin.TRITON in compilation.flag_origins:
-        yield f"{' '.join(filter(None, ('Triton', compilation.compiler)))} · {compilation.arch} · from its cache"
-        yield from compilation.notes
+        yield f"Triton {compilation.compiler}".rstrip() + f" · {compilation.arch} · from its cache"
         return
     if compilation.debug:
         yield "This is a debug build (-G); an optimised one has quite other figures."
@@ -26,9 +25,8 @@ def provenance(compilation: Compilation, path: str) -> Iterator[str]:
     )
     flags = f"as for {compilation.library}" if compilation.library else flags
     through = f" · through {os.path.basename(compilation.path)}" if compilation.path != path else ""
-    yield (
-        f"{compilation.compiler_name} {compilation.compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}"
-    )
+    compiler = f"{compilation.compiler_name} {compilation.compiler}".rstrip()
+    yield f"{compiler} · {compilation.arch} ({compilation.arch_from}) · {flags}{through}"
     yield from compilation.notes
     if compilation.dropped_flags:
         yield f"Dropped, as the project is not trusted: {shortened(' '.join(compilation.dropped_flags), 300)}"

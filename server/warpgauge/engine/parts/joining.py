@@ -75,7 +75,7 @@ def _snapshot(whole: Snapshot, text: Embedded) -> Snapshot:
 
 
 def _excused(part: Analysis) -> Analysis:
-    """An error is no fault of the user's if it may come from a value that is not known, or from the mapping."""
+    """An error is not the user's if it may come from a value that is not known, or from the mapping."""
     text, errors = part.snapshot.embedded, [each for each in part.findings if each.code == Code.COMPILE_ERROR]
     if not text or not errors or not part.report.failed:
         return part

@@ -1,4 +1,4 @@
-"""The variants that Triton has compiled of a file's functions, and whether each is still of the present text."""
+"""The variants that Triton has compiled of a file's functions, and whether each is of the present text."""
 
 from __future__ import annotations
 

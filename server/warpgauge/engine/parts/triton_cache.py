@@ -77,9 +77,8 @@ def figures_of(entry: Entry, cache: Cache, job: Job) -> tuple[Kernel, str]:
     inputs = files_seen(str(entry.file(each)) for each in ("cubin", "json"))
     try:
         about = json.loads(entry.file("json").read_bytes())
-        variant = TritonVariant(
-            *(int(about[each]) for each in ("num_warps", "num_stages", "shared")), entry.folder
-        )
+        warps, stages, shared = (int(about[each]) for each in ("num_warps", "num_stages", "shared"))
+        variant = TritonVariant(warps, stages, shared, entry.folder)
         arch = f"sm_{int(about['target']['arch'])}"
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise WarpgaugeError(f"{entry.file('json')} is not as Triton writes it: {error!r}") from error

@@ -22,7 +22,10 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
     **{ast.In: lambda a, b: a in b, ast.NotIn: lambda a, b: a not in b},
     **{ast.Is: operator.eq, ast.IsNot: operator.ne},
-    **{ast.USub: operator.neg, ast.UAdd: operator.pos, ast.Invert: operator.invert, ast.Not: operator.not_},
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Not: operator.not_,
 }
 _MOST_BITS = 256
 # What Python's own operations raise on values that do not suit them. The result is then unknown.
@@ -103,7 +106,7 @@ class Expressions(State):
         return holder.names[node.id] if (holder := scope.holder(node.id)) else External(node.id)
 
     def items(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
-        found = []
+        found: list[Any] = []
         for each in nodes:
             value = self.value(each.value if isinstance(each, ast.Starred) else each, scope)
             found += value if isinstance(each, ast.Starred) and isinstance(value, list | tuple) else [value]

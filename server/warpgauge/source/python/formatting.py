@@ -115,7 +115,7 @@ def string_method(state: State, text: str, name: str, values: Sequence[Any], nam
     if name == "join":
         return texts.joined([part for each in values[0] for part in (text, each)][1:])
     if name == "replace":
-        old, new, most = (*values, -1)[:3]
+        old, new, most = values[0], values[1], values[2] if values[2:] else -1
         numbers = count()
         pattern = re.compile(re.escape(old))
         return texts.filled(text, pattern, lambda _: new if most < 0 or next(numbers) < most else old)

@@ -104,7 +104,8 @@ class State:
         before: _Journal = {}
         outcomes: list[dict[int, Container]] = []
         for side in sides:
-            self.journals.append(journal := {})
+            journal: _Journal = {}
+            self.journals.append(journal)
             try:
                 goes_on = side()
             finally:

@@ -103,10 +103,10 @@ class EmbeddedBackend(Backend):
     ) -> DeviceCode:
         text, adding = _with_python_values(_text_of(request), adding)
         text, setup, inner = self._prepared(request, edited(text, request.texts))
-        if setup.nvrtc:
+        if nvrtc := setup.nvrtc:
             options = (*(each for each in setup.flags.options if each not in removing), *adding)
             setup = replace(setup, flags=replace(setup.flags, options=options))
-            again = self._compiled(setup.nvrtc, setup, text, code.unit.target, inner)
+            again = self._compiled(nvrtc, setup, text, code.unit.target, inner)
         else:
             again = self._nvcc.recompiled(inner, code.unplaced or code, adding=adding, removing=removing)
         return Placing(text, inner.unit.path).device_code(again)

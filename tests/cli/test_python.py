@@ -1,0 +1,176 @@
+"""The commands on Python and OpenCL files."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from programs import SCALE, plain_nvcc, ring, wheel, write
+from python_programs import CASES, EXPECTED, cupy_ring, pycuda_ring
+
+IN_STRINGS = [each for each in EXPECTED["kernels"] if each["compiler"] in ("nvcc", "nvrtc")]
+ARCH = "--arch", "sm_90"
+
+
+@pytest.fixture
+def check(run_json, tmp_path):
+    return lambda files, *words, **more: run_json("check", write(tmp_path, files), *ARCH, *words, **more)
+
+
+def findings(answer):
+    return [(each["code"], each["line"], each["column"]) for each in answer["diagnostics"]]
+
+
+@pytest.mark.parametrize("name", sorted({each["file"] for each in IN_STRINGS} | {"blur_cupy.py"}))
+def test_the_figures_are_those_that_the_libraries_reported(run_json, tmp_path, name):
+    folder = shutil.copytree(CASES, tmp_path / 'é "odd" $folder')
+    failing = [each["line"] for each in EXPECTED["failing_launches"] if each["file"] == name]
+    answer = run_json("check", folder / name, *ARCH, status=len(failing))
+    theirs = (
+        "file",
+        "name",
+        "line",
+        "registers",
+        "local_bytes",
+        "static_shared_bytes",
+        "max_threads_per_block",
+    )
+    ours = "name", "line", "registers", "stack_bytes", "static_shared_bytes", "max_block"
+    assert {(os.path.basename(k["path"]), *(k[key] for key in ours)) for k in answer["kernels"]} == {
+        tuple(k[key] for key in theirs) for k in IN_STRINGS if name in (k["file"], k.get("loaded_by"))
+    }
+    assert {each["accuracy"] for each in answer["kernels"]} == {"exact"}
+    assert [each["line"] for each in answer["diagnostics"] if each["severity"] == "error"] == failing
+
+
+def test_opencl_is_close_and_marked(run_json):
+    kernels = run_json("check", CASES / "filters.cl", *ARCH)["kernels"]
+    expected = [each for each in EXPECTED["kernels"] if each["library"] == "OpenCL"]
+    for kernel, theirs in zip(kernels, expected, strict=True):
+        assert (kernel["name"], kernel["line"], kernel["accuracy"]) == (
+            theirs["name"],
+            theirs["line"],
+            "approximate",
+        )
+        assert abs(kernel["registers"] - theirs["registers"]) <= 8
+        assert 0 <= theirs["static_shared_bytes"] - kernel["static_shared_bytes"] <= 8
+
+
+def test_what_the_mapping_lacks_is_no_error_of_the_users(check):
+    text = "kernel void k(global float* p) {\n    p[0] = SIZE;\n}\n"
+    assert findings(check({"k.cl": text}, status=1)) == [("not-checked", 2, 12)]
+    assert check({"k.cl": text, "warpgauge.toml": 'flags = ["-DSIZE=1"]'})["kernels"]
+
+
+def test_the_users_python_is_never_run(check, tmp_path):
+    marking = f"open({str(tmp_path / 'ran')!r}, 'w').close()\nCELLS = 8\n"
+    assert check({"k.py": cupy_ring(value="from sizes import CELLS"), "sizes.py": marking})["kernels"]
+    assert sorted(os.listdir(tmp_path)) == ["k.py", "sizes.py"]
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+def test_an_error_has_its_line_and_column_and_costs_no_other_text(check, saved):
+    broken = r"""é = cupy.RawKernel("#define A 1\n" "extern \"C\" __global__ void k(int* p) { *p = oops; }", "k")"""
+    answer = check({"k.py": saved(cupy_ring() + broken)}, status=1)
+    assert findings(answer) == [("compile-error", 17, broken.index("oops") + 1)]
+    assert [each["line"] for each in answer["kernels"]] == [4]
+
+
+def test_a_missing_value_gets_one_note_and_assume_supplies_it(check):
+    answer = check({"k.py": cupy_ring(value="CELLS = int(input())")})
+    [note] = answer["diagnostics"]
+    assert (note["code"], note["severity"], note["line"]) == ("unknown-text", "information", 16)
+    assert "assume(CELLS = " in note["message"]
+    assumed = check({"k.py": cupy_ring(value="CELLS = int(input())  # warpgauge: assume(CELLS = 40)")})
+    assert (assumed["diagnostics"], assumed["kernels"][0]["assumed"]) == ([], ["CELLS = 40"])
+    assert assumed["kernels"][0]["registers"] == check({"k.py": cupy_ring()})["kernels"][0]["registers"]
+
+
+def test_kernels_of_one_name_keep_their_own_launches(check):
+    text = pycuda_ring(8, "ring(block=(1024, 1, 1))\n") + pycuda_ring(72, "ring(block=(64, 1, 1))\n")
+    answer = check({"k.py": text})
+    assert [(each["line"], each["block"], each["failure"]) for each in answer["launches"]] == [
+        (15, 1024, None),
+        (30, 64, None),
+    ]
+
+
+@pytest.mark.parametrize(("opt_in", "status"), [("", 1), ("k.max_dynamic_shared_size_bytes = 65536\n", 0)])
+def test_shared_memory_needs_the_librarys_opt_in(check, opt_in, status):
+    kernel = 'extern "C" __global__ void k(float* p) { extern __shared__ float s[]; *p = s[threadIdx.x]; }'
+    text = f"import cupy\nk = cupy.RawKernel({kernel!r}, 'k')\n{opt_in}k((1,), (32,), (), shared_mem=65536)\n"
+    said = " ".join(each["message"] for each in check({"k.py": text}, status=status)["diagnostics"])
+    assert ("max_dynamic_shared_size_bytes = 65536" in said) == bool(status)
+
+
+def test_a_finding_is_silenced_by_a_python_comment(check):
+    launch = "ring(block=(1024, 1, 1))  # warpgauge: ignore[launch-will-fail]\n"
+    assert findings(check({"k.py": pycuda_ring(launch=launch)})) == []
+
+
+def test_an_nvrtc_in_an_untrusted_project_is_not_loaded_and_its_release_is_named(check):
+    site = ".venv/lib/python3.12/site-packages"
+    names = (
+        "cupy/__init__.py",
+        "nvidia/cuda_nvrtc/lib/libnvrtc.so.12",
+        "nvidia/cuda_nvrtc/lib/libnvrtc-builtins.so.12.4",
+    )
+    files = {"k.py": cupy_ring(), "warpgauge.toml": "", **{f"{site}/{each}": "" for each in names}}
+    [kernel] = check(files)["kernels"]
+    assert (kernel["accuracy"], "NVRTC 12.4" in kernel["caveat"]) == ("approximate", True)
+
+
+def test_a_folder_takes_them_in_only_when_asked(run_json, tmp_path):
+    files = {
+        "a.cu": SCALE,
+        "k.py": cupy_ring(),
+        "plain.py": "print(",
+        "f.cl": (CASES / "filters.cl").read_text(),
+    }
+    write(tmp_path, files)
+    counts = [
+        len(run_json("check", ".", *ARCH, *words)["kernels"]) for words in ([], ["--python"], ["--opencl"])
+    ]
+    assert counts == [1, 2, 4]
+    write(tmp_path, {"warpgauge.toml": "python = true\n"})
+    assert len(run_json("check", ".", *ARCH)["kernels"]) == 2
+
+
+def test_gates(run, tmp_path):
+    path = write(tmp_path, {"k.py": cupy_ring(value="CELLS = 8")})
+    for words in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-m", "k"]):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True, capture_output=True)
+    run("baseline", path, "-o", "base.json", *ARCH)
+    for cells, status in ((8, 0), (300, 1)):
+        path.write_text("\n" + cupy_ring(value=f"CELLS = {cells}"))
+        for gate in (["--baseline", "base.json"], ["--against", "HEAD"]):
+            assert ("[regression]" in run("check", path, *gate, *ARCH, status=status).stdout) == bool(status)
+
+
+@pytest.mark.parametrize("text", [cupy_ring(value="CELLS = 72"), pycuda_ring()], ids=["cupy", "pycuda"])
+def test_tune_and_sass(run_json, tmp_path, text):
+    path = write(tmp_path, {"k.py": text})
+    now, *caps = run_json("tune", path, *ARCH)["options"]
+    assert caps and all(each["registers"] < now["registers"] for each in caps)
+    line = next(number for number, each in enumerate(text.split("\n"), 1) if "fmaf" in each)
+    code = run_json("sass", path, *ARCH)["code"]
+    assert {(each["path"], each["line"]) for each in code if "FFMA" in each["text"]} == {(str(path), line)}
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (cupy_ring(), "CELLS"),
+        (f'import cupy\ncupy.RawModule(code="""{wheel()}""")\n', "N"),
+        (f'from pycuda.compiler import *\nSourceModule("""{wheel()}""", no_extern_c=True)\n', "N"),
+        (pycuda_ring("N").replace('"""\n', '"""\n#define N 8\n', 1), "N"),
+    ],
+    ids=["python value", "nvrtc template", "nvcc template", "macro"],
+)
+def test_sweeps(run_json, tmp_path, text, name):
+    answer = run_json("sweep", write(tmp_path, {"k.py": text}), *ARCH, "--brief", "--try", f"{name}=24,72")
+    plain = [plain_nvcc(write(tmp_path, {"plain.cu": ring(cells=cells)})) for cells in (24, 72)]
+    assert [each["registers"] for each in answer["variants"]] == [
+        next(iter(each.values()))[0] for each in plain
+    ]

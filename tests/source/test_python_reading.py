@@ -1,0 +1,135 @@
+"""The text that is read from a Python file is the one that Python makes of it."""
+
+import sys
+import types
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from warpgauge.model import Edit
+from warpgauge.source.edits.changes import applied
+from warpgauge.source.python.literals import code_of, in_file
+from warpgauge.source.python.placing import Places
+from warpgauge.source.python.reader import read_python
+
+pytestmark = pytest.mark.quick
+START = "import cupy, string, textwrap\n"
+
+
+def read(text, **others):
+    files = {"/p/main.py": START + text, **{f"/p/{name}": each for name, each in others.items()}}
+    return read_python("/p/main.py", "/p", files.get)
+
+
+def as_python_runs_it(text):
+    seen = []
+    with mock.patch.dict(sys.modules, cupy=types.SimpleNamespace(RawModule=lambda code: seen.append(code))):
+        exec(START + text, {"__name__": "__main__"})
+    return list(dict.fromkeys(seen))
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        r"""s = 'a\n' "b\t\x41\\" r'c\n'""",
+        "s = '''a \\\nb é \\N{BULLET} \\q'''",
+        "n = 4\ns = f'{n} {{x}} {n * 2:>3} {\"q\"!r} {n=}' 'tail{}'",
+        "s = '%(a)d %% %(b)s %(c).2f' % dict(a=1, b='x', c=0.5)",
+        "s = '%d %s' % (1, 'x') + '%i' % 3",
+        "s = '{0} {a[1]} {} {{}}'.replace('{}', '').format(1, a=[2, 3])",
+        "s = string.Template('$a ${b}c $$').substitute({'a': 1}, b=2)",
+        "s = string.Template('$a $z').safe_substitute(a=1)",
+        "s = '\\n'.join(f'x{i} = {i**2};' for i in range(6) if i % 2)",
+        "s = ', '.join(map(str, [1, 2])) + str(max(3, 4)) + 'ab' * 2",
+        "s = ''\nfor k, v in {'A': 1, 'B': 2}.items():\n    s += '#define %s %d\\n' % (k, v)",
+        "s = textwrap.dedent('''\n    a\n      b\n  \n    c''').strip()",
+        "def make(n, t='float'):\n    if n > 2:\n        return f'{t}{n}'\n    return t\ns = make(4)",
+        "class K:\n    N = 3\n    def __init__(self, m):\n        self.m = m\n    @property\n"
+        "    def text(self):\n        return '%d %d' % (self.N, self.m)\ns = K(5).text",
+        "n = 2\ns = '%(n)d' % locals()",
+        "parts = ['a']\nif __name__ == '__main__':\n    parts.append('b')\ns = '-'.join(parts)[1:]",
+    ],
+)
+def test_ways_of_making_a_text(making):
+    program = f"{making}\ncupy.RawModule(code=s)\n"
+    assert [each.text for each in read(program).texts] == as_python_runs_it(program)
+
+
+@given(st.text("ab {}%\\'\"\n#é\t"), st.sampled_from(["{!r}", "{!a}", "({!r}  # it's\n 'x')"]))
+def test_each_character_is_where_it_was_written(text, form):
+    [found] = read(program := f"cupy.RawModule(code={form.format(text)})").texts
+    assert [found.text] == as_python_runs_it(program)
+    assert all((START + program)[at] in (c, "\\") for c, at in zip(found.text, found.origins, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("making", "names"),
+    [
+        ("n = int(input())\ns = f'{n}'", ("n",)),
+        ("import sys\nn, t = sys.argv\ns = '%s %s' % (n, t) + 'x'", ("n", "t")),
+        ("fast = ask()\ns = 'a\\n'\nif fast:\n    s += 'b'", ("fast",)),
+        ("n = ask()\ns = ''\nfor i in range(n):\n    s += 'b'", ("n",)),
+        ("n = ask()\np = ['a']\nif n:\n    p.append('b')\ns = ''.join(p)", ("n",)),
+        ("def f(n):\n    if n:\n        return 'a\\n'\n    return 'b'\nn = ask()\ns = f(n)", ("n",)),
+        ("s = render()", ("s",)),
+        ("s = 'x' * 10**9", ("s",)),
+    ],
+)
+def test_a_text_that_only_a_run_can_make_names_what_is_missing(making, names):
+    reading = read(f"{making}\ncupy.RawModule(code=s)")
+    assert (reading.texts, [each.names for each in reading.unknown]) == ((), [names])
+
+
+def test_assume_supplies_parameters_and_attributes():
+    comment = "# warpgauge: assume(n = 4, self.kind = 'unsigned, int', t = float)\n"
+    method = "class A:\n    def f(self, n, t):\n        cupy.RawModule(code=f'{n} {self.kind} {t}')"
+    assert [each.text for each in read(comment + method).texts] == ["4 unsigned, int float"]
+    assert "cannot read" in read("# warpgauge: assume(n)\n").problems[0].message
+
+
+def test_imports_and_files_keep_their_own_lines():
+    program = "from lib import HEAD\nfrom pathlib import Path\n"
+    program += "cupy.RawModule(code=HEAD + (Path(__file__).parent / 'k.cu').read_text() + 'c;')"
+    [found] = read(program, **{"lib.py": "\n\nHEAD = 'a;\\n'", "k.cu": "\nb;\n"}).texts
+    places = [Places(found).of_line(line) for line in (1, 3, 4)]
+    assert [(each.path, each.line) for each in places] == [
+        ("/p/lib.py", 3),
+        ("/p/k.cu", 2),
+        ("/p/main.py", 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("launch", "block", "is_guarded"),
+    [
+        ("k((1,), (16, 8), ())", (16, 8, 1), False),
+        ("def run(n):\n    k((1,), (n,), ())", (None, 1, 1), False),
+        ("b = 256\nwhile more():\n    k((1,), (b,), ())\n    b *= 2", (None, 1, 1), False),
+        ("try:\n    k((1,), (2048,), ())\nexcept Exception:\n    pass", (2048, 1, 1), True),
+        ("if k.max_threads_per_block >= 1024:\n    k((1,), (1024,), ())", (1024, 1, 1), True),
+        ("def run(b):\n    # warpgauge: assume(block = 16x4)\n    k((1,), b, ())", (16, 4, 1), False),
+    ],
+)
+def test_launches(launch, block, is_guarded):
+    [found] = read(f"k = cupy.RawKernel('x', 'k')\n{launch}").texts
+    assert [(each.block, each.is_guarded) for each in found.launches] == [(block, is_guarded)]
+
+
+@pytest.mark.parametrize(
+    "literal",
+    ["'__global__ k() {}'", "f'__global__ k() {{{N}}}'", "r'__global__ k() {}'", "'''__global__ k() {}'''"],
+)
+def test_an_edit_is_escaped_for_its_string(literal):
+    program, added = f"N = 1\ncupy.RawModule(code={literal})\n", "// a {b, c}\n"
+    at = code_of("a.py", program).index("k()")
+    [text] = as_python_runs_it(applied(program, [in_file("a.py", program, Edit(at, at, added))]))
+    assert text.startswith(f"__global__ {added}k()")
+
+
+def test_endless_programs_end():
+    reading = read(
+        "def f():\n    return f() + f()\nwhile True:\n    x = f()\nx = 9**9**9\ncupy.RawModule(code='a')"
+    )
+    assert [each.text for each in reading.texts] == ["a"]
