@@ -112,6 +112,13 @@ def test_a_type_that_is_declared_after_the_kernel(sweep):
     assert variant["static_shared_bytes"] == 64 * 16
 
 
+@pytest.mark.parametrize("condition", ["N % 8 == 0", "(N == 24 || N != 3)", "N >= 8"])
+def test_a_comparison_in_a_parameter_is_not_its_default(sweep, tmp_path, condition):
+    head = f"#include <type_traits>\ntemplate <int N, std::enable_if_t<{condition}, bool> = true>\n"
+    [variant] = sweep(head + ring(cells="N"), "--brief", "--try", "N=24")
+    assert row(variant) == plain(tmp_path, ring(cells=24))
+
+
 def test_where_and_block_are_expressions_of_the_values(sweep):
     words = "--try", "N=8,16,72,100", "--where", "N != 16 && N < 100", "--block", "N == 8 ? 64 : 1024"
     small, large = sweep(wheel(), "--brief", *words)

@@ -11,7 +11,8 @@ from warpgauge.source.signatures import Signature
 from warpgauge.source.text import Span, code_only, without_comments
 
 _OPENING = re.compile(r"\btemplate\s*<")
-_SIGN = re.compile(r"<<|<=|->|[<>(){}\[\],;]")
+_SIGN = re.compile(r"<<|[<>]=|->|[<>(){}\[\],;]")
+_EQUALS = re.compile(r"(?<![=!<>])=(?!=)")
 _AFTER_A_NAME = re.compile(r"(?<!\w)[^\W\d]\w*\s*\Z")
 _WORD = re.compile(r"(?<![\w.])(?<!::)[^\W\d]\w*")
 _DECLARED = re.compile(r".*?\S\s*(?<![\w:])([^\W\d]\w*)\s*", re.DOTALL)
@@ -62,7 +63,9 @@ def template_parameters(text: str, signature: Signature) -> list[TemplateParamet
     opening = _OPENING.search(code_only(text), signature.span.start, signature.name_span.start)
     found = []
     for span in list_at(code, opening.end())[0] if opening else ():
-        declared, equals, default = span.of(code).partition("=")
+        equals = _EQUALS.search(code, span.start, span.end)
+        declared = code[span.start : equals.start() if equals else span.end]
+        default = code[equals.end() : span.end] if equals else ""
         named = _DECLARED.fullmatch(declared)
         found.append(
             TemplateParameter(
