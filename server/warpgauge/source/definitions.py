@@ -1,4 +1,4 @@
-"""Where a text gives a name its value: a `#define`, a constant or a type's alias."""
+"""Where a text gives a name its value: a `#define`, a constant, an enumerator or a type's alias."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from warpgauge.model import Edit
 from warpgauge.source.scopes import function_at
+from warpgauge.source.templates import list_at
 from warpgauge.source.text import Span, code_only, directives
+
+_ENUM = re.compile(r"\benum\b[\w\s:]*\{\Z")
 
 
 def macro_values(text: str, name: str) -> Iterator[Span]:
@@ -20,13 +23,29 @@ def macro_values(text: str, name: str) -> Iterator[Span]:
 def constant_values(text: str, name: str, used_at: int | None = None) -> Iterator[Span]:
     """Those outside functions, and those in the function around `used_at`."""
     code = code_only(text)
-    for match in re.finditer(rf"\b{name}\s*=(?!=)|\btypedef\b([^;{{}}]*?)\s\s*{name}\s*;", code):
-        lead = code[max(code.rfind(end, 0, match.start()) for end in ";{}") + 1 : match.start()]
-        if not match[1] and (not re.search(r"\b(?:const|constexpr|using)\b", lead) or _is_in_a_list(lead)):
-            continue
-        function = function_at(code, match.start())
+    for span in all_constant_values(text, name):
+        function = function_at(code, span.start)
         if not function or (used_at is not None and function.body.holds(used_at)):
-            yield Span(*match.span(1)) if match[1] else _initialiser(code, match.end(), "using" in lead)
+            yield span
+
+
+def all_constant_values(text: str, name: str) -> Iterator[Span]:
+    code = code_only(text)
+    forms = rf"\b{name}\s*(?:=(?!=)|\{{(?=[^{{}};]+\}}\s*[;,]))|\btypedef\b([^;{{}}]*?)\s\s*{name}\s*;"
+    for match in re.finditer(forms, code):
+        start = max(code.rfind(end, 0, match.start()) for end in ";{}") + 1
+        lead = code[start : match.start()]
+        if match[1]:
+            yield Span(*match.span(1))
+        elif _ENUM.search(code, max(start - 200, 0), start):
+            if values := list_at(code, match.end())[0]:
+                yield Span(match.end(), values[0].end)
+        elif not re.search(r"\b(?:const|constexpr|using)\b", lead) or _is_in_a_list(lead):
+            continue
+        elif match[0].endswith("{"):
+            yield Span(match.end(), code.index("}", match.end()))
+        else:
+            yield _initialiser(code, match.end(), "using" in lead)
 
 
 def _is_in_a_list(lead: str) -> bool:
