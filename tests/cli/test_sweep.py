@@ -122,6 +122,26 @@ def test_a_comparison_in_a_parameter_is_not_its_default(sweep, tmp_path, conditi
     assert row(variant) == plain(tmp_path, ring(cells=24))
 
 
+@pytest.mark.parametrize(
+    ("head", "body", "message"),
+    [
+        ("#define TILE 8\n", "wheel<TILE>", "TILE sets the template parameter N at k.cu:"),
+        ("#define TILE 8\n", "const int twice = 2 * TILE; wheel<twice>", "try values of N"),
+        ("", "const int TILE = 8; wheel<TILE>", "try values of N"),
+        ("", "const int TILE = 8; wheel<8>", "TILE is local to another function"),
+    ],
+)
+def test_a_name_that_the_rows_would_not_follow_is_refused(run, tmp_path, head, body, message):
+    path = write(tmp_path, {"k.cu": f"{head}{wheel()}void run(float* p) {{ {body}<<<1, 32>>>(p, 1); }}\n"})
+    assert message in run("sweep", path, "--arch", "sm_90", "--try", "TILE=16,32", status=2).stderr
+
+
+def test_what_a_launch_writes_counts_before_a_default(sweep):
+    launch = "void run(float* p) { tiled<float, 8, true><<<1, 32>>>(p); }\n"
+    [variant] = sweep(TILED + launch, "--brief", "--try", "N=64")
+    assert variant["name"] == "tiled<float, 64, true>"
+
+
 def test_where_and_block_are_expressions_of_the_values(sweep):
     words = "--try", "N=8,16,72,100", "--where", "N != 16 && N < 100", "--block", "N == 8 ? 64 : 1024"
     small, large = sweep(wheel(), "--brief", *words)

@@ -32,7 +32,7 @@ def constant_values(text: str, name: str, used_at: int | None = None) -> Iterato
 def all_constant_values(text: str, name: str) -> Iterator[Span]:
     code = code_only(text)
     forms = rf"\b{name}\s*(?:=(?!=)|\{{(?=[^{{}};]+\}}\s*[;,]))|\btypedef\b([^;{{}}]*?)\s\s*{name}\s*;"
-    for match in re.finditer(forms, code):
+    for match in re.finditer(forms, code) if name in text else ():
         start = max(code.rfind(end, 0, match.start()) for end in ";{}") + 1
         lead = code[start : match.start()]
         if match[1]:

@@ -2,39 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from warpgauge.features.bench.language.value_types import value_type
 from warpgauge.features.sweep.starters import show_comment_edit
-from warpgauge.features.sweep.subject import Swept
+from warpgauge.features.sweep.subject import Mention, Swept
 from warpgauge.model import Edit, WarpgaugeError
 from warpgauge.source.definitions import redefinitions
 from warpgauge.source.notations import notations
 from warpgauge.source.scopes import function_at
-from warpgauge.source.signatures import signatures
-from warpgauge.source.templates import list_at
-from warpgauge.source.text import Lines, Span, code_only
+from warpgauge.source.text import code_only
 
 PlacedEdit = tuple[str, Edit]  # with the file's path
-
-
-@dataclass(frozen=True)
-class _Mention:
-    """A place that names an instance, such as a launch."""
-
-    path: str
-    text: str
-    arguments: list[Span]
-    offset: int
-
-    def argument(self, at: int) -> str | None:
-        return " ".join(self.arguments[at].of(self.text).split()) if at < len(self.arguments) else None
-
-    def __str__(self) -> str:
-        return f"{os.path.basename(self.path)}:{Lines(self.text).line_of(self.offset)}"
 
 
 def edits_for(swept: Swept, values: Mapping[str, str]) -> dict[str, list[Edit]]:
@@ -60,7 +39,7 @@ def _of_definition(swept: Swept, name: str, value: str) -> list[PlacedEdit]:
 
 
 def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEdit]:
-    home, signature, mentions = swept.kernel.path, swept.kernel.signature, list(_mentions(swept))
+    home, signature, mentions = swept.kernel.path, swept.kernel.signature, swept.mentions
     chosen = [(at, each) for at, each in enumerate(swept.parameters) if each.name in values]
     is_unused = any(each.line == swept.kernel.line for each in swept.analysis.report.not_instantiated)
     if signature and is_unused:
@@ -85,15 +64,7 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
             )
 
 
-def _mentions(swept: Swept) -> Iterator[_Mention]:
-    for path, text in swept.texts.items():
-        code, specialised = code_only(text), {each.name_span.start for each in signatures(text)}
-        for match in re.finditer(rf"\b{swept.kernel.name}\s*<(?!<)", code):
-            if match.start() not in specialised:
-                yield _Mention(path, text, list_at(code, match.end())[0], match.start())
-
-
-def _of_argument(swept: Swept, mention: _Mention, at: int, value: str) -> list[PlacedEdit]:
+def _of_argument(swept: Swept, mention: Mention, at: int, value: str) -> list[PlacedEdit]:
     """A constant is changed where it is defined, since the launch's sizes are likely to use it too."""
     written, span = mention.argument(at) or "", mention.arguments[at]
     is_name = written.isidentifier() and written not in ("true", "false") and not value_type(written)

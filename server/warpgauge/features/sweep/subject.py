@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,18 +20,36 @@ from warpgauge.features.kernel_choice import (
 )
 from warpgauge.features.kernel_patterns import KernelPattern
 from warpgauge.model import Kernel, WarpgaugeError
-from warpgauge.source.definitions import definitions_of
+from warpgauge.source.definitions import all_constant_values, definitions_of
 from warpgauge.source.notations import notations
 from warpgauge.source.signatures import Signature, signature_around, signatures
 from warpgauge.source.sweeps import shown_instances
 from warpgauge.source.templates import (
     TemplateParameter,
     arguments_in,
+    list_at,
+    names_in,
     template_arguments,
     template_parameters,
 )
-from warpgauge.source.text import without_comments
+from warpgauge.source.text import Lines, Span, code_only, without_comments
 from warpgauge.toolchain.options import Options
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A place that names an instance, such as a launch."""
+
+    path: str
+    text: str
+    arguments: list[Span]
+    offset: int
+
+    def argument(self, at: int) -> str | None:
+        return " ".join(self.arguments[at].of(self.text).split()) if at < len(self.arguments) else None
+
+    def __str__(self) -> str:
+        return f"{os.path.basename(self.path)}:{Lines(self.text).line_of(self.offset)}"
 
 
 @dataclass(frozen=True)
@@ -55,6 +74,16 @@ class Swept:
         paths = (self.kernel.path, *sorted(self.analysis.code_for().files))
         return {path: self.analysis.text_of(path) for path in dict.fromkeys(paths)}
 
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        found = []
+        for path, text in self.texts.items():
+            code, specialised = code_only(text), {each.name_span.start for each in signatures(text)}
+            for match in re.finditer(rf"\b{self.kernel.name}\s*<(?!<)", code):
+                if match.start() not in specialised:
+                    found.append(Mention(path, text, list_at(code, match.end())[0], match.start()))
+        return found
+
     @property
     def options(self) -> Options:
         return self.analysis.code_for().unit.options
@@ -69,10 +98,12 @@ class Swept:
 
     def fixed(self, swept: Iterable[str]) -> dict[str, str]:
         """The values from an existing instance, for the parameters that are not swept."""
+        written = max((len(each.arguments) for each in self.mentions), default=0)
         return {
             each.name: ", ".join(self.instance[at:]) if each.is_pack else self.instance[at]
             for at, each in enumerate(self.parameters[: len(self.instance)])
-            if each.name not in swept and (each.default is None or (self.is_named and each.name))
+            if each.name not in swept
+            and (each.default is None or (each.name and (self.is_named or at < written)))
         }
 
     def recipe(self, values: Mapping[str, str]) -> Recipe:
@@ -101,13 +132,37 @@ class Swept:
                 return found.pop() if len(found) == 1 else None
         return None
 
-    def require_known(self, names: Iterable[str]) -> None:
+    def require_known(self, names: Collection[str]) -> None:
         for name in (each for each in names if not self.is_parameter(each)):
+            self._require_no_argument(name, names)
             is_used = any(re.search(rf"\b{name}\b", without_comments(text)) for text in self.texts.values())
             if not is_used and self.unswept_value(name) is None:
                 listed = ", ".join(each.name for each in self.parameters if each.name)
                 has = f"; the template parameters of {self.kernel.name} are {listed}" if listed else ""
                 raise WarpgaugeError(f"{name} is nowhere in the code{has}")
+            is_local = any(any(all_constant_values(text, name)) for text in self.texts.values())
+            if is_local and not any(definitions_of(t, name, self.used_at(p)) for p, t in self.texts.items()):
+                raise WarpgaugeError(f"{name} is local to another function than {self.kernel.name}")
+
+    def _require_no_argument(self, name: str, swept: Collection[str]) -> None:
+        """A parameter that is not swept keeps its value, so it would not follow the name."""
+        for at, parameter in enumerate(self.parameters):
+            for mention in self.mentions if parameter.name not in (*swept, "") and not self.is_named else ():
+                if name in self._names_behind(mention.argument(at) or "", mention):
+                    raise WarpgaugeError(
+                        f"{name} sets the template parameter {parameter.name} at {mention}; "
+                        f"try values of {parameter.name}"
+                    )
+
+    def _names_behind(self, expression: str, mention: Mention) -> set[str]:
+        found, waiting = set[str](), names_in(expression)
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                for path, text in self.texts.items():
+                    spans = definitions_of(text, name, mention.offset if path == mention.path else None)
+                    waiting += (each for span in spans for each in names_in(span.of(without_comments(text))))
+        return found
 
 
 def swept_named(analysis: Analysis, name: str) -> Swept:
