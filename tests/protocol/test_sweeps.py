@@ -85,6 +85,23 @@ async def test_the_page_fills_in_and_a_row_is_applied(editor, tmp_path, before, 
         await editor.command("applyVariant", **action["argument"])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        wheel("") + "void run(float* p) {\n"
+        "    if (p) { const int Cells = 8; wheel<Cells><<<1, 32>>>(p, 1); }\n"
+        "    else { const int Cells = 16; wheel<Cells><<<1, 32>>>(p, 1); }\n}\n",
+        "namespace other { const int N = 3; }\nconst int N = 8;\n" + ring("wheel", "N"),
+    ],
+    ids=["branches", "namespaces"],
+)
+async def test_constants_that_differ_are_not_made_the_same(editor, tmp_path, text):
+    uri = await opened(editor, tmp_path, text)
+    with pytest.raises(JsonRpcException, match="gives N several values"):
+        await editor.command("applyVariant", uri=uri, kernel="wheel", line=1, values={"N": "40"})
+    assert editor.texts[uri] == text
+
+
 async def test_a_sweep_is_stopped(editor, tmp_path):
     uri = await opened(editor, tmp_path, wheel(comment="// warpgauge: sweep(N = 1..1000)\n"))
     running = asyncio.create_task(editor.command("sweep", uri=uri, line=2))

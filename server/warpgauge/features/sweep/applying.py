@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 
 from warpgauge.features.bench.language.value_types import value_type
@@ -11,7 +12,7 @@ from warpgauge.model import Edit, WarpgaugeError
 from warpgauge.source.definitions import redefinitions
 from warpgauge.source.notations import notations
 from warpgauge.source.scopes import function_at
-from warpgauge.source.text import code_only
+from warpgauge.source.text import Lines, code_only
 
 PlacedEdit = tuple[str, Edit]  # with the file's path
 
@@ -35,7 +36,18 @@ def _of_definition(swept: Swept, name: str, value: str) -> list[PlacedEdit]:
         for path, text in swept.texts.items()
         for edit in redefinitions(text, {name: value}, swept.used_at(path))
     ]
+    _require_one_value(swept, name, found)
     return found or [(swept.kernel.path, Edit(0, 0, f"#define {name} {value}\n"))]
+
+
+def _require_one_value(swept: Swept, name: str, edits: list[PlacedEdit]) -> None:
+    """Two branches or two namespaces may each have their own constant of that name."""
+    if len({"".join(swept.texts[path][each.start : each.end].split()) for path, each in edits}) > 1:
+        places = dict.fromkeys(
+            f"{os.path.basename(path)}:{Lines(swept.texts[path]).line_of(each.start)}" for path, each in edits
+        )
+        listed = ", ".join(list(places)[:6])
+        raise WarpgaugeError(f"the code gives {name} several values ({listed}); choose one by hand")
 
 
 def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEdit]:
@@ -55,7 +67,9 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
                 f"the code gives {parameter.name} several values ({places}); choose one by hand"
             )
         if written - {None}:
-            yield from (edit for each in mentions for edit in _of_argument(swept, each, at, value))
+            edits = [edit for each in mentions for edit in _of_argument(swept, each, at, value)]
+            _require_one_value(swept, parameter.name, edits)
+            yield from edits
         elif span := parameter.default_span:
             yield home, Edit(span.start, span.end, value)
         else:
