@@ -142,6 +142,13 @@ def test_what_a_launch_writes_counts_before_a_default(sweep):
     assert variant["name"] == "tiled<float, 64, true>"
 
 
+def test_a_header_with_one_kernel_needs_no_name(run_json, tmp_path):
+    main = '#include "k.cuh"\n' + ring() + "void run(float* p) { wheel<8><<<1, 32>>>(p, 1); }\n"
+    write(tmp_path, {"k.cuh": wheel(""), "main.cu": main})
+    answer = run_json("sweep", tmp_path / "k.cuh", "--arch", "sm_90", "--brief", "--try", "N=16")
+    assert answer["kernel"] == "wheel"
+
+
 def test_where_and_block_are_expressions_of_the_values(sweep):
     words = "--try", "N=8,16,72,100", "--where", "N != 16 && N < 100", "--block", "N == 8 ? 64 : 1024"
     small, large = sweep(wheel(), "--brief", *words)

@@ -171,6 +171,10 @@ def swept_named(analysis: Analysis, name: str) -> Swept:
     with_sweeps = [each for each in written if notations(analysis.text_of(path), each, "sweep")]
     if name == "*" and len(with_sweeps) == 1:
         return swept_at(analysis, with_sweeps[0].line)
+    # A header is compiled through a file that includes it, whose other kernels are not meant.
+    kernels = tuple(each for each in kernels if each.path == path and pattern.matches(each)) or kernels
+    if name == "*" and len(written) == 1 and all(each.path != path for each in kernels):
+        return swept_at(analysis, written[0].line)
     if any(map(pattern.matches, kernels)) and not (name == "*" and analysis.report.not_instantiated):
         return _of_instance(analysis, most_demanding(instances_named(kernels, name)), "<" in name)
     found = [each for each in written if pattern.matches_definition(each.name, each.line)]
