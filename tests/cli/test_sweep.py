@@ -3,11 +3,16 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from editors.machine import wait_until
 from programs import plain_nvcc, ring, wheel, write
+from warpgauge.base.jobs import Job
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.features.sweep.subject import swept_named
+from warpgauge.model import Snapshot
 
 TILED = """\
 template <typename T, int N, bool Twice = false>
@@ -100,6 +105,11 @@ def test_macros_and_constants(sweep, tmp_path, head, flags):
         ("namespace a::b {{\n{}}}\n", []),
         ("{}", ["-rdc=true"]),
         ("{}void run(float* p) {{ wheel<16><<<1, 32>>>(p, 1); }}\n", []),
+        (
+            "#define OPEN inline namespace v1 {{\nnamespace a {{ OPEN namespace {{\n{}}} }} }}\n"
+            "void run(float* p) {{ a::wheel<16><<<1, 32>>>(p, 1); }}\n",
+            [],
+        ),
     ],
 )
 def test_where_the_template_stands(sweep, tmp_path, around, flags):
@@ -147,6 +157,19 @@ def test_a_header_with_one_kernel_needs_no_name(run_json, tmp_path):
     write(tmp_path, {"k.cuh": wheel(""), "main.cu": main})
     answer = run_json("sweep", tmp_path / "k.cuh", "--arch", "sm_90", "--brief", "--try", "N=16")
     assert answer["kernel"] == "wheel"
+
+
+def test_a_variant_comes_after_the_instances_that_the_file_has(tmp_path):
+    """Their order can change their registers, though only in kernels too long to keep here."""
+    launches = "void run(float* p) { wheel<8><<<1, 32>>>(p, 1); wheel<16><<<1, 32>>>(p, 1); }\n"
+    path = str(write(tmp_path, {"k.cuh": wheel(""), "main.cu": '#include "k.cuh"\n' + launches}))
+    with closing(Analyzer()) as analyzer:
+        analysis = analyzer.analyze(Snapshot(path, {path: wheel("")}, {"arch": "sm_90"}), figures_only=True)
+        recipe, job = swept_named(analysis, "wheel").recipe({"N": "16"}), Job().under(analysis.settings)
+        built = analyzer.builder(analysis, [recipe], job).build(0, job)
+    assert built.kernel.name == "wheel<16>"
+    assert [each.name for each in built.code.kernels] == [each.name for each in analysis.code_for().kernels]
+    assert built.code.compiled.ptx.find("wheelILi8E") < built.code.compiled.ptx.find("wheelILi16E")
 
 
 def test_where_and_block_are_expressions_of_the_values(sweep):

@@ -16,6 +16,7 @@ from warpgauge.source.text import without_comments
 
 MARK, USE = "__warpgauge_mark", "__warpgauge_use"
 Instance = tuple[Signature, Sequence[str]]  # with its template arguments
+Numbered = Mapping[int, Sequence[str]]  # the arguments of one template's instances
 
 
 def marks(text: str, instances: Mapping[int, Instance]) -> Iterator[Edit]:
@@ -24,14 +25,22 @@ def marks(text: str, instances: Mapping[int, Instance]) -> Iterator[Edit]:
     for number, (signature, arguments) in instances.items():
         by_template.setdefault(signature, {})[number] = arguments
     for signature, numbered in by_template.items():
-        code = "".join(_mark(n, f"&{signature.name}<{', '.join(each)} >") for n, each in numbered.items())
         names = {name for each in numbered.values() for argument in each for name in names_in(argument)}
-        if not any(_is_declared_after(text, name, signature.body.end) for name in names):
-            yield Edit(signature.body.end, signature.body.end, code)
-            continue
-        openers, guard = list(namespaces_at(text, signature.span.start)), f"{MARK}s_{signature.line}"
-        within = "".join(f"{each} {{" for each in openers) + code + "}" * len(openers)
-        yield Edit(len(text), len(text), f"\n\n#ifndef {guard}\n#define {guard}\n{within}\n#endif\n")
+        if any(_is_declared_after(text, name, signature.body.end) for name in names):
+            yield marks_at_end(text, signature, numbered, list(namespaces_at(text, signature.span.start)))
+        else:
+            yield Edit(signature.body.end, signature.body.end, _marks(signature, numbered))
+
+
+def marks_at_end(text: str, signature: Signature, numbered: Numbered, openers: Sequence[str]) -> Edit:
+    """`text` may be that of a file which includes the template's. `openers` open its namespaces."""
+    guard = f"{MARK}s_{signature.line}"
+    within = "".join(f"{each} {{" for each in openers) + _marks(signature, numbered) + "}" * len(openers)
+    return Edit(len(text), len(text), f"\n\n#ifndef {guard}\n#define {guard}\n{within}\n#endif\n")
+
+
+def _marks(signature: Signature, numbered: Numbered) -> str:
+    return "".join(_mark(n, f"&{signature.name}<{', '.join(each)} >") for n, each in numbered.items())
 
 
 def _mark(number: int, address: str) -> str:

@@ -10,8 +10,8 @@ from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Edit
 from warpgauge.source.definitions import redefinitions
 from warpgauge.source.edits.changes import applied
-from warpgauge.source.marks import marks
-from warpgauge.source.signatures import Signature
+from warpgauge.source.marks import marks, marks_at_end
+from warpgauge.source.signatures import Signature, signatures
 from warpgauge.toolchain.options import Option, Options
 
 _HEADERS = {
@@ -63,7 +63,12 @@ def changes_for(recipes: Mapping[int, Recipe], code: DeviceCode, text_of: Callab
         for number, each in recipes.items()
         if each.kernel.signature and each.arguments is not None
     }
-    edits.setdefault(home, []).extend(marks(text_of(home), instances))
+    # cicc's code depends on the order of the instances, so new ones go after those that the file has.
+    if signature and instances and (openers := _namespaces_of(first.kernel, code, text_of(home))) is not None:
+        numbered, last = {n: arguments for n, (_, arguments) in instances.items()}, code.unit.path
+        edits.setdefault(last, []).append(marks_at_end(text_of(last), signature, numbered, openers))
+    else:
+        edits.setdefault(home, []).extend(marks(text_of(home), instances))
     built = {each: _macro_of(each) for each in code.unit.options if _macro_of(each) in values}
     macros = (
         Option("D", f"{name}={values[name]}") for name in values if name in (*undefined, *built.values())
@@ -74,6 +79,16 @@ def changes_for(recipes: Mapping[int, Recipe], code: DeviceCode, text_of: Callab
         (*macros, *_headers_for(words, code)),
         tuple(built),
     )
+
+
+def _namespaces_of(kernel: Definition, code: DeviceCode, text: str) -> list[str] | None:
+    """What opens those of its instances. None without one, or if the name is overloaded."""
+    paths = {(each.path, each.line): each.name.partition("<")[0].split("::") for each in code.kernels}
+    own = paths.get((kernel.path, kernel.line))
+    is_overloaded = sum(each.name == kernel.name for each in signatures(text)) > 1
+    if not own or is_overloaded or list(paths.values()).count(own) > 1:
+        return None
+    return [f"namespace {each}" if each.isidentifier() else "namespace" for each in own[:-1]]
 
 
 def _macro_of(option: Option) -> str | None:
