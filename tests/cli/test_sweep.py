@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from editors.machine import wait_until
 from programs import plain_nvcc, ring, wheel, write
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.variants import builder
 from warpgauge.features.sweep.subject import swept_named
 from warpgauge.model import Snapshot
 
@@ -170,6 +172,25 @@ def test_a_variant_comes_after_the_instances_that_the_file_has(tmp_path):
     assert built.kernel.name == "wheel<16>"
     assert [each.name for each in built.code.kernels] == [each.name for each in analysis.code_for().kernels]
     assert built.code.compiled.ptx.find("wheelILi8E") < built.code.compiled.ptx.find("wheelILi16E")
+
+
+def test_a_slice_does_not_overrule_the_instance_that_the_file_has(tmp_path, monkeypatch):
+    text = wheel("") + "void run(float* p) { wheel<16><<<1, 32>>>(p, 1); }\n"
+    path, built = str(write(tmp_path, {"k.cu": text})), builder._built
+
+    def skewed(code, *rest):
+        result = built(code, *rest)
+        is_skewed = code.compiled.is_slice and result.kernel.name == "wheel<16>"
+        return replace(result, kernel=replace(result.kernel, registers=1)) if is_skewed else result
+
+    monkeypatch.setattr(builder, "_built", skewed)
+    with closing(Analyzer()) as analyzer:
+        analysis = analyzer.analyze(Snapshot(path, {path: text}, {"arch": "sm_90"}), figures_only=True)
+        swept, job = swept_named(analysis, "wheel"), Job().under(analysis.settings)
+        variants = analyzer.builder(analysis, [swept.recipe({"N": n}) for n in ("8", "16", "24")], job)
+        first, second = variants.build(0, job), variants.build(1, job)
+    assert first.code.compiled.is_slice
+    assert second.kernel.registers == analysis.report.kernels[0].registers
 
 
 def test_where_and_block_are_expressions_of_the_values(sweep):

@@ -54,6 +54,8 @@ class Builder:
         if not (sliced := self._once(recipe.definitions, lambda: self._slices(recipe, job))):
             return self.whole([number], job)[0]
         quick = _built(sliced(number, job), self._code, recipe, 0, job)
+        if not recipe.definitions and _contradicts(quick, self._code):
+            return self.whole([number], job)[0]
         # Other numbers reach the same declarations, but another type may not. Each error is seen once too.
         types = [each for each in recipe.arguments or () if not re.fullmatch(r"[\W\d]+|true|false", each)]
         kind = (
@@ -111,6 +113,12 @@ def _kernel_in(code: DeviceCode, recipe: Recipe, number: int, job: Job) -> Kerne
     readable = demangle([mark], job)[mark].signature
     marked = [each for each in named if re.search(rf"[ (]{re.escape(each.signature)}\)", readable)]
     return next(iter(marked or (own if len(own) == 1 and not code.refused else ())), None)
+
+
+def _contradicts(quick: Built, code: DeviceCode) -> bool:
+    """Whether the file has this very instance, with other figures."""
+    same = (each for each in code.kernels if quick.kernel and each.mangled_name == quick.kernel.mangled_name)
+    return any(_figures(Built(code, each)) != _figures(quick) for each in same)
 
 
 def _figures(built: Built) -> object:
