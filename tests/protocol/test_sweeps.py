@@ -102,6 +102,13 @@ async def test_constants_that_differ_are_not_made_the_same(editor, tmp_path, tex
     assert editor.texts[uri] == text
 
 
+async def test_a_row_is_not_applied_to_another_template_of_the_name(editor, tmp_path):
+    text = "".join(f"namespace {name} {{\n{wheel('')}{LAUNCH.format(8)}}}\n" for name in "ab")
+    uri = await opened(editor, tmp_path, text)
+    with pytest.raises(JsonRpcException, match="several templates are called wheel"):
+        await editor.command("applyVariant", uri=uri, kernel="wheel", line=2, values={"N": "40"})
+
+
 async def test_a_sweep_is_stopped(editor, tmp_path):
     uri = await opened(editor, tmp_path, wheel(comment="// warpgauge: sweep(N = 1..1000)\n"))
     running = asyncio.create_task(editor.command("sweep", uri=uri, line=2))

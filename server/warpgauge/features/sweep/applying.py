@@ -12,6 +12,8 @@ from warpgauge.model import Edit, WarpgaugeError
 from warpgauge.source.definitions import redefinitions
 from warpgauge.source.notations import notations
 from warpgauge.source.scopes import function_at
+from warpgauge.source.signatures import signatures
+from warpgauge.source.templates import template_parameters
 from warpgauge.source.text import Lines, code_only
 
 PlacedEdit = tuple[str, Edit]  # with the file's path
@@ -59,6 +61,8 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
         if notations(swept.text, signature, "show") or any(p.default is None for p in swept.parameters):
             yield home, show_comment_edit(swept.text, signature, {**swept.fixed(values), **values})
             return
+    if mentions and _templates_of_its_name(swept) > 1:
+        raise WarpgaugeError(f"several templates are called {swept.kernel.name}; change its launches by hand")
     for at, parameter in chosen:
         value, written = values[parameter.name], {each.argument(at) for each in mentions}
         if len(written) > 1:
@@ -76,6 +80,16 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
             raise WarpgaugeError(
                 f"the compiler deduces {parameter.name} from a launch's arguments; change those"
             )
+
+
+def _templates_of_its_name(swept: Swept) -> int:
+    compiled = {(each.path, each.line) for each in swept.analysis.code_for().kernels}
+    return sum(
+        (path, each.line) in compiled and bool(template_parameters(text, each))
+        for path, text in swept.texts.items()
+        for each in signatures(text)
+        if each.name == swept.kernel.name
+    )
 
 
 def _of_argument(swept: Swept, mention: Mention, at: int, value: str) -> list[PlacedEdit]:
