@@ -3,11 +3,18 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from editors.machine import wait_until
 from programs import plain_nvcc, ring, wheel, write
+from warpgauge.base.jobs import Job
+from warpgauge.engine.analyzer import Analyzer
+from warpgauge.engine.variants import builder
+from warpgauge.features.sweep.subject import swept_named
+from warpgauge.model import Snapshot
 
 TILED = """\
 template <typename T, int N, bool Twice = false>
@@ -79,6 +86,9 @@ def test_a_variant_that_fails_says_why_and_costs_no_other(sweep):
         ("#define CELLS 8\n", []),
         ("#ifndef CELLS\n#define CELLS 8\n#endif\n", []),
         ("constexpr int CELLS = 8;\n", []),
+        ("constexpr int CELLS{8};\n", []),
+        ("enum { CELLS = 8 };\n", []),
+        ("enum Sizes : int { FIRST = 1, CELLS = 1 << 3, LAST };\n", []),
         ("", ["--", "-DCELLS=8"]),
         ("", []),
         ("#define CELLS 8\nvoid host() { not_declared(); }\n", []),
@@ -97,6 +107,11 @@ def test_macros_and_constants(sweep, tmp_path, head, flags):
         ("namespace a::b {{\n{}}}\n", []),
         ("{}", ["-rdc=true"]),
         ("{}void run(float* p) {{ wheel<16><<<1, 32>>>(p, 1); }}\n", []),
+        (
+            "#define OPEN inline namespace v1 {{\nnamespace a {{ OPEN namespace {{\n{}}} }} }}\n"
+            "void run(float* p) {{ a::wheel<16><<<1, 32>>>(p, 1); }}\n",
+            [],
+        ),
     ],
 )
 def test_where_the_template_stands(sweep, tmp_path, around, flags):
@@ -110,6 +125,72 @@ def test_a_type_that_is_declared_after_the_kernel(sweep):
     text = TILED + "struct Pair { double a, b; __device__ Pair operator+(Pair) { return *this; } };\n"
     [variant] = sweep(text, "--try", "T=Pair", "--try", "N=64")
     assert variant["static_shared_bytes"] == 64 * 16
+
+
+@pytest.mark.parametrize("condition", ["N % 8 == 0", "(N == 24 || N != 3)", "N >= 8"])
+def test_a_comparison_in_a_parameter_is_not_its_default(sweep, tmp_path, condition):
+    head = f"#include <type_traits>\ntemplate <int N, std::enable_if_t<{condition}, bool> = true>\n"
+    [variant] = sweep(head + ring(cells="N"), "--brief", "--try", "N=24")
+    assert row(variant) == plain(tmp_path, ring(cells=24))
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "message"),
+    [
+        ("#define TILE 8\n", "wheel<TILE>", "TILE sets the template parameter N at k.cu:"),
+        ("#define TILE 8\n", "const int twice = 2 * TILE; wheel<twice>", "try values of N"),
+        ("", "const int TILE = 8; wheel<TILE>", "try values of N"),
+        ("", "const int TILE = 8; wheel<8>", "TILE is local to another function"),
+    ],
+)
+def test_a_name_that_the_rows_would_not_follow_is_refused(run, tmp_path, head, body, message):
+    path = write(tmp_path, {"k.cu": f"{head}{wheel()}void run(float* p) {{ {body}<<<1, 32>>>(p, 1); }}\n"})
+    assert message in run("sweep", path, "--arch", "sm_90", "--try", "TILE=16,32", status=2).stderr
+
+
+def test_what_a_launch_writes_counts_before_a_default(sweep):
+    launch = "void run(float* p) { tiled<float, 8, true><<<1, 32>>>(p); }\n"
+    [variant] = sweep(TILED + launch, "--brief", "--try", "N=64")
+    assert variant["name"] == "tiled<float, 64, true>"
+
+
+def test_a_header_with_one_kernel_needs_no_name(run_json, tmp_path):
+    main = '#include "k.cuh"\n' + ring() + "void run(float* p) { wheel<8><<<1, 32>>>(p, 1); }\n"
+    write(tmp_path, {"k.cuh": wheel(""), "main.cu": main})
+    answer = run_json("sweep", tmp_path / "k.cuh", "--arch", "sm_90", "--brief", "--try", "N=16")
+    assert answer["kernel"] == "wheel"
+
+
+def test_a_variant_comes_after_the_instances_that_the_file_has(tmp_path):
+    """Their order can change their registers, though only in kernels too long to keep here."""
+    launches = "void run(float* p) { wheel<8><<<1, 32>>>(p, 1); wheel<16><<<1, 32>>>(p, 1); }\n"
+    path = str(write(tmp_path, {"k.cuh": wheel(""), "main.cu": '#include "k.cuh"\n' + launches}))
+    with closing(Analyzer()) as analyzer:
+        analysis = analyzer.analyze(Snapshot(path, {path: wheel("")}, {"arch": "sm_90"}), figures_only=True)
+        recipe, job = swept_named(analysis, "wheel").recipe({"N": "16"}), Job().under(analysis.settings)
+        built = analyzer.builder(analysis, [recipe], job).build(0, job)
+    assert built.kernel.name == "wheel<16>"
+    assert [each.name for each in built.code.kernels] == [each.name for each in analysis.code_for().kernels]
+    assert built.code.compiled.ptx.find("wheelILi8E") < built.code.compiled.ptx.find("wheelILi16E")
+
+
+def test_a_slice_does_not_overrule_the_instance_that_the_file_has(tmp_path, monkeypatch):
+    text = wheel("") + "void run(float* p) { wheel<16><<<1, 32>>>(p, 1); }\n"
+    path, built = str(write(tmp_path, {"k.cu": text})), builder._built
+
+    def skewed(code, *rest):
+        result = built(code, *rest)
+        is_skewed = code.compiled.is_slice and result.kernel.name == "wheel<16>"
+        return replace(result, kernel=replace(result.kernel, registers=1)) if is_skewed else result
+
+    monkeypatch.setattr(builder, "_built", skewed)
+    with closing(Analyzer()) as analyzer:
+        analysis = analyzer.analyze(Snapshot(path, {path: text}, {"arch": "sm_90"}), figures_only=True)
+        swept, job = swept_named(analysis, "wheel"), Job().under(analysis.settings)
+        variants = analyzer.builder(analysis, [swept.recipe({"N": n}) for n in ("8", "16", "24")], job)
+        first, second = variants.build(0, job), variants.build(1, job)
+    assert first.code.compiled.is_slice
+    assert second.kernel.registers == analysis.report.kernels[0].registers
 
 
 def test_where_and_block_are_expressions_of_the_values(sweep):

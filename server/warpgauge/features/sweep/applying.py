@@ -3,38 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from warpgauge.features.bench.language.value_types import value_type
 from warpgauge.features.sweep.starters import show_comment_edit
-from warpgauge.features.sweep.subject import Swept
+from warpgauge.features.sweep.subject import Mention, Swept
 from warpgauge.model import Edit, WarpgaugeError
 from warpgauge.source.definitions import redefinitions
 from warpgauge.source.notations import notations
 from warpgauge.source.scopes import function_at
 from warpgauge.source.signatures import signatures
-from warpgauge.source.templates import list_at
-from warpgauge.source.text import Lines, Span, code_only
+from warpgauge.source.templates import template_parameters
+from warpgauge.source.text import Lines, code_only
 
 PlacedEdit = tuple[str, Edit]  # with the file's path
-
-
-@dataclass(frozen=True)
-class _Mention:
-    """A place that names an instance, such as a launch."""
-
-    path: str
-    text: str
-    arguments: list[Span]
-    offset: int
-
-    def argument(self, at: int) -> str | None:
-        return " ".join(self.arguments[at].of(self.text).split()) if at < len(self.arguments) else None
-
-    def __str__(self) -> str:
-        return f"{os.path.basename(self.path)}:{Lines(self.text).line_of(self.offset)}"
 
 
 def edits_for(swept: Swept, values: Mapping[str, str]) -> dict[str, list[Edit]]:
@@ -58,11 +40,22 @@ def _of_definition(swept: Swept, name: str, value: str) -> list[PlacedEdit]:
     ]
     if not found and swept.is_in_python(name):
         raise WarpgaugeError(f"{name} is a value of the Python code; change it there, to {value}")
+    _require_one_value(swept, name, found)
     return found or [(swept.kernel.path, Edit(0, 0, f"#define {name} {value}\n"))]
 
 
+def _require_one_value(swept: Swept, name: str, edits: list[PlacedEdit]) -> None:
+    """Two branches or two namespaces may each have their own constant of that name."""
+    if len({"".join(swept.texts[path][each.start : each.end].split()) for path, each in edits}) > 1:
+        places = dict.fromkeys(
+            f"{os.path.basename(path)}:{Lines(swept.texts[path]).line_of(each.start)}" for path, each in edits
+        )
+        listed = ", ".join(list(places)[:6])
+        raise WarpgaugeError(f"the code gives {name} several values ({listed}); choose one by hand")
+
+
 def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEdit]:
-    home, signature, mentions = swept.kernel.path, swept.kernel.signature, list(_mentions(swept))
+    home, signature, mentions = swept.kernel.path, swept.kernel.signature, swept.mentions
     chosen = [(at, each) for at, each in enumerate(swept.parameters) if each.name in values]
     is_unused = any(each.line == swept.kernel.line for each in swept.analysis.report.not_instantiated)
     if signature and is_unused:
@@ -70,6 +63,8 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
         if notations(swept.text, signature, "show") or any(p.default is None for p in swept.parameters):
             yield home, show_comment_edit(swept.text, signature, {**swept.fixed(values), **values})
             return
+    if mentions and _templates_of_its_name(swept) > 1:
+        raise WarpgaugeError(f"several templates are called {swept.kernel.name}; change its launches by hand")
     for at, parameter in chosen:
         value, written = values[parameter.name], {each.argument(at) for each in mentions}
         if len(written) > 1:
@@ -78,7 +73,9 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
                 f"the code gives {parameter.name} several values ({places}); choose one by hand"
             )
         if written - {None}:
-            yield from (edit for each in mentions for edit in _of_argument(swept, each, at, value))
+            edits = [edit for each in mentions for edit in _of_argument(swept, each, at, value)]
+            _require_one_value(swept, parameter.name, edits)
+            yield from edits
         elif span := parameter.default_span:
             yield home, Edit(span.start, span.end, value)
         else:
@@ -87,15 +84,17 @@ def _of_parameters(swept: Swept, values: Mapping[str, str]) -> Iterator[PlacedEd
             )
 
 
-def _mentions(swept: Swept) -> Iterator[_Mention]:
-    for path, text in swept.texts.items():
-        code, specialised = code_only(text), {each.name_span.start for each in signatures(text)}
-        for match in re.finditer(rf"\b{swept.kernel.name}\s*<(?!<)", code):
-            if match.start() not in specialised:
-                yield _Mention(path, text, list_at(code, match.end())[0], match.start())
+def _templates_of_its_name(swept: Swept) -> int:
+    compiled = {(each.path, each.line) for each in swept.analysis.code_for().kernels}
+    return sum(
+        (path, each.line) in compiled and bool(template_parameters(text, each))
+        for path, text in swept.texts.items()
+        for each in signatures(text)
+        if each.name == swept.kernel.name
+    )
 
 
-def _of_argument(swept: Swept, mention: _Mention, at: int, value: str) -> list[PlacedEdit]:
+def _of_argument(swept: Swept, mention: Mention, at: int, value: str) -> list[PlacedEdit]:
     """A constant is changed where it is defined, since the launch's sizes are likely to use it too."""
     written, span = mention.argument(at) or "", mention.arguments[at]
     is_name = written.isidentifier() and written not in ("true", "false") and not value_type(written)
