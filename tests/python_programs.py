@@ -32,12 +32,13 @@ def fill_triton_cache(cache, path, records):
 
 
 def cupy_ring(cells="{CELLS}", value="CELLS = 40", launch=""):
-    """The signature is on line 4, and the launch on line 17."""
+    """The signature is on line 4, and the launch on line 18."""
     code = ring(cells="@").replace("{", "{{").replace("}", "}}").replace("@", cells)
-    return f'import cupy\n{value}\nsource = f"""extern "C"\n{code}"""\nring = cupy.RawKernel(source, "ring")\n{launch}'
+    start = f'import cupy\n{value}\nsource = f"""extern "C"\n{code}"""\n'
+    return f'{start}ring = cupy.RawKernel(source, "ring")\n{launch}'
 
 
 def pycuda_ring(cells=72, launch=""):
-    """The signature is on line 3, and the launch on line 15."""
+    """The signature is on line 3, and the launch on line 16."""
     start = "from pycuda.compiler import SourceModule\nring = SourceModule("
     return f'{start}"""\n{ring(cells=cells)}""").get_function("ring")\n{launch}'

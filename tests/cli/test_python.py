@@ -71,16 +71,16 @@ def test_the_users_python_is_never_run(check, tmp_path):
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
 def test_an_error_has_its_line_and_column_and_costs_no_other_text(check, saved):
-    broken = r"""é = cupy.RawKernel("#define A 1\n" "extern \"C\" __global__ void k(int* p) { *p = oops; }", "k")"""
+    broken = r"""é = cupy.RawKernel("#define A 1\n" "extern \"C\" __global__ void k() { oops; }", "k")"""
     answer = check({"k.py": saved(cupy_ring() + broken)}, status=1)
-    assert findings(answer) == [("compile-error", 17, broken.index("oops") + 1)]
+    assert findings(answer) == [("compile-error", 18, broken.index("oops") + 1)]
     assert [each["line"] for each in answer["kernels"]] == [4]
 
 
 def test_a_missing_value_gets_one_note_and_assume_supplies_it(check):
     answer = check({"k.py": cupy_ring(value="CELLS = int(input())")})
     [note] = answer["diagnostics"]
-    assert (note["code"], note["severity"], note["line"]) == ("unknown-text", "information", 16)
+    assert (note["code"], note["severity"], note["line"]) == ("unknown-text", "information", 17)
     assert "assume(CELLS = " in note["message"]
     assumed = check({"k.py": cupy_ring(value="CELLS = int(input())  # warpgauge: assume(CELLS = 40)")})
     assert (assumed["diagnostics"], assumed["kernels"][0]["assumed"]) == ([], ["CELLS = 40"])
@@ -91,8 +91,8 @@ def test_kernels_of_one_name_keep_their_own_launches(check):
     text = pycuda_ring(8, "ring(block=(1024, 1, 1))\n") + pycuda_ring(72, "ring(block=(64, 1, 1))\n")
     answer = check({"k.py": text})
     assert [(each["line"], each["block"], each["failure"]) for each in answer["launches"]] == [
-        (15, 1024, None),
-        (30, 64, None),
+        (16, 1024, None),
+        (32, 64, None),
     ]
 
 

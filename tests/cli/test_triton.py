@@ -44,7 +44,7 @@ def test_staleness_follows_the_function_and_its_helpers(run_json, tmp_path, soft
 
     fill_triton_cache(tmp_path / "triton", softmax, SOFTMAX_VARIANTS[1:2])
     text = softmax.read_text()
-    assert staleness(text, tmp_path / "copy.py") == [(14, False)]
+    assert staleness(text, tmp_path / "twin.py") == [(14, False)]
     assert staleness("# moved\n" + text) == [(15, False)]
     assert staleness(changed := text.replace("tl.exp(", "tl.exp2(")) == [(14, True)]
     assert staleness(text) == [(14, False)]

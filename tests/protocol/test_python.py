@@ -22,11 +22,11 @@ async def test_a_file_without_kernels_shows_nothing(editor, tmp_path):
 async def test_hints_follow_edits_of_the_string_and_of_its_values(editor, tmp_path):
     text = cupy_ring(value="CELLS = 8", launch="ring((1,), (1024,), ())\n")
     first = await editor.settled_hints(uri := editor.open(write(tmp_path, {"k.py": text})))
-    assert first[4].endswith("@1024") and "/SM" in first[17]
+    assert first[4].endswith("@1024") and "/SM" in first[18]
     assert "NVRTC" in await editor.hover(uri, 4)
     editor.change(uri, "\n" + text.replace("CELLS = 8", "CELLS = 72"))
-    assert (await editor.settled_hints(uri))[18].startswith("✖")
-    assert editor.codes(uri) == [("launch-will-fail", 18)]
+    assert (await editor.settled_hints(uri))[19].startswith("✖")
+    assert editor.codes(uri) == [("launch-will-fail", 19)]
     editor.change(uri, text + "def (")
     assert (await editor.settled_hints(uri))[4].endswith("stale")
     editor.change(uri, text)
@@ -37,13 +37,13 @@ async def test_a_broken_text_goes_stale_by_itself(editor, tmp_path):
     text = cupy_ring() + pycuda_ring(8)
     first = await editor.settled_hints(uri := editor.open(write(tmp_path, {"k.py": text})))
     editor.change(uri, text.replace("fmaf", "oops", 1))
-    assert await editor.settled_hints(uri) == {4: f"{first[4]} · stale", 19: first[19]}
+    assert await editor.settled_hints(uri) == {4: f"{first[4]} · stale", 20: first[20]}
 
 
 async def test_a_fix_is_made_inside_the_string(editor, tmp_path):
     text = cupy_ring(value="CELLS = 72", launch="ring((1,), (1024,), ())\n")
     await editor.idle(uri := editor.open(write(tmp_path, {"k.py": text})))
-    [action] = await editor.actions(uri, 17, "__launch_bounds__", types.CodeActionTriggerKind.Invoked)
+    [action] = await editor.actions(uri, 18, "__launch_bounds__", types.CodeActionTriggerKind.Invoked)
     editor.apply((action if action.edit else await editor.client.code_action_resolve_async(action)).edit)
     assert editor.texts[uri] == text.replace("void ring", "void __launch_bounds__(1024) ring")
     assert "spill" in (await editor.settled_hints(uri))[4]

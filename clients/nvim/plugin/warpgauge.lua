@@ -19,7 +19,8 @@ end, {
 })
 
 local function consider(buf)
-  if vim.list_contains({ 'cuda', 'cpp', 'c' }, vim.bo[buf].filetype) then
+  -- Neovim takes a .cl file for Lisp.
+  if vim.list_contains({ 'cuda', 'cpp', 'c', 'python', 'opencl', 'lisp' }, vim.bo[buf].filetype) then
     require('warpgauge.client').attach(buf)
   end
 end

@@ -1,20 +1,25 @@
 // Which documents concern the server.
 import * as vscode from "vscode";
 
-// Headers without kernels are among these: the server leaves them alone.
+// Headers and Python files without kernels are among these: the server leaves them alone.
 export const documentSelector = [
   { scheme: "file", language: "cuda-cpp" },
   { scheme: "untitled", language: "cuda-cpp" },
-  { scheme: "file", pattern: "**/*.{cu,cuh,h,hh,hpp,hxx,h++,inl}" },
+  { scheme: "file", pattern: "**/*.{cu,cuh,h,hh,hpp,hxx,h++,inl,py,cl}" },
 ];
+
+const IN_PYTHON =
+  /(SourceModule|RawKernel|RawModule|_compile_kernel)\(|cuda_sources *=|__global__ +void|@triton\.jit|from triton import jit|cuda\.core[^]*Program\(/;
+const IN_OPENCL = /__kernel|kernel +void/;
 
 export function isServed(document: vscode.TextDocument): boolean {
   return vscode.languages.match(documentSelector, document) > 0;
 }
 
-/** A C++ project without CUDA never hears of warpgauge. */
+/** A project without kernels never hears of warpgauge. */
 export function needsServer(document: vscode.TextDocument): boolean {
-  return (
-    isServed(document) && (document.languageId === "cuda-cpp" || document.getText().includes("__global__"))
-  );
+  if (!isServed(document)) return false;
+  const path = document.uri.path;
+  const kernel = path.endsWith(".py") ? IN_PYTHON : path.endsWith(".cl") ? IN_OPENCL : /__global__/;
+  return document.languageId === "cuda-cpp" || kernel.test(document.getText());
 }

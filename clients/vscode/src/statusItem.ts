@@ -56,7 +56,9 @@ export function createStatusItem(server: Server): vscode.Disposable {
   const update = () => {
     const document = vscode.window.activeTextEditor?.document;
     const status = document && server.statusOf(document);
-    if (!document || (status ? status.state === "ignored" : !needsServer(document))) {
+    // Each edit of a file without kernels is "compiling" for a moment.
+    const isKnown = status && (status.arch !== null || status.state !== "compiling");
+    if (!document || (isKnown ? status.state === "ignored" : !needsServer(document))) {
       item.hide();
       return;
     }

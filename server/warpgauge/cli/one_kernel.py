@@ -46,6 +46,8 @@ def chosen_kernel(
     require_one_source(arguments)
     analysis = first_analysis(analyzer.analyses(snapshot_of(arguments.file, arguments), Job()), with_launches)
     kernels = analysis.report.kernels
+    if arguments.kernel == "*":  # a header's own kernels are meant, not its includer's
+        kernels = tuple(each for each in kernels if each.path == analysis.report.path) or kernels
     return analysis, asking_which(
         lambda name: most_demanding(instances_named(kernels, name)), arguments.kernel
     )

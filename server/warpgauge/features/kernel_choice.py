@@ -54,7 +54,8 @@ def instances_named(kernels: Sequence[Kernel], name: str) -> list[Kernel]:
 
 def _definition(kernel: Kernel) -> object:
     """A macro may put several kernels on one line."""
-    return kernel.path, kernel.line, kernel.name.partition("<")[0] if "<" in kernel.name else kernel.signature
+    has_instances = "<" in kernel.name or kernel.triton
+    return kernel.path, kernel.line, kernel.name.partition("<")[0] if has_instances else kernel.signature
 
 
 def _choice(kernel: Kernel, kernels: Sequence[Kernel]) -> tuple[str, str]:

@@ -167,14 +167,14 @@ local function open_session(root, buffers)
 end
 
 function M.attach(buf)
-  if not (project.is_cuda(buf) or project.is_header(buf)) then
+  if not (project.is_cuda(buf) or project.may_hold_kernels(buf)) then
     return
   end
   untitled.name(buf)
   local root = project.root(buf)
   local session = sessions[root]
   if not session then
-    -- A C++ project without CUDA never hears of warpgauge.
+    -- A project without kernels never hears of warpgauge.
     if project.is_cuda(buf) or project.mentions_kernel(buf) then
       open_session(root, { [buf] = true })
     end

@@ -20,7 +20,7 @@ end
 --- The buffer's server, or nil after saying why there is none.
 local function find_server(needs_file)
   local client = clients.find(0)
-  if needs_file and not (project.is_cuda(0) or project.is_header(0)) then
+  if needs_file and not (project.is_cuda(0) or project.may_hold_kernels(0)) then
     notify.warn('this buffer is not a CUDA file')
   elseif not client then
     notify.warn('no server runs for this buffer. See :checkhealth warpgauge')

@@ -5,6 +5,19 @@ local untitled = require('warpgauge.untitled')
 local M = {}
 
 local HEADER_EXTENSIONS = { 'h', 'hh', 'hpp', 'hxx', 'h++', 'inl' }
+local KERNEL_WORDS = {
+  cl = { '__kernel', 'kernel void' },
+  py = {
+    'SourceModule(',
+    'RawKernel(',
+    'RawModule(',
+    '_compile_kernel(',
+    'cuda_sources=',
+    '__global__ void',
+    '@triton.jit',
+    'from triton import jit',
+  },
+}
 
 local function is_file(buf)
   local name = vim.api.nvim_buf_get_name(buf)
@@ -15,15 +28,21 @@ function M.is_cuda(buf)
   return (is_file(buf) or untitled.is(buf)) and vim.bo[buf].filetype == 'cuda'
 end
 
-function M.is_header(buf)
-  local extension = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buf), ':e')
-  return is_file(buf) and vim.list_contains(HEADER_EXTENSIONS, extension)
+local function extension_of(buf)
+  return vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buf), ':e')
+end
+
+--- Whether it is of a kind that only sometimes holds kernels.
+function M.may_hold_kernels(buf)
+  local extension = extension_of(buf)
+  return is_file(buf) and (KERNEL_WORDS[extension] ~= nil or vim.list_contains(HEADER_EXTENSIONS, extension))
 end
 
 function M.mentions_kernel(buf)
-  return vim.iter(vim.api.nvim_buf_get_lines(buf, 0, -1, false)):any(function(line)
-    return line:find('__global__', 1, true) ~= nil
-  end)
+  local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), '\n')
+  return vim.iter(KERNEL_WORDS[extension_of(buf)] or { '__global__' }):any(function(words)
+    return text:find(words, 1, true) ~= nil
+  end) or (text:find('cuda.core', 1, true) and text:find('Program(', 1, true)) ~= nil
 end
 
 function M.root(buf)

@@ -65,7 +65,8 @@ def changes_for(recipes: Mapping[int, Recipe], code: DeviceCode, text_of: Callab
     }
     # cicc's code depends on the order of the instances, so new ones go after those that the file has.
     if signature and instances and (openers := _namespaces_of(first.kernel, code, text_of(home))) is not None:
-        numbered, last = {n: arguments for n, (_, arguments) in instances.items()}, code.unit.path
+        numbered = {n: arguments for n, (_, arguments) in instances.items()}
+        last = home if code.unplaced else code.unit.path
         edits.setdefault(last, []).append(marks_at_end(text_of(last), signature, numbered, openers))
     else:
         edits.setdefault(home, []).extend(marks(text_of(home), instances))

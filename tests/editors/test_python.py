@@ -1,0 +1,39 @@
+"""Kernels in Python and OpenCL files, on each editor's screen."""
+
+from playwright.sync_api import expect
+
+from editors.neovim import neovim
+from editors.vscode import vscode
+from python_programs import CASES
+
+
+def with_cases(machine):
+    machine.write("plain.py", "import torch\nprint(1)\n")
+    for name in ("heat_pycuda.py", "filters.cl"):
+        machine.write(name, (CASES / name).read_text())
+    return machine
+
+
+def test_neovim(machine):
+    with neovim(with_cases(machine), "plain.py", columns=150, rows=70) as editor:
+        editor.wait_for(r"\[\] line 1")
+        editor.command("echo 'servers:' .. luaeval('#vim.lsp.get_clients()')")
+        editor.wait_for("servers:0")
+        editor.command("edit heat_pycuda.py")
+        editor.wait_for(r"moments\(double.* 128 regs")
+        editor.wait_for(r"block=\(1024, 1, 1\).*✖")
+        editor.command("edit filters.cl")
+        editor.wait_for(r"scale_add.* regs .*approx")
+
+
+def test_vscode(machine):
+    with vscode(with_cases(machine), size=(1500, 1300)) as editor:
+        editor.open("heat_pycuda.py")
+        expect(editor.line("moments(double")).to_contain_text("128 regs")
+        expect(editor.line("block=(1024")).to_contain_text("✖")
+        expect(editor.hover("moments(double", "moments")).to_contain_text("PyCUDA")
+        editor.page.screenshot(path="/tmp/py.png")
+        editor.open("filters.cl")
+        expect(editor.line("scale_add")).to_contain_text("approx")
+        editor.open("plain.py")
+        expect(editor.status).to_be_hidden()
