@@ -32,7 +32,6 @@ def test_vscode(machine):
         expect(editor.line("moments(double")).to_contain_text("128 regs")
         expect(editor.line("block=(1024")).to_contain_text("✖")
         expect(editor.hover("moments(double", "moments")).to_contain_text("PyCUDA")
-        editor.page.screenshot(path="/tmp/py.png")
         editor.open("filters.cl")
         expect(editor.line("scale_add")).to_contain_text("approx")
         editor.open("plain.py")

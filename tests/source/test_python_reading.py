@@ -38,7 +38,7 @@ def as_python_runs_it(text):
         "n = 4\ns = f'{n} {{x}} {n * 2:>3} {\"q\"!r} {n=}' 'tail{}'",
         "s = '%(a)d %% %(b)s %(c).2f' % dict(a=1, b='x', c=0.5)",
         "s = '%d %s' % (1, 'x') + '%i' % 3",
-        "s = '{0} {a[1]} {} {{}}'.replace('{}', '').format(1, a=[2, 3])",
+        "s = '{0} {a[1]} {} {{x}}'.replace('{}', '').format(1, a=[2, 3])",
         "s = string.Template('$a ${b}c $$').substitute({'a': 1}, b=2)",
         "s = string.Template('$a $z').safe_substitute(a=1)",
         "s = '\\n'.join(f'x{i} = {i**2};' for i in range(6) if i % 2)",

@@ -12,7 +12,13 @@ import { Client } from "./client";
 import { findServer } from "./locate";
 import { log, messageOf, showFailure, showLogButton } from "./log";
 import type { PrivateServer } from "./privateServer";
-import { kernelsChangedNotification, type Page, pageNotification, type Status, statusNotification } from "./protocol";
+import {
+  kernelsChangedNotification,
+  type Page,
+  pageNotification,
+  type Status,
+  statusNotification,
+} from "./protocol";
 import { serverSettings } from "./settings";
 
 const MAX_CRASHES = 3;

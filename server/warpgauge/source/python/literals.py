@@ -70,10 +70,15 @@ def _around(python: str) -> str:
     """Blank, except for the comments that silence a finding."""
     if "warpgauge:" not in python:
         return blanked(python)
-    lines = ((line, _SILENCING.search(line)) for line in python.split("\n"))
-    return "\n".join(
-        " " * found.start() + "//" + line[found.end() :] if found else blanked(line) for line, found in lines
-    )
+    return "\n".join(map(_line_around, python.split("\n")))
+
+
+def _line_around(line: str) -> str:
+    if not (found := _SILENCING.search(line)):
+        return blanked(line)
+    # A comment on a line of its own is about the next line, so some code must stay.
+    code = ";" * bool(line[: found.start()].strip())
+    return code.ljust(found.start()) + "//" + line[found.end() :]
 
 
 def _doubles_braces(literal: Literal, text: str) -> bool:
