@@ -28,7 +28,7 @@ CONDITIONS = (
     "NUM_THREADS * 4 % BK == 0 && NUM_THREADS * 4 % BN == 0 && BN % (16 * TN) == 0 && BM % (16 * TM) == 0",
     "BM * BK % (4 * NUM_THREADS) == 0 && BN * BK % (4 * NUM_THREADS) == 0",
 )
-A_HUNDRED = "BK == 16 && TM <= 8 && TN == 4 && BM <= 128 && BN <= 128"
+A_HUNDRED = "BK <= 16 && TM <= 8 && TN == 4 && BM <= 128 && BN <= 128"
 BENCH = """// warpgauge: bench(M = 4096, N = 4096, K = 4096, alpha = 0.5f, beta = 3.0f,
 //   A = float[M * K] random, B = float[K * N] random, C = float[M * N] random) grid(N / BN, M / BM)
 """

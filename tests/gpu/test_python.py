@@ -19,5 +19,5 @@ def test_tritons_variants_are_verified(hopper, cli, tmp_path):
 def test_a_kernel_in_a_string_is_timed(gpu, cli, tmp_path):
     comment = "// warpgauge: bench(cells = float[1024 * 40] random, steps = 200) grid(1) blocks(128)\n"
     path = write(tmp_path, {"k.py": cupy_ring().replace('extern "C"', f'{comment}extern "C"')})
-    [timing] = cli("bench", path, "--format", "json").json["timings"]
+    [timing] = cli("bench", path, "--kernel", "ring", "--format", "json").json["timings"]
     assert timing["median_us"] > 0
