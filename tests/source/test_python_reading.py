@@ -49,6 +49,11 @@ def as_python_runs_it(text):
         "class K:\n    N = 3\n    def __init__(self, m):\n        self.m = m\n    @property\n"
         "    def text(self):\n        return '%d %d' % (self.N, self.m)\ns = K(5).text",
         "n = 2\ns = '%(n)d' % locals()",
+        "s = '%s %s' % (*range(2),) + str([*{'a': 1}, *{2, 2}]) + '{:{w}}|{}'.format(1, 2, w=3)",
+        "d = dict(a=1, b=2)\ndel d['a']\ns = ' '.join(d)",
+        "class K:\n    n = m = 1\nk = K()\nsetattr(k, 'n', 2)\nk.__dict__.update(m=3)\ns = f'{k.n} {k.m}'",
+        "import dataclasses as d\n@d.dataclass\nclass K:\n    n: int = 1\n    def __post_init__(self):\n"
+        "        self.n *= 2\ns = str(K(n=4).n)",
         "parts = ['a']\nif __name__ == '__main__':\n    parts.append('b')\ns = '-'.join(parts)[1:]",
     ],
 )
@@ -74,6 +79,13 @@ def test_each_character_is_where_it_was_written(text, form):
         ("n = ask()\np = ['a']\nif n:\n    p.append('b')\ns = ''.join(p)", ("n",)),
         ("def f(n):\n    if n:\n        return 'a\\n'\n    return 'b'\nn = ask()\ns = f(n)", ("n",)),
         ("s = render()", ("s",)),
+        ("n = ask()\nd = {}\nif n:\n    d['A'] = 1\ns = ''.join(f'{k}{v}' for k, v in d.items())", ("n",)),
+        ("n = ask()\nclass K:\n    m = 1\nk = K()\nif n:\n    k.m = 2\ns = f'{k.m}'", ("n",)),
+        ("def f(a, b=1):\n    return f'{b}'\ns = f(*ask())", ("b",)),
+        ("n = ask()\ns = f'{[*n, 4, 5][1]}'", ("n",)),
+        ("p = ['a', 'bb']\np.sort(key=lambda x: -len(x))\ns = ''.join(p)", ("s",)),
+        ("def g():\n    yield 1\ns = 'b' if g() else 'a'", ("s",)),
+        ("n = None\ns = '%(n)s' % locals()", ("n",)),
         ("s = 'x' * 10**9", ("s",)),
     ],
 )
@@ -87,6 +99,22 @@ def test_assume_supplies_parameters_and_attributes():
     method = "class A:\n    def f(self, n, t):\n        cupy.RawModule(code=f'{n} {self.kind} {t}')"
     assert [each.text for each in read(comment + method).texts] == ["4 unsigned, int float"]
     assert "cannot read" in read("# warpgauge: assume(n)\n").problems[0].message
+
+
+@pytest.mark.parametrize("first", ["0", "None"])
+def test_a_placeholder_is_not_compiled(first):
+    program = (
+        f"class K:\n    def __init__(self):\n        self.n = {first}\n"
+        "    def build(self):\n        cupy.RawModule(code=f'{self.n}')\n"
+        "    def resize(self, n):\n        self.n = n\n"
+    )
+    assert [each.names for each in read(program).unknown] == [("self.n",)]
+    assert [each.text for each in read(program + "# warpgauge: assume(self.n = 4)").texts] == ["4"]
+
+
+def test_a_modules_variable_can_be_set_from_outside():
+    program = "import lib\nlib.N = 2\ncupy.RawModule(code=lib.text())"
+    assert read(program, **{"lib.py": "N = 1\ndef text():\n    return str(N)"}).texts[0].text == "2"
 
 
 def test_imports_and_files_keep_their_own_lines():
@@ -109,6 +137,10 @@ def test_imports_and_files_keep_their_own_lines():
         ("b = 256\nwhile more():\n    k((1,), (b,), ())\n    b *= 2", (None, 1, 1), False),
         ("try:\n    k((1,), (2048,), ())\nexcept Exception:\n    pass", (2048, 1, 1), True),
         ("if k.max_threads_per_block >= 1024:\n    k((1,), (1024,), ())", (1024, 1, 1), True),
+        ("most = k.max_threads_per_block\nif most >= 1024:\n    k((1,), (1024,), ())", (1024, 1, 1), True),
+        ("if k.num_regs > 64:\n    exit()\nk((1,), (1024,), ())", (1024, 1, 1), True),
+        ("k(*shape(), (4096, 4096))", (None, None, None), False),
+        ("k((1,), (8, *rest(), 128), ())", (8, None, None), False),
         ("def run(b):\n    # warpgauge: assume(block = 16x4)\n    k((1,), b, ())", (16, 4, 1), False),
     ],
 )
@@ -130,6 +162,7 @@ def test_an_edit_is_escaped_for_its_string(literal):
 
 def test_endless_programs_end():
     reading = read(
+        "g = [[0] * 4096] * 4096\nfor i in range(99):\n    len(g)\ng.extend(range(10**10))\n"
         "def f():\n    return f() + f()\nwhile True:\n    x = f()\nx = 9**9**9\ncupy.RawModule(code='a')"
     )
     assert [each.text for each in reading.texts] == ["a"]

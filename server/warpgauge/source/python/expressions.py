@@ -9,9 +9,20 @@ from typing import Any
 
 from warpgauge.source.python import texts
 from warpgauge.source.python.formatting import formatted, lacking, with_percent
-from warpgauge.source.python.standard import MOST_ITEMS
 from warpgauge.source.python.state import State, common
-from warpgauge.source.python.values import External, Function, Scope, Unknown, unknown_in
+from warpgauge.source.python.values import (
+    MOST_ITEMS,
+    External,
+    Function,
+    Scope,
+    Unknown,
+    before_gap,
+    has_gap,
+    is_listed,
+    spread,
+    unknown_in,
+    unpacked,
+)
 from warpgauge.source.text import Span
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -51,7 +62,7 @@ class Expressions(State):
             found = getattr(self, f"_{type(node).__name__}")(node, scope)
         except UNSUITED:
             found = Unknown(())
-        is_open = isinstance(found, Unknown | External)
+        is_open = isinstance(found, Unknown | External | None)
         if is_open and self.files[self.path].assumptions:
             found = self.supplied(ast.unparse(node), found, node.lineno, scope)
         if isinstance(found, Unknown) and not found.names:
@@ -78,7 +89,8 @@ class Expressions(State):
         return lacking(*filled) or texts.joined(filled)
 
     def _field(self, node: ast.FormattedValue, scope: Scope) -> Any:
-        value = self.value(node.value, scope)
+        if (value := self.value(node.value, scope)) is None:
+            value = self.unset(ast.unparse(node.value))
         form = self.value(node.format_spec, scope) if node.format_spec else ""
         return lacking(value, form) or formatted(
             value, chr(node.conversion) if node.conversion > 0 else None, form
@@ -109,13 +121,14 @@ class Expressions(State):
         found: list[Any] = []
         for each in nodes:
             value = self.value(each.value if isinstance(each, ast.Starred) else each, scope)
-            found += value if isinstance(each, ast.Starred) and isinstance(value, list | tuple) else [value]
+            found += unpacked(value) if isinstance(each, ast.Starred) else [value]
         return found
 
-    def _List(self, node: ast.List | ast.Set, scope: Scope) -> Any:
+    def _List(self, node: ast.List, scope: Scope) -> Any:
         return self.items(node.elts, scope)
 
-    _Set = _List
+    def _Set(self, node: ast.Set, scope: Scope) -> Any:
+        return list(dict.fromkeys(self.items(node.elts, scope)))
 
     def _Tuple(self, node: ast.Tuple, scope: Scope) -> Any:
         return tuple(self.items(node.elts, scope))
@@ -137,8 +150,7 @@ class Expressions(State):
         if isinstance(sign, ast.Add) and (
             kinds := [type(v) for v in (left, right) if isinstance(v, list | tuple)]
         ):
-            parts = [each if isinstance(each, list | tuple) else [each] for each in (left, right)]
-            return _bounded(kinds[0]([*parts[0], *parts[1]]))
+            return _bounded(kinds[0]([*unpacked(left), *unpacked(right)]))
         if unknown := unknown_in((left, right)):
             is_text = any(isinstance(each, str) or getattr(each, "is_text", False) for each in (left, right))
             return Unknown(unknown.names, is_text)
@@ -191,6 +203,11 @@ class Expressions(State):
             return unknown
         if isinstance(container, str):
             return texts.part_of(container, key if isinstance(key, slice) else slice(key, key + 1 or None))
+        if isinstance(container, dict):
+            return container[key] if key in container else unknown_in(list(container)) or Unknown(())
+        if isinstance(container, list | tuple) and len(known := before_gap(container)) < len(container):
+            is_known = isinstance(key, int) and 0 <= key < len(known)
+            return known[key] if is_known else Unknown(container[len(known)].names)
         return container[key]
 
     def _Slice(self, node: ast.Slice, scope: Scope) -> Any:
@@ -210,7 +227,10 @@ class Expressions(State):
         found = [lost or self.items(made, inner) for lost in self._turns(node.generators, inner)]
         if unknown := next((each for each in found if isinstance(each, Unknown)), None):
             return unknown
-        return dict(found) if isinstance(node, ast.DictComp) else [each[0] for each in found]  # type: ignore[arg-type, index]
+        if isinstance(node, ast.DictComp):
+            return dict(found)  # type: ignore[arg-type]
+        items = [each[0] for each in found]  # type: ignore[index]
+        return list(dict.fromkeys(items)) if isinstance(node, ast.SetComp) else items
 
     _SetComp = _GeneratorExp = _DictComp = _ListComp
 
@@ -219,7 +239,7 @@ class Expressions(State):
             yield None
             return
         items = self.value(loops[0].iter, scope)
-        if not is_listed(items) or self.is_hurried:
+        if not is_listed(items) or has_gap(items) or self.is_hurried:
             yield unknown_in(items) or Unknown(())
             return
         for item in list(items):
@@ -229,15 +249,6 @@ class Expressions(State):
                 yield unknown
             elif all(tests):
                 yield from self._turns(loops[1:], scope)
-
-
-def is_listed(value: Any) -> bool:
-    return isinstance(value, list | tuple | dict | str | range) and len(value) <= MOST_ITEMS
-
-
-def spread(value: Any) -> dict[Any, Any]:
-    """What `**value` adds. An unknown key stands for any others."""
-    return value if isinstance(value, dict) else dict.fromkeys([unknown := unknown_in(value)], unknown)
 
 
 def _bounded(items: Any) -> Any:

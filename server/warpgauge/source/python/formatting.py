@@ -9,7 +9,7 @@ from typing import Any
 
 from warpgauge.source.python import texts
 from warpgauge.source.python.state import State
-from warpgauge.source.python.values import Instance, Unknown, unknown_in
+from warpgauge.source.python.values import Instance, Unknown, before_gap, unknown_in
 
 _PLAIN_METHODS = frozenset(
     """capitalize count endswith find index isdigit lower partition rfind rpartition rsplit startswith title
@@ -46,6 +46,8 @@ class _Filling:
         return self._named.get(name, spread) if spread else self._named[name]
 
     def shown(self, field: re.Match[str], value: Any, show: Callable[[Any], str]) -> str:
+        if value is None:
+            value = self._state.unset(field[0].strip("${}") if field[0][0] != "%" else field["name"] or "")
         if unknown_in(value):
             self._missing.append(value)
             return ""
@@ -65,7 +67,7 @@ def with_percent(state: State, template: str, given: Any) -> str | Unknown:
             return "%"
         value = filling.named(field["name"]) if field["name"] else given
         if not field["name"] and not isinstance(given, Unknown):
-            value = values[next(numbers)]
+            value = values[min(next(numbers), len(before_gap(values)))]
         form = f"%{field['form']}"
         return filling.shown(
             field, value, lambda v: v if isinstance(v, str) and form == "%s" else form % (v,)
@@ -81,15 +83,17 @@ def with_braces(state: State, template: str, values: Sequence[Any], named: Any) 
         if field["name"] is None:
             return field[0][0]
         first, *members = re.split(r"[.\[]", field["name"].replace("]", ""))
-        value = (
-            values[int(first or next(numbers))] if not first or first.isdecimal() else filling.named(first)
-        )
+        if not first or first.isdecimal():
+            value = values[min(int(first or next(numbers)), len(before_gap(values)))]
+        else:
+            value = filling.named(first)
         for member in members:
             if isinstance(value, Instance):
                 value = next(each.names[member] for each in value.lineage() if member in each.names)
             elif not isinstance(value, Unknown):
                 value = value[int(member) if member.isdecimal() else member]
-        return filling.shown(field, value, lambda v: formatted(v, field["conversion"], field["form"] or ""))
+        form = texts.BRACE_FIELD.sub(value_of, field["form"] or "")
+        return filling.shown(field, value, lambda v: formatted(v, field["conversion"], form))
 
     return filling.result(texts.filled(template, texts.BRACE_FIELD, value_of))
 
@@ -115,7 +119,7 @@ def string_method(state: State, text: str, name: str, values: Sequence[Any], nam
     if name == "join":
         return texts.joined([part for each in values[0] for part in (text, each)][1:])
     if name == "replace":
-        old, new, most = values[0], values[1], values[2] if values[2:] else -1
+        old, new, most = values[0], values[1], values[2] if values[2:] else named.get("count", -1)
         numbers = count()
         pattern = re.compile(re.escape(old))
         return texts.filled(text, pattern, lambda _: new if most < 0 or next(numbers) < most else old)

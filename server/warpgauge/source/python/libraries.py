@@ -12,7 +12,17 @@ from warpgauge.model import UNKNOWN_DIM3, Location, PartialDim3
 from warpgauge.model.embedded import Embedded, Library, PythonLaunch, UnknownText
 from warpgauge.source.python import texts
 from warpgauge.source.python.state import State
-from warpgauge.source.python.values import Compiled, External, Instance, KernelOf, Scope, Unknown, unknown_in
+from warpgauge.source.python.values import (
+    Compiled,
+    External,
+    Instance,
+    KernelOf,
+    Scope,
+    Unknown,
+    before_gap,
+    has_gap,
+    unknown_in,
+)
 
 PACKAGES = frozenset(
     {"pycuda", "cupy", "torch", "cuda", "triton", "numpy", "os", "string", "math", "pathlib"}
@@ -47,8 +57,11 @@ class Call:
         return self.state.files[self.scope.path].location(self.node.func)
 
     def argument(self, name: str, position: int | None = None, default: Any = None) -> Any:
-        if position is not None and position < len(self.values):
-            return self.values[position]
+        known = before_gap(self.values)
+        if position is not None and position < len(known):
+            return known[position]
+        if position is not None and name not in self.named and self.values[len(known) :]:
+            return Unknown(self.values[len(known)].names)
         return self.named.get(name, unknown_in(list(self.named)) or default)
 
 
@@ -226,7 +239,7 @@ def kernel_method(kernel: KernelOf, name: str, call: Call) -> Any:
         _launch(kernel, call, argument("grid", None, 1), argument("block"), argument("shared", None, 0))
     elif name == "__call__":
         _launch(kernel, call, argument("grid", 0, 1), argument("block", 1, 1), argument("shared_mem", 3, 0))
-    elif name.startswith("prepared_"):
+    elif name.startswith("prepared_") and not isinstance(argument("block", 1), int):  # else an argument
         _launch(kernel, call, argument("grid", 0), argument("block", 1), argument("shared_size", None, 0))
     elif name == "set_shared_memory_config" or (
         name == "set_attribute" and "MAX_DYNAMIC" in str(call.values[0])
@@ -288,5 +301,7 @@ def _dims(value: Any) -> PartialDim3:
     given = [value] if isinstance(value, int) else value
     if not isinstance(given, list | tuple) or not 1 <= len(given) <= 3:
         return UNKNOWN_DIM3
+    if has_gap(given):
+        given = (*before_gap(given), None, None, None)
     x, y, z = (*map(_whole, given), 1, 1)[:3]
     return x, y, z

@@ -21,7 +21,7 @@ from warpgauge.source.python.walker import Walker, tree_of
 from warpgauge.source.units import is_python
 
 MOST_TEXTS = 64
-_OPT_IN = re.compile(r"(?i)max_?dynamic_?shared")
+_OPT_IN = re.compile(r"(?i)max_?dynamic_?shared|(?:func|kernel)SetAttribute")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def _is_launched_in(path: str, compiled: Compiled) -> bool:
 def _finished(compiled: Compiled, unit: int, walker: Walker) -> Embedded:
     origins, own = sorted(set(compiled.code.origins)), walker.files[walker.path]
     opt_ins = list(compiled.opt_ins)
-    if not opt_ins and _OPT_IN.search(own.text):  # in some way that was not followed
+    files = (each for each in walker.files.values() if is_python(each.path))
+    if not opt_ins and any(_OPT_IN.search(each.text) for each in files):  # in some way that was not followed
         opt_ins += ((each.kernel, None) for each in compiled.launches)
     stored = (each for each in ast.walk(tree_of(own.text)) if isinstance(each, ast.Name | ast.arg))
     return replace(

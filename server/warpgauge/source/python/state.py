@@ -11,7 +11,17 @@ from typing import Any
 from warpgauge.model import Location
 from warpgauge.model.embedded import FILE_STRIDE, Origin, UnknownText
 from warpgauge.source.python.assumptions import Assumed, assumptions_in
-from warpgauge.source.python.values import Compiled, External, Function, Instance, KernelOf, Scope, Unknown
+from warpgauge.source.python.values import (
+    Compiled,
+    External,
+    Function,
+    Gap,
+    Instance,
+    KernelOf,
+    Names,
+    Scope,
+    Unknown,
+)
 from warpgauge.source.text import Lines, Span
 
 Read = Callable[[str], str | None]  # a file's text, if it has one
@@ -60,6 +70,7 @@ class State:
         self.assumed: dict[str, Assumed] = {}  # those that were needed
         self.fields: dict[str, str] = {}
         self.guards = 0  # enclosing statements that ask the device, or expect an error
+        self.of_the_device: set[str] = set()  # variables and functions that hold its answers
         self.imports = 0  # in progress
         self.steps = 0
         self.journals: list[_Journal] = []
@@ -90,6 +101,10 @@ class State:
         self.assumed[name] = min(named, key=lambda each: (each.line > line, abs(each.line - line)))
         return self.assumed[name].value
 
+    def unset(self, name: str) -> Any:
+        """None in a kernel's text stands for a value that a caller will give."""
+        return self.supplied(name, Unknown((name,) * bool(name)), 0, Scope(self.path))
+
     def changing(self, container: Container) -> None:
         for journal in self.journals:
             if id(container) not in journal:
@@ -116,7 +131,9 @@ class State:
             before |= journal
         for key, (now, old) in before.items():
             self.spend(len(old) // 50)
-            _become(now, _agreed([each.get(key, old) for each in outcomes] or [old], test))
+            _become(
+                now, _agreed([each.get(key, old) for each in outcomes] or [old], test, isinstance(now, Names))
+            )
         return bool(outcomes)
 
 
@@ -125,15 +142,24 @@ def _become(container: Any, other: Any) -> None:
     container.update(other) if isinstance(container, dict) else container.extend(other)
 
 
-def _agreed(versions: list[Any], test: Unknown) -> Any:
+def _agreed(versions: list[Any], test: Unknown, are_names: bool) -> Any:
     if isinstance(versions[0], list):
         shortest = min(versions, key=len)
         if all(each == versions[0] for each in versions):
             return versions[0]
         is_start = all(each[: len(shortest)] == shortest for each in versions)
-        return [*shortest * is_start, Unknown(test.names, is_text=True)]
+        return [*shortest * is_start, Gap(test.names, is_text=True)]
     keys = dict.fromkeys(key for each in versions for key in each)
-    return {key: common([each[key] for each in versions if key in each], test) for key in keys}
+    found = {key: common([each[key] for each in versions if key in each], test) for key in keys}
+    # A kernel that is put in a dict on one side is a cache being filled. Other entries may be absent.
+    doubtful = (key for key in keys if not are_names and not all(key in each for each in versions))
+    if absent := [key for key in doubtful if not _holds_object(found[key])]:
+        return {key: each for key, each in found.items() if key not in absent} | {test: test}
+    return found
+
+
+def _holds_object(value: Any) -> bool:
+    return any(isinstance(each, _OBJECTS) for each in (value if isinstance(value, list | tuple) else [value]))
 
 
 def common(values: list[Any], test: Unknown) -> Any:

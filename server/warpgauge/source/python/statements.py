@@ -9,13 +9,25 @@ from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from typing import Any
 
-from warpgauge.source.python import libraries
-from warpgauge.source.python.expressions import UNSUITED, Expressions, is_listed, truth
-from warpgauge.source.python.values import Function, Instance, KernelOf, Scope, Unknown, unknown_in
+from warpgauge.source.python import libraries, standard
+from warpgauge.source.python.expressions import UNSUITED, Expressions, truth
+from warpgauge.source.python.values import (
+    External,
+    Function,
+    Instance,
+    KernelOf,
+    Method,
+    ProjectModule,
+    Scope,
+    Unknown,
+    has_gap,
+    is_listed,
+    unknown_in,
+)
 
 _MOST_TURNS = 512
 _GUARD = re.compile(
-    r"(?i)max_?(?:threads|block|shared|dynamic)|attribute|capabilit|properties|num_regs|raises"
+    r"(?i)max_?(?:threads|block|shared|dynamic)|attribute|capabilit|properties|num_regs|raises|suppress"
 )
 
 
@@ -29,6 +41,9 @@ class Statements(Expressions):
     returned: list[Any]  # by the function that is being walked
     doubts: list[Unknown]  # the unknown tests on which it, or its loop, may have been left
     defined: list[Function]
+
+    def _module(self, path: str) -> Scope:
+        raise NotImplementedError
 
     def block(self, body: list[ast.stmt], scope: Scope) -> Leaves | None:
         guards = self.guards
@@ -51,6 +66,8 @@ class Statements(Expressions):
         value = self.value(node.value, scope)
         for target in node.targets:
             self.assign(target, value, scope)
+            if isinstance(value, Unknown | External | Method) and self._is_guard(node.value, scope):
+                self.of_the_device.update(re.findall(r"\w+(?![\w.])", ast.unparse(target)))
 
     def _AnnAssign(self, node: ast.AnnAssign, scope: Scope) -> None:
         if node.value:
@@ -73,7 +90,9 @@ class Statements(Expressions):
             self.store(outer.names, target.id, value)
         elif isinstance(target, ast.Attribute):
             if isinstance(owner := self.value(target.value, scope), Instance):
-                self.store(owner.names, target.attr, value)
+                standard.set_attribute(self, owner, target.attr, value)
+            elif isinstance(owner, ProjectModule):
+                self.store(self._module(owner.path).names, target.attr, value)
             elif isinstance(owner, KernelOf) and target.attr == "max_dynamic_shared_size_bytes":
                 libraries.opt_in(owner, value)
         elif isinstance(target, ast.Subscript):
@@ -81,9 +100,9 @@ class Statements(Expressions):
             if isinstance(container, dict) or (isinstance(container, list) and not unknown_in(key)):
                 self.store(container, key, value)
             elif isinstance(container, list):
-                self.store(container, slice(None), [unknown_in(key)])
+                standard.forget(self, container, unknown_in(key) or Unknown(()))
         elif isinstance(target, ast.Tuple | ast.List):
-            fits = isinstance(value, list | tuple) and len(value) == len(target.elts)
+            fits = isinstance(value, list | tuple) and len(value) == len(target.elts) and not has_gap(value)
             for at, each in enumerate(target.elts):
                 is_one = fits and not isinstance(each, ast.Starred)
                 self.assign(
@@ -91,6 +110,12 @@ class Statements(Expressions):
                     value[at] if is_one else Unknown(()),
                     scope,
                 )
+
+    def _Delete(self, node: ast.Delete, scope: Scope) -> None:
+        for target in (each for each in node.targets if isinstance(each, ast.Subscript)):
+            container, key = self.items([target.value, target.slice], scope)
+            if isinstance(container, list | dict):
+                standard.method(self, container, "pop", [key], {}, scope)
 
     def _Global(self, node: ast.Global | ast.Nonlocal, scope: Scope) -> None:
         scope.outer_names.update(node.names if scope.parent else ())
@@ -115,7 +140,8 @@ class Statements(Expressions):
 
     def _is_guard(self, node: ast.expr, scope: Scope) -> bool:
         file = self.files[scope.path]
-        return bool(_GUARD.search(file.span(node).of(file.text)))
+        text = file.span(node).of(file.text)
+        return bool(_GUARD.search(text)) or not self.of_the_device.isdisjoint(re.findall(r"\w+", text))
 
     def _If(self, node: ast.If, scope: Scope) -> Leaves | None:
         if not isinstance(test := truth(self.value(node.test, scope)), Unknown):
@@ -135,7 +161,7 @@ class Statements(Expressions):
                 for each, left in zip((node.body, node.orelse), exits, strict=True)
                 if left
             )
-            self.guards += is_guard
+        self.guards += is_guard  # also if both sides go on, since one may call sys.exit or pytest.skip
         return exits[0] if exits[0] == exits[1] else None
 
     def _Match(self, node: ast.Match, scope: Scope) -> None:
@@ -148,7 +174,7 @@ class Statements(Expressions):
 
     def _For(self, node: ast.For, scope: Scope) -> Leaves | None:
         items, doubts = self.value(node.iter, scope), len(self.doubts)
-        if is_listed(items) and len(items) <= _MOST_TURNS:
+        if is_listed(items) and len(items) <= _MOST_TURNS and not has_gap(items):
             for item in list(items):
                 if self.is_hurried or self.doubts[doubts:]:
                     break
@@ -198,6 +224,8 @@ class Statements(Expressions):
         decorators = tuple(
             ast.unparse(each).partition("(")[0].rpartition(".")[2] for each in node.decorator_list
         )
+        if any(isinstance(n, ast.Return) and n.value and self._is_guard(n.value, scope) for n in node.body):
+            self.of_the_device.add(node.name)
         self.store(scope.names, node.name, made := Function(node, scope, decorators))
         self.defined.append(made)
 

@@ -16,7 +16,9 @@ LONGEST_TEXT = 4_000_000
 PERCENT_FIELD = re.compile(
     r"%(?:%|(?:\((?P<name>[^)]*)\))?(?P<form>[-+ #0]*\d{0,3}(?:\.\d{1,3})?[hlL]?.))", re.DOTALL
 )
-BRACE_FIELD = re.compile(r"\{\{|\}\}|\{(?P<name>[^{}!:]*)(?:!(?P<conversion>.))?(?::(?P<form>[^{}]*))?\}")
+BRACE_FIELD = re.compile(
+    r"\{\{|\}\}|\{(?P<name>[^{}!:]*)(?:!(?P<conversion>.))?(?::(?P<form>(?:[^{}]|\{\w*\})*))?\}"
+)
 DOLLAR_FIELD = string.Template.pattern
 Piece = tuple[str, Origin] | Span  # a character, or a field of an f-string
 

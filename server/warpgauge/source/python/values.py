@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import Any
 
 from warpgauge.model.embedded import Embedded, PythonLaunch
 
-_DEEPEST = 6
+MOST_ITEMS, _MOST_LOOKED_AT = 4096, 20_000
+_PLAIN = str | int | float | range | slice | PurePosixPath | None
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,14 @@ class Unknown:
 
     names: tuple[str, ...]
     is_text: bool = False  # known but for those values, so it is never named after its own variable
+
+
+class Gap(Unknown):
+    """In a list, any number of items, so the positions from here on are not known."""
+
+
+def before_gap(items: Sequence[Any]) -> Sequence[Any]:
+    return list(takewhile(lambda each: not isinstance(each, Gap), items))
 
 
 @dataclass(frozen=True)
@@ -32,10 +42,14 @@ class External:
         return self.name.rpartition(".")[2]
 
 
+class Names(dict[str, Any]):
+    """Variables or attributes. Unlike a key of the program's own dicts, one that is read must be there."""
+
+
 @dataclass(eq=False)
 class Scope:
     path: str
-    names: dict[str, Any] = field(default_factory=dict)
+    names: dict[str, Any] = field(default_factory=Names)
     parent: Scope | None = None
     outer_names: set[str] = field(default_factory=set)  # by `global` and `nonlocal`
 
@@ -61,7 +75,7 @@ class Function:
 class Instance:
     """An object, a class, or the options that were given to a library's class."""
 
-    names: dict[str, Any] = field(default_factory=dict)
+    names: dict[str, Any] = field(default_factory=Names)
     bases: tuple[Instance, ...] = ()  # of an object, its class
     kind: str = "object"
 
@@ -100,14 +114,46 @@ class KernelOf:
     name: str
 
 
-def unknown_in(value: Any, depth: int = 0) -> Unknown | None:
-    """Set unless the value is plain data, all of it known."""
+def unknown_in(value: Any) -> Unknown | None:
+    """Set unless the value is plain data, all of it known, and not too much to look through."""
     if isinstance(value, Unknown):
         return value
-    if isinstance(value, list | tuple | dict) and depth < _DEEPEST:
-        parts = [*value, *value.values()] if isinstance(value, dict) else value
-        found = [each for part in parts if (each := unknown_in(part, depth + 1))]
-        return Unknown(tuple(dict.fromkeys(name for each in found for name in each.names))) if found else None
-    if isinstance(value, str | int | float | range | slice | PurePosixPath | None):
-        return None
-    return Unknown((value.name,) if isinstance(value, External) else ())
+    waiting, found, count = [value], [], 0
+    while waiting:
+        if isinstance(part := waiting.pop(), list | tuple | dict):
+            if (count := count + len(part)) > _MOST_LOOKED_AT:
+                return Unknown(())
+            waiting += reversed([*part, *part.values()] if isinstance(part, dict) else part)
+        elif not isinstance(part, _PLAIN):
+            found.append(
+                (part.name,)
+                if isinstance(part, External)
+                else part.names
+                if isinstance(part, Unknown)
+                else ()
+            )
+    return Unknown(tuple(dict.fromkeys(name for each in found for name in each))) if found else None
+
+
+def is_listed(value: Any) -> bool:
+    return isinstance(value, list | tuple | dict | str | range) and len(value) <= MOST_ITEMS
+
+
+def has_gap(items: Any) -> bool:
+    return any(isinstance(each, Unknown if isinstance(items, dict) else Gap) for each in items)
+
+
+def unpacked(value: Any) -> list[Any]:
+    """What `*value` adds."""
+    if not is_listed(value):
+        return [Gap((unknown_in(value) or Unknown(())).names)]
+    return (
+        [Gap(k.names) if isinstance(k, Unknown) else k for k in value]
+        if isinstance(value, dict)
+        else [*value]
+    )
+
+
+def spread(value: Any) -> dict[Any, Any]:
+    """What `**value` adds. An unknown key stands for any others."""
+    return value if isinstance(value, dict) else dict.fromkeys([unknown := unknown_in(value)], unknown)

@@ -7,14 +7,14 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from warpgauge.source.python import libraries, standard
-from warpgauge.source.python.expressions import spread
 from warpgauge.source.python.state import Read, common
 from warpgauge.source.python.statements import Statements
+from warpgauge.source.python.texts import Written
 from warpgauge.source.python.values import (
     Compiled,
     External,
@@ -22,13 +22,18 @@ from warpgauge.source.python.values import (
     Instance,
     KernelOf,
     Method,
+    Names,
     ProjectModule,
     Scope,
     Unknown,
+    before_gap,
+    has_gap,
+    spread,
     unknown_in,
 )
 
 _DEEPEST_CALL, _MOST_IMPORTED = 10, 40
+_PLACEHOLDERS = (int, float, tuple, Written)
 
 
 @lru_cache(maxsize=32)
@@ -52,19 +57,33 @@ class Walker(Statements):
         for function in self.defined:
             is_python = "jit" not in function.decorators
             if function.scope.path == self.path and function.node not in self._walked and is_python:
-                self.either(Unknown(()), lambda: self._call_from_outside(function), lambda: True)  # noqa: B023
+                owner = function.owner
+                receiver = owner and (self._objects.get(owner) or self._made(owner, [], {}))
+                self.either(Unknown(()), partial(self._call_from_outside, function, receiver), lambda: True)
 
-    def _call_from_outside(self, function: Function) -> bool:
-        owner = function.owner
-        receiver = owner and (self._objects.get(owner) or self._made(owner, [], {}))
+    def _call_from_outside(self, function: Function, receiver: Instance | None) -> bool:
         if function.node not in self._walked:
+            self._doubt_settings(function, receiver)
             self._follow(function, _receivers(function, receiver), {})
         return True
+
+    def _doubt_settings(self, function: Function, receiver: Instance | None) -> None:
+        """A function further down may be called first, and replace a placeholder such as 0."""
+        others = (each for each in self.defined if each is not function and each.node not in self._walked)
+        family, module = list(receiver.lineage()) if receiver else [], function.scope.module
+        for other in (each for each in others if each.scope.module is module):
+            for name in _settings_of(other.node):
+                if name[0] != "." and type(module.names.get(name)) in _PLACEHOLDERS:
+                    self.store(module.names, name, Unknown((name,)))
+                elif receiver and name[0] == "." and other.owner in family:
+                    held = next((each.names[name[1:]] for each in family if name[1:] in each.names), None)
+                    if type(held) in _PLACEHOLDERS:
+                        standard.set_attribute(self, receiver, name[1:], Unknown((f"self{name}",)))
 
     def _module(self, path: str) -> Scope:
         if path not in self._modules:
             name = "__main__" if path == self.path else os.path.basename(path)
-            scope = self._modules[path] = Scope(path, {"__file__": path, "__name__": name})
+            scope = self._modules[path] = Scope(path, Names(__file__=path, __name__=name))
             outer, self.journals = self.journals, []
             self.imports += path != self.path
             try:
@@ -125,6 +144,8 @@ class Walker(Statements):
             return self._module(owner.path).names.get(name, inner or Unknown(()))
         if isinstance(owner, PurePosixPath) and name in ("parent", "parents", "name", "stem"):
             return tuple(owner.parents) if name == "parents" else getattr(owner, name)
+        if isinstance(owner, Instance) and name == "__dict__":
+            return Instance({"of": owner}, kind="attributes")
         if isinstance(owner, Instance) and owner.kind in ("object", "class", "super"):
             return self._own_member(owner, name)
         if isinstance(owner, Unknown):
@@ -185,7 +206,10 @@ class Walker(Statements):
         if isinstance(start := self._own_member(made, "__init__"), Method) and start.function:
             self._follow(start.function, [made, *values], named)
         else:  # such as a dataclass, whose fields may be given in any order
-            made.names |= dict.fromkeys(of.names if values else (), Unknown(())) | named
+            for name, value in [*[(None, None)] * bool(values), *named.items()]:
+                standard.set_attribute(self, made, name, value)
+            if isinstance(rest := self._own_member(made, "__post_init__"), Method) and rest.function:
+                self._follow(rest.function, [made], {})
         return made
 
     def _follow(self, function: Function, values: Sequence[Any], named: dict[Any, Any]) -> Any:
@@ -201,6 +225,8 @@ class Walker(Statements):
             if isinstance(node, ast.Lambda):
                 return self.value(node.body, scope)
             self.returned += [] if self.block(node.body, scope) else [None]
+            if _is_generator(node):
+                return Unknown(())
             return common(self.returned or [Unknown(())], unknown_in(self.doubts) or Unknown(()))
         finally:
             self._calling.pop()
@@ -212,19 +238,35 @@ class Walker(Statements):
         keywords = [each.arg for each in signature.kwonlyargs]
         defaults = dict(zip(reversed(positional), reversed(signature.defaults), strict=False))
         defaults |= {name: each for name, each in zip(keywords, signature.kw_defaults, strict=True) if each}
-        given, has_spread = dict(zip(positional, values, strict=False)) | named, unknown_in(list(named))
+        given = dict(zip(positional, before_gap(values), strict=False)) | named
+        has_spread = unknown_in(list(named)) or has_gap(values)
         for name in (*positional, *keywords):
             if name not in given and name in defaults and not has_spread:
                 given[name] = self.value(defaults[name], function.scope)
             value = given.get(name, Unknown(()))
             scope.names[name] = value if value != Unknown(()) else Unknown((name,))
         if signature.vararg:
-            scope.names[signature.vararg.arg] = tuple(values[len(positional) :])
+            scope.names[signature.vararg.arg] = tuple(values[min(len(positional), len(before_gap(values))) :])
         if signature.kwarg:
             scope.names[signature.kwarg.arg] = {k: v for k, v in named.items() if k not in scope.names}
         if function.owner and values:
             scope.names["<super>"] = Instance({"<object>": values[0]}, function.owner.bases, "super")
         return scope
+
+
+@lru_cache(maxsize=1024)
+def _is_generator(function: ast.AST) -> bool:
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(function))
+
+
+@lru_cache(maxsize=1024)
+def _settings_of(function: ast.AST) -> frozenset[str]:
+    """The attributes that it sets, each with its dot, and the globals."""
+    nodes = list(ast.walk(function))
+    attributes = (
+        f".{n.attr}" for n in nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+    )
+    return frozenset(attributes).union(*(each.names for each in nodes if isinstance(each, ast.Global)))
 
 
 def _receivers(function: Function, receiver: Any) -> list[Any]:
