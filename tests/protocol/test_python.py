@@ -49,6 +49,25 @@ async def test_a_fix_is_made_inside_the_string(editor, tmp_path):
     assert "spill" in (await editor.settled_hints(uri))[4]
 
 
+TRANSPOSE = """extern "C" __global__ void k(float* p) {
+  __shared__ float t[32][@];
+  t[threadIdx.x][0] = *p; __syncthreads();
+  p[threadIdx.x] = t[0][threadIdx.x];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("field", "form"), [("%d", '"""@""" % 32'), ("{}", '"""@""".format(32)'), ("{64//2}", 'f"""@"""')]
+)
+async def test_a_fix_keeps_a_field(editor, tmp_path, field, form):
+    code = TRANSPOSE if field == "%d" else TRANSPOSE.replace("{", "{{").replace("}", "}}")
+    text = f"import cupy\ncupy.RawKernel({form.replace('@', code.replace('@', field))}, 'k')\n"
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.py": text})))
+    [action] = await editor.actions(uri, 4, "Pad", types.CodeActionTriggerKind.Invoked)
+    editor.apply((action if action.edit else await editor.client.code_action_resolve_async(action)).edit)
+    assert editor.texts[uri] == text.replace(f"[{field}]", f"[({field}) + 1]")
+
+
 async def test_a_string_has_hints_in_the_file_that_only_holds_it(editor, tmp_path):
     holder = cupy_ring().partition("ring = ")[0]
     files = {

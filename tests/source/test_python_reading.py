@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warpgauge.model import Edit
+from warpgauge.model import Edit, WarpgaugeError
 from warpgauge.source.edits.changes import applied
 from warpgauge.source.python.literals import code_of, in_file
-from warpgauge.source.python.placing import Places
+from warpgauge.source.python.placing import Places, edited
 from warpgauge.source.python.reader import read_python
 
 pytestmark = pytest.mark.quick
@@ -158,6 +158,19 @@ def test_an_edit_is_escaped_for_its_string(literal):
     at = code_of("a.py", program).index("k()")
     [text] = as_python_runs_it(applied(program, [in_file("a.py", program, Edit(at, at, added))]))
     assert text.startswith(f"__global__ {added}k()")
+
+
+def test_joined_literals_are_one_code():
+    program = "s = ('__global__ k() {'  # it\n     'a; }')\nt = 'b'\n"
+    assert code_of("a.py", program).split() == ["__global__", "k()", "{", "a;", "}"]
+    assert in_file("a.py", program, Edit(0, 0, "      // c\n")).text == "// c\\n"
+
+
+def test_an_edit_across_pythons_own_code_is_refused():
+    [found] = read("cupy.RawModule(code='a[2 * ' + str(4) + '];')").texts
+    [(path, view)] = found.views
+    with pytest.raises(WarpgaugeError, match="by hand"):
+        edited(found, {path: applied(view, [Edit(view.index("2"), view.index("]"), "9")])})
 
 
 def test_endless_programs_end():

@@ -51,7 +51,9 @@ class _Filling:
         if unknown_in(value):
             self._missing.append(value)
             return ""
-        self._state.fields[field[0]] = text = show(value)
+        text = show(value)
+        if len(field[0]) > 2:  # %d and {} have no name to be known by
+            self._state.fields[field[0]] = text
         return text
 
     def result(self, text: str) -> str | Unknown:

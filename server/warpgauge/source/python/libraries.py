@@ -219,7 +219,9 @@ def _compiled(
         assumed=tuple(each.text for each in call.state.assumed.values()),
     )
     if not (made := next((each for each in call.state.compiled if each.code == code), None)):
-        call.state.compiled.append(made := Compiled(code, is_imported=bool(call.state.imports)))
+        call.state.compiled.append(
+            made := Compiled(code, dict(call.state.fields), is_imported=bool(call.state.imports))
+        )
     return made
 
 

@@ -22,8 +22,11 @@ _TOKEN = re.compile(
 )
 ESCAPE = r"\\(?:[0-7]{1,3}|x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|N\{[^}]*\}|[\n\\'\"abfnrtv])"
 _DEVICE_CODE = re.compile(r"__global__|__device__|warpgauge:")
+_BETWEEN_JOINED = re.compile(r"(?>[\s\\+]+|#[^\n]*)*")
+_BRACES = re.compile(r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}")
+_FLOOR_DIVISION = "÷÷"  # in a view, for the // of a field, which would start a comment
 _SILENCING = re.compile(r"# (?=warpgauge:\s*ignore)")
-_FIELD = re.compile(r"(?<!\{)\{[^{}\n]*\}(?!\})|%(?:\(\w+\))?[-+#0]*\d*(?:\.\d+)?[sdifgeru]")
+FIELD = re.compile(r"\$\w+|\$?(?<!\{)\{[^{}\n]*\}(?!\})|%(?:\(\w+\))?[-+#0]*\d*(?:\.\d+)?[sdifgeru]")
 _LINE_BEFORE_AN_ESCAPED_BREAK = re.compile(r"(?://|#)(?:(?!\\n).)*(?=\\n[^\n])")
 
 
@@ -55,7 +58,18 @@ def code_of(path: str, text: str) -> str:
 def _device_code_view(text: str) -> str:
     if not _DEVICE_CODE.search(text):
         return ""
-    return view(text, lambda each: bool(_DEVICE_CODE.search(each.body.of(text))))
+    return view(text, set(_with_device_code(text)).__contains__)
+
+
+def _with_device_code(text: str) -> list[Literal]:
+    """With those that Python joins to them, as it does with a literal for each line."""
+    runs: list[list[Literal]] = []
+    for each in literals_in(text):
+        is_joined = runs and _BETWEEN_JOINED.fullmatch(text, runs[-1][-1].span.end, each.span.start)
+        runs[-1].append(each) if is_joined else runs.append([each])
+    return [
+        each for run in runs if any(_DEVICE_CODE.search(one.body.of(text)) for one in run) for each in run
+    ]
 
 
 def view(text: str, is_shown: Callable[[Literal], bool]) -> str:
@@ -88,7 +102,9 @@ def _doubles_braces(literal: Literal, text: str) -> bool:
 def _as_code(literal: Literal, text: str) -> str:
     code = literal.body.of(text).replace("%%", "% ")
     if _doubles_braces(literal, text):
-        code = code.replace("{{", "{ ").replace("}}", "} ")
+        code = _BRACES.sub(
+            lambda m: m[0][0] + " " if m[0] in ("{{", "}}") else m[0].replace("//", _FLOOR_DIVISION), code
+        )
     if "r" in literal.prefix:
         return code
     if len(literal.quote) == 1:
@@ -100,7 +116,7 @@ def in_file(path: str, text: str, edit: Edit) -> Edit:
     """An edit of a file's view, as it must be made to the file: inside a string, and escaped for it."""
     if not is_python(path):
         return edit
-    shown = [each for each in literals_in(text) if _DEVICE_CODE.search(each.body.of(text))]
+    shown = _with_device_code(text)
     holding = (each for each in literals_in(text) if each.body.start <= edit.start <= each.body.end)
     literal = next(holding, None) or next((each for each in shown if edit.start < each.body.start), shown[-1])
     start, end = (min(max(each, literal.body.start), literal.body.end) for each in (edit.start, edit.end))
@@ -112,7 +128,9 @@ def in_file(path: str, text: str, edit: Edit) -> Edit:
             return match[0]
         return "".join(_escaped(each, literal, doubled) for each in match[0])
 
-    return Edit(start, end, re.sub(rf"{_FIELD.pattern}|(?s:.)", escaped, edit.text))
+    # What stands before the string on its line is blank in the view, but is no indent.
+    written = re.sub(rf"^ {{0,{max(start - edit.start, 0)}}}", "", edit.text).replace(_FLOOR_DIVISION, "//")
+    return Edit(start, end, re.sub(rf"{FIELD.pattern}|(?s:.)", escaped, written))
 
 
 def _escaped(character: str, literal: Literal, doubled: str) -> str:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
-from warpgauge.model import Edit, Location
+from warpgauge.model import Edit, Location, WarpgaugeError
 from warpgauge.model.embedded import FILE_STRIDE, NOWHERE, Embedded
 from warpgauge.source.edits.changes import edits_between
+from warpgauge.source.python.literals import FIELD
 from warpgauge.source.text import Lines
 
 
@@ -60,8 +62,19 @@ def _in_text(code: Embedded, number: int, edit: Edit) -> Edit:
         is_exact = index < len(own) and own[index][0] == offset
         return own[index][1] if not index or (is_exact and leans_right) else own[index - 1][1] + 1
 
-    text = edit.text
-    for field, value in code.fields.items():
-        text = text.replace(field, value) if len(field) > 2 else text
-    is_insertion = edit.start == edit.end
-    return Edit(position(edit.start, not is_insertion), position(edit.end, False), text)
+    start, end = position(edit.start, edit.start != edit.end), position(edit.end, False)
+    replaced = list(zip(code.text[start:end], code.origins[start:end], strict=True))
+    if any(not edit.start <= origin - base < edit.end for _, origin in replaced):
+        raise WarpgaugeError("the Python code puts that part of the text together; change it by hand")
+    # A field that the edit keeps has the value that it had there. Another has the last that it was given.
+    values: dict[str, list[str]] = {}
+    for field in FIELD.finditer(view, edit.start, edit.end):
+        value = "".join(
+            each for each, origin in replaced if 0 <= origin - base - field.start() < len(field[0])
+        )
+        values.setdefault(field[0], []).append(value)
+
+    def filled(field: re.Match[str]) -> str:
+        return values[field[0]].pop(0) if values.get(field[0]) else code.fields.get(field[0], field[0])
+
+    return Edit(start, end, FIELD.sub(filled, edit.text))

@@ -68,7 +68,7 @@ def _finished(compiled: Compiled, unit: int, walker: Walker) -> Embedded:
         views=tuple((each.path, _view(each, origins)) for each in walker.files.values()),
         launches=tuple(dict.fromkeys(compiled.launches)),
         opt_ins=tuple(dict.fromkeys(opt_ins)),
-        fields=walker.fields,
+        fields=compiled.fields,
         python_names=frozenset(each.id if isinstance(each, ast.Name) else each.arg for each in stored).union(
             *(re.findall(r"\w+", each) for each in walker.fields)
         ),

@@ -102,6 +102,7 @@ class Compiled:
     """What a library makes of a text."""
 
     code: Embedded
+    fields: dict[str, str]  # as they were when it was made
     is_cooperative: bool | None = False
     is_imported: bool = False  # made while another file was imported
     launches: list[PythonLaunch] = field(default_factory=list)
