@@ -104,6 +104,37 @@ def test_shared_memory_needs_the_librarys_opt_in(check, opt_in, status):
     assert ("max_dynamic_shared_size_bytes = 65536" in said) == bool(status)
 
 
+PLAIN = 'extern "C" __global__ void k(float* p) { *p = Q; }'
+
+
+@pytest.mark.parametrize(
+    ("call", "header"),
+    [
+        ("cupy.RawKernel({!r}, 'k')", "cupy/complex.cuh"),
+        ("cupy.RawKernel({!r}, 'k', jitify=True)", "type_traits"),
+        ("pycuda.compiler.SourceModule({!r})", "pycuda-complex.hpp"),
+    ],
+)
+def test_a_header_that_the_library_would_supply_is_no_error(check, call, header):
+    text = "import cupy, pycuda\n" + call.format(f"#define Q 1\n#include <{header}>\n{PLAIN}")
+    assert [each["code"] for each in check({"k.py": text}, status=int("cupy" in call))["diagnostics"]] == [
+        "not-checked"
+    ]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "cupy.RawKernel({!r}, 'k', ('-Iinc', '--maxrregcount 32'))",
+        "load_inline('m', '', {!r}, extra_cuda_cflags=['-O3 -I inc'], no_implicit_headers=True)",
+    ],
+)
+def test_options_with_spaces_and_paths_from_the_root(check, call):
+    text = "import cupy\nfrom torch.utils.cpp_extension import *\n" + call.format(f"#include <q.h>\n{PLAIN}")
+    answer = check({"src/k.py": text, "inc/q.h": "#define Q 1\n", "warpgauge.toml": ""})
+    assert ([each["accuracy"] for each in answer["kernels"]], answer["diagnostics"]) == (["exact"], [])
+
+
 def test_a_finding_is_silenced_by_a_python_comment(check):
     launch = "ring(block=(1024, 1, 1))  # warpgauge: ignore[launch-will-fail]\n"
     assert findings(check({"k.py": pycuda_ring(launch=launch)})) == []

@@ -51,8 +51,8 @@ async def test_a_fix_is_made_inside_the_string(editor, tmp_path):
 
 TRANSPOSE = """extern "C" __global__ void k(float* p) {
   __shared__ float t[32][@];
-  t[threadIdx.x][0] = *p; __syncthreads();
-  p[threadIdx.x] = t[0][threadIdx.x];
+  t[threadIdx.x][threadIdx.y] = *p; __syncthreads();
+  p[threadIdx.x] = t[threadIdx.y][threadIdx.x];
 }"""
 
 

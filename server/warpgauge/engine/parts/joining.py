@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -10,6 +11,7 @@ from warpgauge.checks.findings import not_checked
 from warpgauge.checks.findings.bad_setting import bad_setting
 from warpgauge.checks.findings.unknown_text import unknown_text
 from warpgauge.engine.analysis import Analysis
+from warpgauge.engine.backends.embedded.libraries import why_missing
 from warpgauge.engine.batch import merged
 from warpgauge.model import (
     ArchOrigin,
@@ -75,16 +77,26 @@ def _snapshot(whole: Snapshot, text: Embedded) -> Snapshot:
 
 
 def _excused(part: Analysis) -> Analysis:
-    """An error is not the user's if it may come from a value that is not known, or from the mapping."""
+    """An error is not the user's if it may come from a value that is not known, a library, or the mapping."""
     text, errors = part.snapshot.embedded, [each for each in part.findings if each.code == Code.COMPILE_ERROR]
-    if not text or not errors or not part.report.failed:
+    if not text or not errors:
+        return part
+    header = re.match(r"([^\s,]+)(?:, \S+)* not found\.", errors[0].message)
+    code = next((each.code for each in part.artifacts if each.code), None)
+    if header and (cause := why_missing(header[1], text, code.unit.options if code else ())):
+        effect = "No figures" if part.report.failed else "The figures leave out what needs it"
+        others = (each for each in part.findings if each.code != Code.COMPILE_ERROR)
+        return replace(
+            part, findings=(not_checked.CHECK.finding(errors[0].location, f"{cause}. {effect}."), *others)
+        )
+    if not part.report.failed:
         return part
     if text.library == Library.OPENCL:
         cause = errors[0].message.rstrip(".").replace("wg_", "")
         advice = "If the host defines a macro, add its -D to the setting flags."
         message = f"No figures, as this does not compile through the mapping to CUDA: {cause}. {advice}"
         return replace(part, findings=(not_checked.CHECK.finding(errors[0].location, message),))
-    lacks_header, lacks_name = ("not found" in errors[0].message), ("is undefined" in errors[0].message)
+    lacks_header, lacks_name = bool(header), bool(re.search("is undefined|#error", errors[0].message))
     if names := text.unknown_flags * (lacks_header or lacks_name) + text.unknown_folders * lacks_header:
         note = unknown_text(UnknownText(text.call, names))
         return replace(

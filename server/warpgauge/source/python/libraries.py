@@ -28,6 +28,7 @@ PACKAGES = frozenset(
     {"pycuda", "cupy", "torch", "cuda", "triton", "numpy", "os", "string", "math", "pathlib"}
 )
 DEFAULT_FLAGS = "<default>"  # stands for those that the library takes from the environment
+JITIFY = "<jitify>"  # among the flags, marks a text that CuPy first hands to Jitify
 _TORCH_INCLUDES = ("#include <torch/types.h>", "#include <cuda.h>", "#include <cuda_runtime.h>")
 # The fields of cuda.core's ProgramOptions that bear on the code: those with values, then the switches.
 _CORE_VALUES = {
@@ -81,6 +82,7 @@ def _source_module(call: Call, *implied: str) -> Any:
     flags = [
         DEFAULT_FLAGS if options is None else options,
         *implied,
+        unknown_in(call.argument("no_extern_c", 4)),
         *_known("-arch=", call.argument("arch", 5)),
     ]
     return _compiled(call, Library.PYCUDA, text, [*flags, *_folders(call.argument("include_dirs", 8))])
@@ -98,7 +100,8 @@ def _raw_module(call: Call, name: Any = None) -> Any:
     if isinstance(text, str) and call.argument("translate_cucomplex") is True:
         text = texts.filled(text, _CUCOMPLEX, lambda _: "<cupy/cuComplex_bridge.h>")
         text = texts.joined(["#include <cupy/complex.cuh>\n", text])
-    made = _compiled(call, Library.CUPY, text, [options], uses_nvrtc, call.argument("name_expressions"))
+    flags = [options, unknown_in(call.argument("backend", 3)), JITIFY if call.argument("jitify") else None]
+    made = _compiled(call, Library.CUPY, text, flags, uses_nvrtc, call.argument("name_expressions"))
     if isinstance(made, Compiled):
         made.is_cooperative = _switch(call.argument("enable_cooperative_groups"))
     return _kernel(made, name) if name else made

@@ -63,7 +63,8 @@ def _in_text(code: Embedded, number: int, edit: Edit) -> Edit:
         return own[index][1] if not index or (is_exact and leans_right) else own[index - 1][1] + 1
 
     start, end = position(edit.start, edit.start != edit.end), position(edit.end, False)
-    replaced = list(zip(code.text[start:end], code.origins[start:end], strict=True))
+    reach = slice(start, position(edit.end, edit.start != edit.end))
+    replaced = list(zip(code.text[reach], code.origins[reach], strict=True))
     if any(not edit.start <= origin - base < edit.end for _, origin in replaced):
         raise WarpgaugeError("the Python code puts that part of the text together; change it by hand")
     # A field that the edit keeps has the value that it had there. Another has the last that it was given.

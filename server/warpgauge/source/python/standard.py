@@ -91,7 +91,7 @@ def method(
     if isinstance(owner, PurePosixPath):
         return _of_path(state, owner, name, values, scope)
     if isinstance(owner, Instance) and owner.kind == "file" and name in ("read", "readlines"):
-        text = Unknown(()) if values else text_of_file(state, owner.names["path"], scope)
+        text = text_of_file(state, Unknown(()) if values else owner.names["path"], scope)
         is_whole = name == "read" or isinstance(text, Unknown)
         return text if is_whole else string_method(state, text, "splitlines", [True], {})
     if isinstance(owner, Instance) and owner.kind == "file" and name in ("readline", "seek"):

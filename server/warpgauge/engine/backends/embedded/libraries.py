@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from warpgauge.base.paths import is_inside
@@ -15,11 +15,11 @@ from warpgauge.project.packages import Package, find_package
 from warpgauge.project.project import Project
 from warpgauge.project.pythons import TORCH_NVCC_MACROS
 from warpgauge.project.trust import allowed, may_change_device_code
-from warpgauge.source.python.libraries import DEFAULT_FLAGS
+from warpgauge.source.python.libraries import DEFAULT_FLAGS, JITIFY
 from warpgauge.toolchain.discovery import Toolchain
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.nvrtc.library import Nvrtc, in_environment, installed
-from warpgauge.toolchain.options import Option, Options, is_path_or_macro, parse, values
+from warpgauge.toolchain.options import Option, Options, is_path_or_macro, parse, split_words, values
 
 _PACKAGES = {
     Library.PYCUDA: "pycuda",
@@ -27,6 +27,11 @@ _PACKAGES = {
     Library.LOAD_INLINE: "torch",
     Library.COMPILE_KERNEL: "torch",
     Library.CUDA_CORE: "cuda/core",
+}
+_OWN_HEADERS = {
+    Library.PYCUDA: ("pycuda-",),
+    Library.CUPY: ("cupy/",),
+    Library.COMPILE_KERNEL: ("ATen/", "c10/", "torch/"),
 }
 _ONLY_FOR_NVRTC = re.compile(
     r"default-device|device-as-default-execution-space|device-(?:int|float)128|builtin-[\w-]+|minimal"
@@ -69,11 +74,10 @@ def setup_for(code: Embedded, path: str, project: Project, toolchain: Toolchain)
 
 def _given(code: Embedded, path: str, project: Project) -> FileFlags:
     """The setting `flags` is about the project's .cu files, so it only fills in what is not known."""
-    default = os.environ.get("PYCUDA_DEFAULT_NVCC_FLAGS", "").split()
-    written = (
-        default if each == DEFAULT_FLAGS else [re.sub(r"^(-[DIU]) +", r"\1", each)] for each in code.flags
-    )
-    options = parse((word for words in written for word in words), os.path.dirname(code.call.path))
+    words = [word for each in code.flags for word in _words(each, code.library)]
+    # A relative path starts wherever the program is run: beside the script, or at the project's root.
+    both = zip(parse(words, os.path.dirname(code.call.path)), parse(words, project.root), strict=True)
+    options = tuple(near if near == far or os.path.exists(near.value or "") else far for near, far in both)
     if code.library == Library.OPENCL or code.unknown_flags or code.unknown_folders:
         options += tuple(
             filter(is_path_or_macro, parse(project.settings.flags, project.folder_of_setting("flags")))
@@ -86,6 +90,25 @@ def _given(code: Embedded, path: str, project: Project) -> FileFlags:
     if "-dlto" in code.flags:
         flags = flags.with_caveat(CaveatKind.LINK_TIME_OPTIMISATION)
     return flags.with_caveat(CaveatKind.DROPPED_FLAGS) if any(map(may_change_device_code, dropped)) else flags
+
+
+def _words(flag: str, library: Library) -> Sequence[str]:
+    if flag == DEFAULT_FLAGS:
+        return os.environ.get("PYCUDA_DEFAULT_NVCC_FLAGS", "").split()
+    if library == Library.LOAD_INLINE and not flag.startswith("-I"):  # PyTorch hands them to a shell
+        return split_words(flag)
+    return [re.sub(r"^(--?[\w-]{2,}) +(?=\S)", r"\1=", re.sub(r"^(-[DIU]) +", r"\1", flag))]
+
+
+def why_missing(header: str, code: Embedded, options: Options) -> str | None:
+    """If a header that was not found here is one that the library would supply."""
+    if JITIFY in code.flags:
+        return f"{header} was not found, and Jitify, which may supply it, is not used here"
+    prefixes, package = _OWN_HEADERS.get(code.library, ()), _PACKAGES.get(code.library)
+    is_installed = any(f"/{package}/" in each for each in values(options, "isystem"))
+    if header.startswith(prefixes) and not is_installed:
+        return f"{header} comes with {package}, which was not found in the Python environment"
+    return None
 
 
 def _with_the_librarys(given: Options, code: Embedded, package: Package | None) -> Options:
