@@ -49,6 +49,8 @@ def as_python_runs_it(text):
         "class K:\n    N = 3\n    def __init__(self, m):\n        self.m = m\n    @property\n"
         "    def text(self):\n        return '%d %d' % (self.N, self.m)\ns = K(5).text",
         "n = 2\ns = '%(n)d' % locals()",
+        "try:\n    raise KeyError\nexcept KeyError:\n    s = 'b'",
+        "d = e = {'a': 'x'}\ne |= {'a': 'y'}\ns = d['a']",
         "s = '%s %s' % (*range(2),) + str([*{'a': 1}, *{2, 2}]) + '{:{w}}|{}'.format(1, 2, w=3)",
         "d = dict(a=1, b=2)\ndel d['a']\ns = ' '.join(d)",
         "class K:\n    n = m = 1\nk = K()\nsetattr(k, 'n', 2)\nk.__dict__.update(m=3)\ns = f'{k.n} {k.m}'",
@@ -79,6 +81,8 @@ def test_each_character_is_where_it_was_written(text, form):
         ("n = ask()\np = ['a']\nif n:\n    p.append('b')\ns = ''.join(p)", ("n",)),
         ("def f(n):\n    if n:\n        return 'a\\n'\n    return 'b'\nn = ask()\ns = f(n)", ("n",)),
         ("s = render()", ("s",)),
+        ("try:\n    import fast\n    n = 1\nexcept ImportError:\n    n = 0\ns = f'{n}'", ("n",)),
+        ("def f(p, n):\n    p.append('a')\n    n and f(p, n - 1)\np = []\nf(p, 2)\ns = ''.join(p)", ("s",)),
         ("n = ask()\nd = {}\nif n:\n    d['A'] = 1\ns = ''.join(f'{k}{v}' for k, v in d.items())", ("n",)),
         ("n = ask()\nclass K:\n    m = 1\nk = K()\nif n:\n    k.m = 2\ns = f'{k.m}'", ("n",)),
         ("def f(a, b=1):\n    return f'{b}'\ns = f(*ask())", ("b",)),
@@ -112,6 +116,12 @@ def test_a_placeholder_is_not_compiled(first):
     assert [each.text for each in read(program + "# warpgauge: assume(self.n = 4)").texts] == ["4"]
 
 
+def test_a_base_class_has_the_values_of_its_subclasses():
+    program = "class A:\n    t = ''\n    def f(self):\n        cupy.RawModule(code='x' + self.t)\n"
+    program += "class B(A):\n    t = 'b'\nclass C(A):\n    t = 'c'"
+    assert [each.text for each in read(program).texts] == ["xb", "xc"]
+
+
 def test_a_modules_variable_can_be_set_from_outside():
     program = "import lib\nlib.N = 2\ncupy.RawModule(code=lib.text())"
     assert read(program, **{"lib.py": "N = 1\ndef text():\n    return str(N)"}).texts[0].text == "2"
@@ -139,6 +149,9 @@ def test_imports_and_files_keep_their_own_lines():
         ("if k.max_threads_per_block >= 1024:\n    k((1,), (1024,), ())", (1024, 1, 1), True),
         ("most = k.max_threads_per_block\nif most >= 1024:\n    k((1,), (1024,), ())", (1024, 1, 1), True),
         ("if k.num_regs > 64:\n    exit()\nk((1,), (1024,), ())", (1024, 1, 1), True),
+        ("k.num_regs < 64 and k((1,), (1024,), ())", (1024, 1, 1), True),
+        ("@mark.xfail\ndef test():\n    k((1,), (2048,), ())", (2048, 1, 1), True),
+        ("async def run():\n    async with lock:\n        k((1,), (8,), ())", (8, 1, 1), False),
         ("k(*shape(), (4096, 4096))", (None, None, None), False),
         ("k((1,), (8, *rest(), 128), ())", (8, None, None), False),
         ("def run(b):\n    # warpgauge: assume(block = 16x4)\n    k((1,), b, ())", (16, 4, 1), False),

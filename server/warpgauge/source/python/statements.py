@@ -41,6 +41,7 @@ class Statements(Expressions):
     returned: list[Any]  # by the function that is being walked
     doubts: list[Unknown]  # the unknown tests on which it, or its loop, may have been left
     defined: list[Function]
+    classes: list[Instance]
 
     def _module(self, path: str) -> Scope:
         raise NotImplementedError
@@ -60,7 +61,9 @@ class Statements(Expressions):
 
     def _Expr(self, node: ast.Expr, scope: Scope) -> None:
         if not isinstance(node.value, ast.Constant):
-            self.value(node.value, scope)
+            is_choice = isinstance(node.value, ast.BoolOp | ast.IfExp)
+            with self._guarded(is_choice and self._is_guard(node.value, scope)):
+                self.value(node.value, scope)
 
     def _Assign(self, node: ast.Assign, scope: Scope) -> None:
         value = self.value(node.value, scope)
@@ -79,6 +82,8 @@ class Statements(Expressions):
             new = self.binary(node.op, old, self.value(node.value, scope))
         if isinstance(old, list) and isinstance(new, list):
             self.store(old, slice(None), new)
+        elif isinstance(old, dict) and isinstance(new, dict):
+            standard.method(self, old, "update", [new], {}, scope)
         else:
             self.assign(node.target, new, scope)
 
@@ -200,11 +205,26 @@ class Statements(Expressions):
         self.perhaps(Unknown(names), loop.body, scope=scope)
 
     def _Try(self, node: ast.Try, scope: Scope) -> Leaves | None:
-        """The handlers are what happens when something goes wrong, so they are left out."""
-        with self._guarded(any(not isinstance(each.body[-1], ast.Raise) for each in node.handlers)):
-            leaves = self.block(node.body, scope)
-        leaves = leaves or self.block(node.orelse, scope)
-        return self.block(node.finalbody, scope) or leaves
+        """A handler counts only if the body surely raises, or tries an import that may be missing."""
+        returns, exits = len(self.returned), list[Leaves | None]()
+
+        def body() -> bool:
+            with self._guarded(any(not isinstance(each.body[-1], ast.Raise) for each in node.handlers)):
+                leaves = self.block(node.body, scope)
+            if leaves == Leaves.FUNCTION and len(self.returned) == returns and node.handlers:
+                exits.append(self.block(node.handlers[0].body, scope))
+            else:
+                exits.append(leaves or self.block(node.orelse, scope))
+            return True
+
+        def handler() -> bool:
+            return not self.block(node.handlers[0].body, scope)
+
+        if node.handlers and any(map(_is_optional_import, node.body)):
+            self.either(Unknown(()), body, handler)
+        else:
+            body()
+        return self.block(node.finalbody, scope) or exits[0]
 
     def _With(self, node: ast.With, scope: Scope) -> Leaves | None:
         for item in node.items:
@@ -213,6 +233,8 @@ class Statements(Expressions):
                 self.assign(item.optional_vars, value, scope)
         with self._guarded(any(self._is_guard(each.context_expr, scope) for each in node.items)):
             return self.block(node.body, scope)
+
+    _AsyncFor, _AsyncWith, _TryStar = _For, _With, _Try
 
     @contextmanager
     def _guarded(self, is_guard: bool) -> Iterator[None]:
@@ -239,3 +261,9 @@ class Statements(Expressions):
             if isinstance(member, Function) and member.scope is inner:
                 member.scope, member.owner = scope, made
         self.store(scope.names, node.name, made)
+        self.classes.append(made)
+
+
+def _is_optional_import(node: ast.stmt) -> bool:
+    """Of a package that a program with kernels may lack. What is imported from it is not known anyway."""
+    return isinstance(node, ast.Import) and node.names[0].name.partition(".")[0] not in libraries.PACKAGES

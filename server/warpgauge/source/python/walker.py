@@ -45,7 +45,7 @@ def tree_of(text: str) -> ast.Module:
 class Walker(Statements):
     def __init__(self, path: str, root: str, read: Read, forced: Mapping[str, Any]) -> None:
         super().__init__(path, root, read, forced)
-        self.returned, self.doubts, self.defined = [], [], []
+        self.returned, self.doubts, self.defined, self.classes = [], [], [], []
         self._modules: dict[str, Scope] = {}
         self._calling: list[ast.AST] = []
         self._walked: set[ast.AST] = set()
@@ -57,14 +57,23 @@ class Walker(Statements):
         for function in self.defined:
             is_python = "jit" not in function.decorators
             if function.scope.path == self.path and function.node not in self._walked and is_python:
-                owner = function.owner
-                receiver = owner and (self._objects.get(owner) or self._made(owner, [], {}))
-                self.either(Unknown(()), partial(self._call_from_outside, function, receiver), lambda: True)
+                receivers = self._objects_of(function.owner) if function.owner else [None]
+                for receiver in receivers if function.node not in self._walked else ():
+                    self.either(
+                        Unknown(()), partial(self._call_from_outside, function, receiver), lambda: True
+                    )
+
+    def _objects_of(self, owner: Instance) -> list[Instance]:
+        """A base class that is never made itself may have placeholders, which its subclasses replace."""
+        heirs = [each for each in self.classes if each is not owner and owner in each.lineage()]
+        classes = heirs if heirs and owner not in self._objects else [owner]
+        return [self._objects.get(each) or self._made(each, [], {}) for each in classes]
 
     def _call_from_outside(self, function: Function, receiver: Instance | None) -> bool:
-        if function.node not in self._walked:
-            self._doubt_settings(function, receiver)
-            self._follow(function, _receivers(function, receiver), {})
+        self._doubt_settings(function, receiver)
+        self.guards += (is_expected_to_fail := "xfail" in function.decorators)
+        self._follow(function, _receivers(function, receiver), {})
+        self.guards -= is_expected_to_fail
         return True
 
     def _doubt_settings(self, function: Function, receiver: Instance | None) -> None:
@@ -216,6 +225,9 @@ class Walker(Statements):
         node = function.node
         is_needless = self.is_hurried and (node in self._walked or function.scope.path != self.path)
         if node in self._calling or len(self._calling) > _DEEPEST_CALL or is_needless:
+            for each in (*values, *named.values()):
+                if isinstance(each, list):  # such as lines of code, which it may add to
+                    standard.forget(self, each, Unknown(()))
             return Unknown(())
         self._walked.add(node)
         scope = self._with_arguments(function, values, named)
