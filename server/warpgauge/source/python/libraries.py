@@ -12,12 +12,23 @@ from warpgauge.model import UNKNOWN_DIM3, Location, PartialDim3
 from warpgauge.model.embedded import Embedded, Library, PythonLaunch, UnknownText
 from warpgauge.source.python import texts
 from warpgauge.source.python.state import State
-from warpgauge.source.python.values import Compiled, External, Instance, KernelOf, Scope, Unknown, unknown_in
+from warpgauge.source.python.values import (
+    Compiled,
+    External,
+    Instance,
+    KernelOf,
+    Scope,
+    Unknown,
+    before_gap,
+    has_gap,
+    unknown_in,
+)
 
 PACKAGES = frozenset(
     {"pycuda", "cupy", "torch", "cuda", "triton", "numpy", "os", "string", "math", "pathlib"}
 )
 DEFAULT_FLAGS = "<default>"  # stands for those that the library takes from the environment
+JITIFY = "<jitify>"  # among the flags, marks a text that CuPy first hands to Jitify
 _TORCH_INCLUDES = ("#include <torch/types.h>", "#include <cuda.h>", "#include <cuda_runtime.h>")
 # The fields of cuda.core's ProgramOptions that bear on the code: those with values, then the switches.
 _CORE_VALUES = {
@@ -47,8 +58,11 @@ class Call:
         return self.state.files[self.scope.path].location(self.node.func)
 
     def argument(self, name: str, position: int | None = None, default: Any = None) -> Any:
-        if position is not None and position < len(self.values):
-            return self.values[position]
+        known = before_gap(self.values)
+        if position is not None and position < len(known):
+            return known[position]
+        if position is not None and name not in self.named and self.values[len(known) :]:
+            return Unknown(self.values[len(known)].names)
         return self.named.get(name, unknown_in(list(self.named)) or default)
 
 
@@ -68,6 +82,7 @@ def _source_module(call: Call, *implied: str) -> Any:
     flags = [
         DEFAULT_FLAGS if options is None else options,
         *implied,
+        unknown_in(call.argument("no_extern_c", 4)),
         *_known("-arch=", call.argument("arch", 5)),
     ]
     return _compiled(call, Library.PYCUDA, text, [*flags, *_folders(call.argument("include_dirs", 8))])
@@ -85,7 +100,8 @@ def _raw_module(call: Call, name: Any = None) -> Any:
     if isinstance(text, str) and call.argument("translate_cucomplex") is True:
         text = texts.filled(text, _CUCOMPLEX, lambda _: "<cupy/cuComplex_bridge.h>")
         text = texts.joined(["#include <cupy/complex.cuh>\n", text])
-    made = _compiled(call, Library.CUPY, text, [options], uses_nvrtc, call.argument("name_expressions"))
+    flags = [options, unknown_in(call.argument("backend", 3)), JITIFY if call.argument("jitify") else None]
+    made = _compiled(call, Library.CUPY, text, flags, uses_nvrtc, call.argument("name_expressions"))
     if isinstance(made, Compiled):
         made.is_cooperative = _switch(call.argument("enable_cooperative_groups"))
     return _kernel(made, name) if name else made
@@ -206,7 +222,9 @@ def _compiled(
         assumed=tuple(each.text for each in call.state.assumed.values()),
     )
     if not (made := next((each for each in call.state.compiled if each.code == code), None)):
-        call.state.compiled.append(made := Compiled(code, is_imported=bool(call.state.imports)))
+        call.state.compiled.append(
+            made := Compiled(code, dict(call.state.fields), is_imported=bool(call.state.imports))
+        )
     return made
 
 
@@ -226,7 +244,7 @@ def kernel_method(kernel: KernelOf, name: str, call: Call) -> Any:
         _launch(kernel, call, argument("grid", None, 1), argument("block"), argument("shared", None, 0))
     elif name == "__call__":
         _launch(kernel, call, argument("grid", 0, 1), argument("block", 1, 1), argument("shared_mem", 3, 0))
-    elif name.startswith("prepared_"):
+    elif name.startswith("prepared_") and not isinstance(argument("block", 1), int):  # else an argument
         _launch(kernel, call, argument("grid", 0), argument("block", 1), argument("shared_size", None, 0))
     elif name == "set_shared_memory_config" or (
         name == "set_attribute" and "MAX_DYNAMIC" in str(call.values[0])
@@ -288,5 +306,7 @@ def _dims(value: Any) -> PartialDim3:
     given = [value] if isinstance(value, int) else value
     if not isinstance(given, list | tuple) or not 1 <= len(given) <= 3:
         return UNKNOWN_DIM3
+    if has_gap(given):
+        given = (*before_gap(given), None, None, None)
     x, y, z = (*map(_whole, given), 1, 1)[:3]
     return x, y, z
