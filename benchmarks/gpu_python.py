@@ -18,7 +18,7 @@ from typing import Any
 
 # Each gets a file and the names of its kernels, and prints `figures NAME REGISTERS LOCAL SHARED`.
 PYCUDA = """
-import runpy, sys, pycuda.driver as driver, pycuda.compiler as compiler
+import runpy, sys, pycuda.autoinit, pycuda.driver as driver, pycuda.compiler as compiler
 def report(module, bind=compiler.CudaModule._bind_module):
     bind(module)
     for name in sys.argv_names:

@@ -205,3 +205,27 @@ def test_sweeps(run_json, tmp_path, text, name):
     assert [each["registers"] for each in answer["variants"]] == [
         next(iter(each.values()))[0] for each in plain
     ]
+
+
+def test_unknown_name_expressions_are_named_and_can_be_assumed(run_json, tmp_path):
+    source = """import cupy, settings
+TYPES = settings.types()
+code = "template <class T> __global__ void fill(T* p) { *p = 1; }"
+cupy.RawModule(code=code, name_expressions=[f"fill<{each}>" for each in TYPES])
+"""
+    answer = run_json("check", write(tmp_path, {"k.py": source}))
+    [note] = answer["diagnostics"]
+    assert (note["code"], note["line"]) == ("unknown-text", 4) and "assume(TYPES = …)" in note["message"]
+    assumed = source + '# warpgauge: assume(TYPES = ["int", "float"])\n'
+    answer = run_json("check", write(tmp_path, {"k.py": assumed}))
+    assert {each["name"] for each in answer["kernels"]} == {"fill<int>", "fill<float>"}
+    assert not answer["diagnostics"]
+
+
+def test_a_package_outside_any_project_imports_its_own_modules(run_json, tmp_path):
+    files = {
+        "pack/inner/k.py": "import cupy\nfrom pack.code import CODE\ncupy.RawKernel(CODE, 'fill')\n",
+        "pack/code.py": "CODE = 'extern \"C\" __global__ void fill(int* p) { *p = 1; }'\n",
+    }
+    answer = run_json("check", write(tmp_path, files), cwd=tmp_path / "pack/inner")
+    assert [each["name"] for each in answer["kernels"]] == ["fill"]

@@ -66,3 +66,4 @@ class UnknownText:
 
     call: Location
     names: tuple[str, ...]
+    is_of_instances: bool = False  # the text is known, and some of its name expressions are not

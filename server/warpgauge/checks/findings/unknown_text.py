@@ -14,7 +14,10 @@ def unknown_text(text: UnknownText) -> Finding:
     if files := [each for each in text.names if each.startswith("the file ")]:
         return CHECK.finding(text.call, f"No figures: {files[0]} was not found.")
     which = "which only a run can tell"
-    message = f"No figures: the kernel's text depends on {', '.join(names) or 'a value'}, {which}."
+    lack = "No figures: the kernel's text depends"
+    if text.is_of_instances:
+        lack = "Instances are missing: the name expressions depend"
+    message = f"{lack} on {', '.join(names) or 'a value'}, {which}."
     if names and not any(each.endswith("…") for each in names):
         message += f" To supply it: # warpgauge: assume({', '.join(f'{each} = …' for each in names)})"
     return CHECK.finding(text.call, message)

@@ -16,7 +16,7 @@ from warpgauge.model import Dim3, WarpgaugeError
 from warpgauge.source.sweeps import MOST_COMBINATIONS, SweepSpec
 from warpgauge.source.templates import names_in
 
-MOST_VARIANTS = 2_000
+MOST_VARIANTS = 5_000
 _DEEPEST = 8  # names that stand for other names
 _SIZEOF = re.compile(r"\bsizeof\s*\(([^()]*)\)")
 _WORDS = r"(?!(?:and|or|not)\b)[^\W\d][\w:]*(?: (?:int|long|short|char|double)\b)*"

@@ -206,6 +206,8 @@ def _compiled(
         if not call.state.imports:
             call.state.unknown_texts.append(UnknownText(call.place, lacks.names))
         return Unknown(())
+    if (lacks_names := unknown_in(_flat(names))) and not call.state.imports:
+        call.state.unknown_texts.append(UnknownText(call.place, lacks_names.names, is_of_instances=True))
     words = _flat(flags)
     unknown = unknown_in([each for each in words if not isinstance(each, _UnknownFolder)])
     code = Embedded(

@@ -43,7 +43,10 @@ def read_python(path: str, root: str, read: Read, forced: Mapping[str, Any] | No
     if own[MOST_TEXTS:]:
         gap = f"it compiles {len(own)} texts, and only the first {MOST_TEXTS} are shown"
     known = {each.code.call for each in own}
-    unknown = {each.call: each for each in reversed(walker.unknown_texts) if each.call not in known}
+    lacking = (
+        each for each in reversed(walker.unknown_texts) if each.is_of_instances or each.call not in known
+    )
+    unknown = {each.call: each for each in lacking}
     return Reading(
         tuple(_finished(each, unit, walker) for unit, each in enumerate(own[:MOST_TEXTS], 1)),
         tuple(each for each in reversed(unknown.values()) if each.call.path == path),

@@ -114,9 +114,11 @@ class Walker(Statements):
         folder = os.path.normpath(os.path.join(scope.path, *[os.pardir] * max(level, 1)))
         if level:
             return (dotted and self._in_folder(folder, dotted)) or ProjectModule(f"{folder}/__init__.py")
-        above = [str(each) for each in PurePosixPath(scope.path).parents if each.is_relative_to(self.root)]
-        if dotted.partition(".")[0] not in libraries.PACKAGES:
-            for each in (*above, f"{self.root}/src"):
+        parents, package = PurePosixPath(scope.path).parents, dotted.partition(".")[0]
+        above = [str(each) for each in parents if each.is_relative_to(self.root)]
+        beside_own_package = [str(each.parent) for each in parents if each.name == package]
+        if package not in libraries.PACKAGES:
+            for each in (*above, f"{self.root}/src", *beside_own_package):
                 if found := self._in_folder(each, dotted):
                     return found
         return External(dotted)
