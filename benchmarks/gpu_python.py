@@ -70,8 +70,8 @@ for module in (dyt, geglu, layer_norm, rms_norm, softmax, swiglu):
 """
 
 
-def python(*words: object) -> str:
-    command = ["timeout", "150", sys.executable, *map(str, words)]
+def python(*words: object, seconds: int = 40) -> str:
+    command = ["timeout", str(seconds), sys.executable, *map(str, words)]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode and done.stderr:
@@ -108,7 +108,7 @@ def compare_strings(library: str, paths: Iterable[Path], marks: tuple[str, ...],
 
 def compare_triton(liger: Path) -> None:
     os.environ["PYTHONPATH"] = f"{liger / 'src'}:{os.environ.get('PYTHONPATH', '')}"
-    real = [line.split() for line in python("-c", TRITON).splitlines()]
+    real = [line.split() for line in python("-c", TRITON, seconds=200).splitlines()]
     ours = [
         [path, k["name"], k["registers"], k["stack_bytes"] // 4, k["dynamic_shared_bytes"], k["num_warps"]]
         for path in {each[0] for each in real}
