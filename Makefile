@@ -50,6 +50,7 @@ generated: vscode-settings
 bench: .venv/.dev $(PROGRAMS) .tools/torch/.installed
 	$(BIN)/python -m compileall -q server
 	$(WITH_PROGRAMS) CONDA_PREFIX=$(abspath .tools/torch) $(BIN)/python benchmarks/speed.py $(FILES)
+	$(if $(FILES),,$(BIN)/python benchmarks/python_edits.py)
 
 soak: .venv/.dev
 	$(BIN)/python benchmarks/soak.py

@@ -69,7 +69,8 @@ class Client:
 
     def open(self, path: Path) -> None:
         self._versions[path.as_uri()] = 1
-        item = {"uri": path.as_uri(), "languageId": "cuda", "version": 1, "text": path.read_text()}
+        language = "python" if path.suffix == ".py" else "cuda"
+        item = {"uri": path.as_uri(), "languageId": language, "version": 1, "text": path.read_text()}
         self.notify("textDocument/didOpen", {"textDocument": item})
 
     def change(self, path: Path, text: str) -> None:

@@ -239,6 +239,7 @@ def test_an_interrupt_prints_the_rows_so_far(tmp_path):
     path, cache = write(tmp_path, {"k.cu": wheel()}), tmp_path / "cache"
     command = [sys.executable, "-m", "warpgauge", "sweep", path, "--arch=sm_90", "--try=N=1..1000", "--brief"]
     environment = os.environ | {"WARPGAUGE_CACHE_DIR": str(cache)}
+    command = ["env", "--default-signal=INT", *command]  # a shell makes its background jobs ignore it
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         wait_until(lambda: len(list(cache.rglob("*"))) > 60, lambda: "the sweep made no progress")
         process.send_signal(signal.SIGINT)
