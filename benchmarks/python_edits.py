@@ -28,7 +28,7 @@ def edits(path: Path, folder: Path) -> None:
     seconds = [opened.edit(f"{text[:cut]} __nanosleep({n + 1});{text[cut:]}", line)[0] for n in range(ROUNDS)]
     opened.client.stop()
     print(
-        f"{path.name}: an edit has its hint in {statistics.median(seconds):.2f} s, at worst {max(seconds):.2f}"
+        f"{path.name}: edit to hint takes {statistics.median(seconds):.2f} s, at worst {max(seconds):.2f} s"
     )
 
 
@@ -46,7 +46,7 @@ def without_kernels(paths: Iterable[Path], root: Path, cache: Path) -> None:
         client.notify("textDocument/didClose", {"textDocument": {"uri": path.as_uri()}})
     client.stop()
     print(
-        f"{root.name}: {len(milliseconds)} files without hints take {statistics.median(milliseconds):.1f} ms, "
+        f"{root.name}: {len(milliseconds)} files with no hint: {statistics.median(milliseconds):.1f} ms, "
         f"at worst {max(milliseconds):.0f}; {sum(each > 10 for each in milliseconds)} take over 10"
     )
 

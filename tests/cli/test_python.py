@@ -229,3 +229,9 @@ def test_a_package_outside_any_project_imports_its_own_modules(run_json, tmp_pat
     }
     answer = run_json("check", write(tmp_path, files), cwd=tmp_path / "pack/inner")
     assert [each["name"] for each in answer["kernels"]] == ["fill"]
+
+
+def test_a_missing_header_is_to_be_added_to_the_calls_options(run_json, tmp_path):
+    source = "import cupy\ncupy.RawKernel('#include <lost.h>\\n__global__ void k() {}', 'k')\n"
+    [error] = run_json("check", write(tmp_path, {"k.py": source}), status=1)["diagnostics"]
+    assert "lost.h not found" in error["message"] and "options of the call" in error["message"]

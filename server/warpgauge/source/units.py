@@ -28,7 +28,11 @@ def is_opencl(path: str) -> bool:
 
 def may_hold_python_kernels(text: str) -> bool:
     """Every Python file is asked this, so it must be quick."""
-    return any(word in text for word in _PYTHON_WORDS) or ("triton" in text and "jit" in text)
+    return may_hold_cuda_strings(text) or ("triton" in text and "jit" in text)
+
+
+def may_hold_cuda_strings(text: str) -> bool:
+    return any(word in text for word in _PYTHON_WORDS)
 
 
 def may_hold_opencl_kernels(text: str) -> bool:

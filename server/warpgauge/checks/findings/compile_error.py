@@ -9,6 +9,7 @@ from dataclasses import replace
 from warpgauge.checks.check import Check, Phase, Subject
 from warpgauge.checks.overflows import explained
 from warpgauge.model import Code, Finding, Location, Message, Related, Severity
+from warpgauge.model.embedded import Library
 from warpgauge.model.facts import CompileErrors
 from warpgauge.source.text import Lines
 
@@ -60,6 +61,8 @@ def _missing_headers(subject: Subject, missing: list[Message], others: list[Mess
         if subject.fact(CompileErrors).flags_are_the_builds
         else "install it, or add its folder with -I to the flags in warpgauge.toml"
     )
+    if subject.compilation.library not in (None, Library.OPENCL):
+        fix = "install it, or add its folder with -I to the options of the call that compiles this text"
     if empty := subject.fact(CompileErrors).empty_submodules:
         fix = f"run git submodule update --init, as the submodule {', '.join(empty)} is empty"
     first = _finding(missing[0], subject)

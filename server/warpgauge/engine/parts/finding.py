@@ -25,6 +25,7 @@ from warpgauge.source.units import (
     is_cuda_source,
     is_opencl,
     is_python,
+    may_hold_cuda_strings,
     may_hold_opencl_kernels,
     may_hold_python_kernels,
 )
@@ -46,6 +47,8 @@ def contents_of(project: Project, job: Job) -> Contents | None:
     if is_python(path):
         if not may_hold_python_kernels(text):
             return Contents()
+        if not may_hold_cuda_strings(text):
+            return Contents(functions=jit_functions(text))
         own = _read(path, project, job)
         is_unused = not own.texts and not own.unknown and signatures(code_of(path, text))
         return Contents(replace(own, texts=_loaded(project, job)) if is_unused else own, jit_functions(text))
@@ -93,7 +96,7 @@ def _loaders(project: Project, path: str) -> list[str]:
 
 
 def _loads(text: str, name: str) -> bool:
-    return name in text and may_hold_python_kernels(text) and bool(re.search(rf"\b{re.escape(name)}\b", text))
+    return name in text and may_hold_cuda_strings(text) and bool(re.search(rf"\b{re.escape(name)}\b", text))
 
 
 @lru_cache(maxsize=16384)

@@ -35,6 +35,7 @@ _OWN_HEADERS = {
 }
 _ONLY_FOR_NVRTC = re.compile(
     r"default-device|device-as-default-execution-space|device-(?:int|float)128|builtin-[\w-]+|minimal"
+    r"|pch|no-source-include"
 )
 _DEFAULT_DEVICE = Option("default-device")
 _OPENCL_FOLDER = os.path.join(os.path.dirname(__file__), "include")
