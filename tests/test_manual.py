@@ -57,7 +57,9 @@ def test_every_documented_command_parses():
         "\\\n", ""
     )
     commands = re.findall(
-        r"^[ $-]*(?:run: )?warpgauge ([^>|\n]*)", re.sub(r"\$\{\{.*?\}\}", "1", text), re.MULTILINE
+        r"^[ $-]*(?:run: )?warpgauge ((?:'[^'\n]*'|[^>|\n])*)",
+        re.sub(r"\$\{\{.*?\}\}", "1", text),
+        re.MULTILINE,
     )
     assert len(commands) > 10
     for command in commands:

@@ -26,5 +26,6 @@ def test_without_nvcc_the_install_brings_a_compiler_and_figures_follow(machine):
         editor.wait_for(r"/\*0000\*/")
         editor.type("q")
         editor.command("Warpgauge command")
-        editor.wait_for(r"bin/nvcc")
-        assert "/warpgauge/env/lib/" in "".join(editor.screen().split())
+        editor.wait_for("Compile command of")
+        unwrapped = "".join(editor.screen().split())
+        assert "/warpgauge/env/lib/" in unwrapped and "bin/nvcc" in unwrapped
