@@ -1,6 +1,7 @@
 """Sweeps SGEMM_CUDA's warp-tiling kernel. docs/measurements.md has the method.
 
-Usage: sweep.py SGEMM_CUDA [--time]. With --time, searches the space of its autotuning script on the GPU.
+Usage: sweep.py SGEMM_CUDA [--time] [--without-cublas]. With --time, searches the space of its autotuning
+script on the GPU. The header includes cuBLAS's, which it does not need.
 """
 
 from __future__ import annotations
@@ -81,7 +82,9 @@ def search(header: Path) -> None:
 
 
 def main() -> None:
-    text = (Path(sys.argv[1]) / HEADER).read_text().replace("#include <cublas_v2.h>", "")
+    text = (Path(sys.argv[1]) / HEADER).read_text()
+    if "--without-cublas" in sys.argv:
+        text = text.replace("#include <cublas_v2.h>", "")
     kernel = text.rindex("template <")
     with tempfile.TemporaryDirectory() as folder:
         (header := Path(folder, "warptiling.cuh")).write_text(text[:kernel] + BENCH + text[kernel:])

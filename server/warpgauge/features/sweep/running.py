@@ -25,7 +25,7 @@ from warpgauge.source.sweeps import SweepSpec, written_sweep
 
 @dataclass(frozen=True)
 class Effort:
-    details: bool = True  # the worst access and the inner loop, which take about as long as the compile
+    details: bool = True  # the worst access and the inner loop, which can take longer than the compile
     timed: bool = False
     jobs: int | None = None
 
