@@ -50,6 +50,7 @@ def shoot_neovim(path):
     ):
         editor.wait_for(r"sm_90   \d")
         editor.wait_for("at most")
+        editor.wait_for("× sectors")
         editor.command("Warpgauge kernels")
         editor.wait_for(r"tour.cu\| +\d+\|")
         editor.command("resize 4 | wincmd p | call search('^__global__ void \\zs') | normal! zb")
@@ -80,6 +81,7 @@ def shoot_vscode(path, theme):
     ):
         editor.open("tour.cu")
         expect(editor.line("<<<").filter(has_text=re.compile(r"at\smost"))).to_be_visible()
+        expect(editor.line("= mine").filter(has_text="sectors")).to_be_visible()
         for section in ("Kernels Section", "Explorer Section"):
             editor.page.get_by_role("button", name=section).click()
         expect(editor.kernels.first).to_be_visible()

@@ -6,6 +6,7 @@ Headers run to tens of megabytes, so a namespace's declarations are read only wh
 from __future__ import annotations
 
 import re
+import weakref
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -103,6 +104,8 @@ class Index:
     def __init__(self, text: bytes, before: Index | None = None) -> None:
         """`before` is the index of the text that this one follows."""
         self.text, self.before = text, before
+        # With a cycle, an index that is dropped would stay until the next full collection, which is rare.
+        self._weakly: Index = weakref.proxy(self)
         self.frame: list[Declaration] = []  # in every slice: the namespaces, and the directives about them
         self._inner: dict[Key, Space] = dict(before._inner) if before else {}
         self._used: dict[Space, frozenset[Space]] = dict(before._used) if before else {}
@@ -120,10 +123,10 @@ class Index:
         self.last_scope = piece.scope
         if piece.scope not in self._spaces:
             self._spaces[piece.scope] = self._entered(self._spaces[piece.scope[:-1]], piece.scope[-1])
-            self.frame.append(Declaration(self, piece, ()))
+            self.frame.append(Declaration(self._weakly, piece, ()))
         if piece.start == piece.end:
             return
-        declaration = Declaration(self, piece, space := self._spaces[piece.scope])
+        declaration = Declaration(self._weakly, piece, space := self._spaces[piece.scope])
         may_direct = not piece.opening and self.text.find(b"namespace", piece.start, piece.end) >= 0
         if not (directive := may_direct and _DIRECTIVE.search(code_of(self.text, piece.start, piece.end))):
             self._declarations.append(declaration)

@@ -115,7 +115,7 @@ def _texts(index: Index, kept: set[Declaration]) -> Iterator[tuple[Scope, bytes]
     if index.before:
         yield from _texts(index.before, kept)
     members = {member for each in kept for member in each.members}
-    own = [each for each in kept - members if each.index is index and _has_its_target(each, kept)]
+    own = [each for each in kept - members if each.index == index and _has_its_target(each, kept)]
     found: list[tuple[int, Scope | None, bytes]] = [
         *((each.piece.end, each.piece.scope, _text(each, kept)) for each in (*own, *index.frame)),
         *((place, None, line + b"\n") for place, line in index.packings),
@@ -134,7 +134,7 @@ def _has_its_target(declaration: Declaration, kept: set[Declaration]) -> bool:
     return any(
         each in kept
         and each.space != declaration.space
-        and (each.index is not index or each.piece.end < declaration.piece.end)
+        and (each.index != index or each.piece.end < declaration.piece.end)
         and _has_its_target(each, kept)
         for each in targets
     )

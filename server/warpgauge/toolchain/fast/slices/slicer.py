@@ -13,7 +13,7 @@ from warpgauge.toolchain.fast.slices.reach import Reach, written
 from warpgauge.toolchain.fast.slices.shapes import Kind
 from warpgauge.toolchain.front_end import Preprocessed
 
-_MOST_BYTES_INDEXED = 48 * 2**20
+_MOST_INDEXES, _MOST_BYTES_INDEXED = 6, 48 * 2**20  # an index takes several times its text
 _MOST_GUESSED_INSTANCES = 32
 _Statements = list[tuple[Declaration, bytes]]  # each with the declaration in whose namespace it belongs
 
@@ -71,7 +71,9 @@ class Slicer:
         # A run that is cancelled meanwhile still finishes the index, which the next one waits for.
         with self._lock:
             index = self._indexes[head] = self._indexes.pop(head) if head in self._indexes else Index(head)
-            while len(self._indexes) > 1 and sum(map(len, self._indexes)) > _MOST_BYTES_INDEXED:
+            while len(self._indexes) > _MOST_INDEXES or (
+                len(self._indexes) > 1 and sum(map(len, self._indexes)) > _MOST_BYTES_INDEXED
+            ):
                 del self._indexes[next(iter(self._indexes))]
         return index
 
