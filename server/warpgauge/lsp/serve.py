@@ -33,6 +33,7 @@ from warpgauge.lsp.handlers import (
 from warpgauge.lsp.handlers.bench_action import add_bench_comment
 from warpgauge.lsp.handlers.flag_actions import ask_or_draft
 from warpgauge.lsp.handlers.sweep_actions import sweep_actions
+from warpgauge.lsp.session.memory import give_back_memory
 from warpgauge.lsp.session.runs import Runs
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.session.watching import watch
@@ -90,9 +91,8 @@ def serve() -> NoReturn:
 
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
-        tasks.extend(
-            map(asyncio.ensure_future, (settings.pull(replaces_initial=False), watch(server, runs, leave)))
-        )
+        chores = settings.pull(replaces_initial=False), watch(server, runs, leave), give_back_memory()
+        tasks.extend(map(asyncio.ensure_future, chores))
 
     @server.feature(types.SHUTDOWN)
     def shutdown(params: None) -> None:
