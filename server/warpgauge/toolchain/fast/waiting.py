@@ -101,6 +101,14 @@ class Waiter:
             return self._socket.recv(64)
         return b""
 
+    def has_ended(self) -> bool:
+        """Whether the compiler was killed or never started, so that its end of the socket is closed."""
+        if not self._process:
+            return True
+        poller = select.poll()
+        poller.register(self._socket, select.POLLHUP)
+        return bool(poller.poll(0))
+
     def resident_bytes(self) -> int:
         """The resident memory of the compiler, plus that of the compiler driver that started it, if any."""
         total = 0
@@ -178,11 +186,13 @@ class WaitingRoom:
             if is_too_large := _crowds_out_others(size, settings):
                 self._sizes[hash(key)] = size
             is_too_large |= total + size > settings.waiting_memory_mb * 2**20
-            if (is_idle or is_too_large) and waiter.lock.acquire(blocking=False):
-                self._dismiss(key, waiter)
+            if waiter.lock.acquire(blocking=False):
+                # One that has ended weighs nothing here, but the server still holds its headers.
+                if waiter.has_ended() or is_idle or is_too_large:
+                    self._dismiss(key, waiter)
+                    size = 0
                 waiter.lock.release()
-            else:
-                total += size
+            total += size
         with self._lock:
             if self._timer:
                 self._timer.cancel()
