@@ -33,7 +33,7 @@ from warpgauge.lsp.handlers import (
 from warpgauge.lsp.handlers.bench_action import add_bench_comment
 from warpgauge.lsp.handlers.flag_actions import ask_or_draft
 from warpgauge.lsp.handlers.sweep_actions import sweep_actions
-from warpgauge.lsp.session.memory import give_back_memory
+from warpgauge.lsp.session.memory import collect_garbage, give_back_freed_memory
 from warpgauge.lsp.session.runs import Runs
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.session.watching import watch
@@ -62,6 +62,7 @@ def serve() -> NoReturn:
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
     # Threads that parse compiler output must hand over quickly when a request comes.
     sys.setswitchinterval(0.001)
+    give_back_freed_memory()
     protocol_output, sys.stdout = sys.stdout.buffer, sys.stderr
     server = Server()
     runs, settings = Runs(server), configuration.Configuration(server)
@@ -91,7 +92,7 @@ def serve() -> NoReturn:
 
     @server.feature(types.INITIALIZED)
     def initialized(params: types.InitializedParams) -> None:
-        chores = settings.pull(replaces_initial=False), watch(server, runs, leave), give_back_memory()
+        chores = settings.pull(replaces_initial=False), watch(server, runs, leave), collect_garbage()
         tasks.extend(map(asyncio.ensure_future, chores))
 
     @server.feature(types.SHUTDOWN)

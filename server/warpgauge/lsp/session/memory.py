@@ -1,16 +1,29 @@
-"""Gives freed memory back to the system."""
+"""Keeps a server that runs all day from growing."""
 
 from __future__ import annotations
 
 import asyncio
 import ctypes
+import gc
 import sys
 
-_EVERY_S = 2.0
+_EVERY_S = 30.0
+_FEW_OBJECTS = 5_000
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from glibc's malloc.h
 
 
-async def give_back_memory() -> None:
-    """glibc keeps what each thread frees, and preprocessed texts are large: that would double the server."""
-    while sys.platform == "linux":
+def give_back_freed_memory() -> None:
+    """By default glibc keeps what each thread frees, which with preprocessed texts doubles the server."""
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
+
+
+async def collect_garbage() -> None:
+    """Python counts objects, not bytes, so it leaves the few cycles that hold large texts for hours."""
+    while True:
         await asyncio.sleep(_EVERY_S)
-        await asyncio.to_thread(ctypes.CDLL(None).malloc_trim, 0)
+        new_objects, *collections = gc.get_count()
+        if new_objects > _FEW_OBJECTS or any(collections):
+            gc.collect()
