@@ -57,6 +57,12 @@ def as_python_runs_it(text):
         "import dataclasses as d\n@d.dataclass\nclass K:\n    n: int = 1\n    def __post_init__(self):\n"
         "        self.n *= 2\ns = str(K(n=4).n)",
         "parts = ['a']\nif __name__ == '__main__':\n    parts.append('b')\ns = '-'.join(parts)[1:]",
+        "n = 1\ndef f(a, b=n, *, c=n + 1):\n    return f'{a}{b}{c}'\nn = 5\ns = f(0)",
+        "fs = [lambda n=n: str(n) for n in range(3)]\ns = ''.join(f() for f in fs)",
+        "def f(p=[]):\n    p.append('a')\n    return ''.join(p)\nf()\ns = f()",
+        "class K:\n    n = 3\n    def f(self, m=n):\n        return str(m)\ns = K().f()",
+        "import enum\nclass T(enum.Enum):\n    A = 'float'\n    B = 'int'\n    C = 'float'\n"
+        "s = f'{T.C} {T.A.value} {T.B.name} {T.A == T.C} {T.A is T.B} {T.B == \"int\"} ' + {T.B: 'x'}[T.B]",
     ],
 )
 def test_ways_of_making_a_text(making):

@@ -219,7 +219,16 @@ class Expressions(State):
         return value
 
     def _Lambda(self, node: ast.Lambda, scope: Scope) -> Any:
-        return Function(node, scope)
+        return Function(node, scope, self.defaults(node.args, scope))
+
+    def defaults(self, signature: ast.arguments, scope: Scope) -> dict[str, Any]:
+        """Python works them out once, where the function is defined."""
+        positional = [*signature.posonlyargs, *signature.args]
+        pairs = (
+            *zip(positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True),
+            *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+        )
+        return {name.arg: self.value(default, scope) for name, default in pairs if default}
 
     def _ListComp(self, node: Comprehension, scope: Scope) -> Any:
         inner = Scope(scope.path, parent=scope)

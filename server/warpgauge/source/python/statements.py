@@ -12,6 +12,7 @@ from typing import Any
 from warpgauge.source.python import libraries, standard
 from warpgauge.source.python.expressions import UNSUITED, Expressions, truth
 from warpgauge.source.python.values import (
+    EnumMember,
     External,
     Function,
     Instance,
@@ -248,20 +249,33 @@ class Statements(Expressions):
         )
         if any(isinstance(n, ast.Return) and n.value and self._is_guard(n.value, scope) for n in node.body):
             self.of_the_device.add(node.name)
-        self.store(scope.names, node.name, made := Function(node, scope, decorators))
+        made = Function(node, scope, self.defaults(node.args, scope), decorators)
+        self.store(scope.names, node.name, made)
         self.defined.append(made)
 
     _AsyncFunctionDef = _FunctionDef
 
     def _ClassDef(self, node: ast.ClassDef, scope: Scope) -> None:
-        bases = tuple(each for each in self.items(node.bases, scope) if isinstance(each, Instance))
+        bases = self.items(node.bases, scope)
         self.block(node.body, inner := Scope(scope.path, parent=scope))
-        made = Instance(inner.names, bases, "class")
+        if bases == [External("enum.Enum")]:
+            inner.names |= _enum_members(node.name, inner.names)
+        made = Instance(inner.names, tuple(each for each in bases if isinstance(each, Instance)), "class")
         for member in inner.names.values():
             if isinstance(member, Function) and member.scope is inner:
                 member.scope, member.owner = scope, made
         self.store(scope.names, node.name, made)
         self.classes.append(made)
+
+
+def _enum_members(owner: str, names: dict[str, Any]) -> dict[str, EnumMember]:
+    """A value that is given twice makes one member with two names."""
+    members: dict[str, EnumMember] = {}
+    for name, value in names.items():
+        if name[0] != "_" and not isinstance(value, Function):
+            same = (each for each in members.values() if each.value == value and not unknown_in(value))
+            members[name] = next(same, EnumMember(owner, name, value))
+    return members
 
 
 def _is_optional_import(node: ast.stmt) -> bool:

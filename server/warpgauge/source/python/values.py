@@ -12,7 +12,6 @@ from typing import Any
 from warpgauge.model.embedded import Embedded, PythonLaunch
 
 MOST_ITEMS, _MOST_LOOKED_AT = 4096, 20_000
-_PLAIN = str | int | float | range | slice | PurePosixPath | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,19 @@ class External:
         return self.name.rpartition(".")[2]
 
 
+@dataclass(eq=False)
+class EnumMember:
+    owner: str
+    name: str
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{self.owner}.{self.name}"
+
+
+_PLAIN = str | int | float | range | slice | PurePosixPath | EnumMember | None
+
+
 class Names(dict[str, Any]):
     """Variables or attributes. Unlike a key of the program's own dicts, one that is read must be there."""
 
@@ -67,6 +79,7 @@ class Scope:
 class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: Scope
+    defaults: dict[str, Any]
     decorators: tuple[str, ...] = ()
     owner: Instance | None = None  # its class
 

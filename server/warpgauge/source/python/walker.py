@@ -17,6 +17,7 @@ from warpgauge.source.python.statements import Statements
 from warpgauge.source.python.texts import Written
 from warpgauge.source.python.values import (
     Compiled,
+    EnumMember,
     External,
     Function,
     Instance,
@@ -155,6 +156,8 @@ class Walker(Statements):
             return self._module(owner.path).names.get(name, inner or Unknown(()))
         if isinstance(owner, PurePosixPath) and name in ("parent", "parents", "name", "stem"):
             return tuple(owner.parents) if name == "parents" else getattr(owner, name)
+        if isinstance(owner, EnumMember) and name in ("name", "value"):
+            return getattr(owner, name)
         if isinstance(owner, Instance) and name == "__dict__":
             return Instance({"of": owner}, kind="attributes")
         if isinstance(owner, Instance) and owner.kind in ("object", "class", "super"):
@@ -250,13 +253,10 @@ class Walker(Statements):
         signature, scope = function.node.args, Scope(function.scope.path, parent=function.scope)
         positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
         keywords = [each.arg for each in signature.kwonlyargs]
-        defaults = dict(zip(reversed(positional), reversed(signature.defaults), strict=False))
-        defaults |= {name: each for name, each in zip(keywords, signature.kw_defaults, strict=True) if each}
         given = dict(zip(positional, before_gap(values), strict=False)) | named
-        has_spread = unknown_in(list(named)) or has_gap(values)
+        if not (unknown_in(list(named)) or has_gap(values)):
+            given = function.defaults | given
         for name in (*positional, *keywords):
-            if name not in given and name in defaults and not has_spread:
-                given[name] = self.value(defaults[name], function.scope)
             value = given.get(name, Unknown(()))
             scope.names[name] = value if value != Unknown(()) else Unknown((name,))
         if signature.vararg:
