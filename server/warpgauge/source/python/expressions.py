@@ -9,6 +9,7 @@ from typing import Any
 
 from warpgauge.source.python import texts
 from warpgauge.source.python.formatting import formatted, lacking, with_percent
+from warpgauge.source.python.parameters import written_defaults
 from warpgauge.source.python.state import State, common
 from warpgauge.source.python.values import (
     MOST_ITEMS,
@@ -223,12 +224,7 @@ class Expressions(State):
 
     def defaults(self, signature: ast.arguments, scope: Scope) -> dict[str, Any]:
         """Python works them out once, where the function is defined."""
-        positional = [*signature.posonlyargs, *signature.args]
-        pairs = (
-            *zip(positional[len(positional) - len(signature.defaults) :], signature.defaults, strict=True),
-            *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
-        )
-        return {name.arg: self.value(default, scope) for name, default in pairs if default}
+        return {name: self.value(each, scope) for name, each in written_defaults(signature).items()}
 
     def _ListComp(self, node: Comprehension, scope: Scope) -> Any:
         inner = Scope(scope.path, parent=scope)

@@ -22,6 +22,7 @@ from warpgauge.project.builds.setup_py.language.values import (
     Super,
     written_at,
 )
+from warpgauge.source.python.parameters import written_defaults
 
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
@@ -143,12 +144,7 @@ class Expressions(Objects):
         return self.guarded(lambda: operators.subscript(self, container, key), container)
 
     def _Lambda(self, node: ast.Lambda | ast.FunctionDef, scope: Scope) -> Function:
-        positional = [*node.args.posonlyargs, *node.args.args]
-        with_defaults = [
-            *zip(positional[len(positional) - len(node.args.defaults) :], node.args.defaults, strict=True),
-            *zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True),
-        ]
-        defaults = {name.arg: self.value(each, scope) for name, each in with_defaults if each}
+        defaults = {name: self.value(each, scope) for name, each in written_defaults(node.args).items()}
         return Function(node, scope.parent if scope.is_class_body and scope.parent else scope, defaults)
 
     def _Yield(self, node: ast.Yield | ast.YieldFrom, scope: Scope) -> None:
