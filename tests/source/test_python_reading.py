@@ -104,6 +104,13 @@ def test_a_text_that_only_a_run_can_make_names_what_is_missing(making, names):
     assert (reading.texts, [each.names for each in reading.unknown]) == ((), [names])
 
 
+@pytest.mark.parametrize("method", ["__str__(self)", "__format__(self, form)"])
+def test_an_enum_that_prints_in_its_own_way_gives_no_wrong_text(method):
+    program = f"import enum\nclass T(enum.Enum):\n    A = 'float'\n    def {method}:\n        return 'x'\n"
+    reading = read(program + "cupy.RawModule(code=f'{T.A}')\ncupy.RawModule(code=T.A.value)")
+    assert ([each.text for each in reading.texts], len(reading.unknown)) == (["float"], 1)
+
+
 def test_assume_supplies_parameters_and_attributes():
     comment = "# warpgauge: assume(n = 4, self.kind = 'unsigned, int', t = float)\n"
     method = "class A:\n    def f(self, n, t):\n        cupy.RawModule(code=f'{n} {self.kind} {t}')"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from typing import Any
@@ -18,6 +18,7 @@ from warpgauge.source.python.values import (
     Instance,
     KernelOf,
     Method,
+    Names,
     ProjectModule,
     Scope,
     Unknown,
@@ -268,14 +269,17 @@ class Statements(Expressions):
         self.classes.append(made)
 
 
-def _enum_members(owner: str, names: dict[str, Any]) -> dict[str, EnumMember]:
+def _enum_members(owner: str, names: dict[str, Any]) -> Mapping[str, EnumMember | Instance]:
     """A value that is given twice makes one member with two names."""
     members: dict[str, EnumMember] = {}
     for name, value in names.items():
         if name[0] != "_" and not isinstance(value, Function):
             same = (each for each in members.values() if each.value == value and not unknown_in(value))
             members[name] = next(same, EnumMember(owner, name, value))
-    return members
+    if names.keys().isdisjoint({"__str__", "__format__"}):
+        return members
+    # How these print is not followed, so they are objects, whose text is not known.
+    return {name: Instance(Names(name=each.name, value=each.value)) for name, each in members.items()}
 
 
 def _is_optional_import(node: ast.stmt) -> bool:
