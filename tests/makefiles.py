@@ -3,10 +3,11 @@
 import os
 import subprocess
 
-from programs import write
 from warpgauge.project.builds.machine import Machine
 from warpgauge.project.builds.make import reader
 from warpgauge.project.builds.surroundings import Surroundings
+
+from programs import write
 
 MACHINE = Machine("/opt/cuda/bin/nvcc", "/opt/cuda", "13.0.88", ("sm_75", "sm_90"), "sm_90")
 COMPILE = "\nk.o: k.cu\n\tnvcc $(F) -c $< -o $@\n"

@@ -20,7 +20,7 @@ from warpgauge.model import (
     WarpgaugeError,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Accuracy",
     "Code",

@@ -45,8 +45,10 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "object": ((dict,), "a table"),
 }
 
-# These settings choose programs to run, so a project's warpgauge.toml may not set them.
-MACHINE_KEYS = frozenset({"nvcc", "trusted"})
+# These settings choose programs to run or widen the sandbox, so a project's warpgauge.toml may not set them.
+MACHINE_KEYS = frozenset({"nvcc", "trusted", "build_may_read"})
+# Stored settings may still have these, which have no effect any more.
+_DROPPED_KEYS = ("flags_add_to_scripts",)
 
 
 def _key(default: Any, schema: Schema, description: str) -> Any:
@@ -61,16 +63,15 @@ class Settings:
         "Architectures or GPU names, such as sm_90 or H100. Default: the build's, else the local GPU's.",
     )
     flags: tuple[str, ...] = _key((), _STRINGS, "nvcc flags, added after the build's own.")
-    flags_add_to_scripts: bool = _key(
-        False, _BOOLEAN, "Read the build scripts even where warpgauge.toml lists flags, and add those."
-    )
     nvcc: str = _key("", _STRING, "The nvcc to use. Default: CUDA_HOME, PATH, then the usual folders.")
     compile_commands: str = _key("", _STRING, "A compile_commands.json, or its folder. Default: search.")
     build_scripts: bool = _key(
-        True,
-        _BOOLEAN,
-        "Read flags from build scripts, from what a build left behind and from warpgauge configure.",
+        True, _BOOLEAN, "Ask the build for the flags of a file that no database lists."
     )
+    build_may_read: tuple[str, ...] = _key(
+        (), _STRINGS, "More of your folders that the sandboxed build may read."
+    )
+    build_timeout_s: int = _key(300, _POSITIVE, "Seconds that a build may take to answer.")
     trusted: bool = _key(False, _BOOLEAN, "Pass on all of a project's flags, even those that run programs.")
     severity: Mapping[str, str] = _key({}, _SEVERITIES, "A severity, or off, for each code of finding.")
     budgets: tuple[Mapping[str, Any], ...] = _key(
@@ -133,7 +134,7 @@ def schema() -> dict[str, Schema]:
 def validate(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
     """The usable values, and a message for each key with an unusable value. A null counts as not set."""
     whole = {"type": "object", "properties": schema()}
-    given = {key: value for key, value in values.items() if value is not None}
+    given = {key: value for key, value in values.items() if value is not None and key not in _DROPPED_KEYS}
     problems = {key: text for key, value in given.items() if (text := _problem({key: value}, whole, ""))}
     return {key: value for key, value in given.items() if key not in problems}, problems
 

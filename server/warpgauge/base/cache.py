@@ -28,8 +28,17 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("warpgauge")
 
 
+def state_folder() -> Path:
+    """For what the user has chosen, which must outlast the cache."""
+    if chosen := os.environ.get("WARPGAUGE_STATE_DIR") or os.environ.get("WARPGAUGE_CACHE_DIR"):
+        return Path(os.path.realpath(chosen))
+    import platformdirs
+
+    return platformdirs.user_state_path("warpgauge").resolve()
+
+
 @cache
-def _own_version() -> str:
+def own_version() -> str:
     """The version of warpgauge's code: entries are pickles, valid only for the code that wrote them."""
     return code_version(Path(__file__).parents[1])
 
@@ -57,7 +66,7 @@ class Cache:
 
     def get(self, key: object, job: Job) -> Any:
         """The value, if all that it was made from still holds. The job then depends on that too."""
-        known = self._kept.get(name := digest(_own_version(), key)) or self._read(name, job)
+        known = self._kept.get(name := digest(own_version(), key)) or self._read(name, job)
         if not known or not still_hold(known[0]):
             return None
         job.inputs.add(known[0])
@@ -77,7 +86,7 @@ class Cache:
 
     def put(self, key: object, value: object, made_from: Inputs, job: Job, *, keep: bool = False) -> None:
         """`keep` is for small facts about the tools, which stay in memory even with the cache off."""
-        name, limit_mb = digest(_own_version(), key), job.settings.cache_mb
+        name, limit_mb = digest(own_version(), key), job.settings.cache_mb
         job.inputs.add(made_from)
         if keep:
             self._kept[name] = made_from, value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import tempfile
 from collections.abc import Iterable
 
 from warpgauge.model import WarpgaugeError
@@ -59,6 +60,13 @@ def text_or_nothing(path: str) -> str:
         return read_text(path)
     except WarpgaugeError:
         return ""
+
+
+def replace_file(path: str, content: bytes) -> None:
+    """In one step, so that a reader needs no lock."""
+    with tempfile.NamedTemporaryFile(dir=os.path.dirname(path), delete=False) as unfinished:
+        unfinished.write(content)
+    os.replace(unfinished.name, path)
 
 
 def refuse_if_large(path: str, size: int, max_mb: int) -> None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import tempfile
+from pathlib import Path
 
 
 def canonical(path: str | os.PathLike[str], directory: str = "") -> str:
@@ -15,3 +17,16 @@ def canonical(path: str | os.PathLike[str], directory: str = "") -> str:
 
 def is_inside(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def folders_above(path: str, root: str = os.sep) -> list[str]:
+    """The folders that contain `path`, from its own folder up to `root`."""
+    return [str(folder) for folder in Path(path).parents if is_inside(str(folder), root)]
+
+
+def is_shared_folder(folder: str) -> bool:
+    """Whether it holds all sorts of the user's things, and so is no project and no installation."""
+    real = os.path.realpath(folder)
+    return real in ("/tmp", os.path.realpath(tempfile.gettempdir())) or is_inside(
+        os.path.realpath(Path.home()), real
+    )

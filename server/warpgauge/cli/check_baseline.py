@@ -17,7 +17,7 @@ from warpgauge.cli.selection import Selection
 from warpgauge.features.baseline.compare import compared, is_version_1, usual_archs
 from warpgauge.features.baseline.names import Names
 from warpgauge.features.baseline.version_1 import Attribution
-from warpgauge.model import ArchOrigin, Code, Finding, Kernel, Severity
+from warpgauge.model import Accuracy, ArchOrigin, Code, Finding, Kernel, Severity, WarpgaugeError
 from warpgauge.model.baselines import Baseline, Change, Comparison, Difference
 from warpgauge.source.units import is_cuda_source
 from warpgauge.views.formats.comparison import EXCUSED, regression_message, renewal_note
@@ -40,6 +40,7 @@ class Gate:
         return self.judge(checked)
 
     def judge(self, checked: Sequence[Checked]) -> tuple[list[Checked], Comparison]:
+        self._refuse_guesses(checked)
         reports, is_first = [each.report for each in checked], self._arguments.shard[0] == 1
         comparison, regressed = compared(
             reports,
@@ -67,6 +68,22 @@ class Gate:
         is_old = any(self._is_old(each.path) for each in reports)
         notes = (renewal_note(self._arguments.baseline, len(excused)),) if is_old else ()
         return results, replace(comparison, differences=differences, notes=(*comparison.notes, *notes))
+
+    def _refuse_guesses(self, checked: Sequence[Checked]) -> None:
+        """Such a comparison would pass or fail by chance."""
+        for each in checked:
+            file = self._names.of(each.report.path)
+            records = (
+                r for section in self._baseline.get(file, {}).values() for r in section.kernels.values()
+            )
+            guesses = (c for made in each.report.compilations for c in made.caveats if c.is_a_guess)
+            if (guess := next(guesses, None)) and any(
+                record.accuracy == Accuracy.EXACT for record in records
+            ):
+                raise WarpgaugeError(
+                    f"the records of {file} are exact, but its flags are now guessed: {guess}. "
+                    "Run warpgauge configure, give --trusted where there is no sandbox, or renew the baseline"
+                )
 
     def _is_old(self, path: str) -> bool:
         """Whether its records are of version 1, whose release read no build scripts."""

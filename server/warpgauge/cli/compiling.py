@@ -29,7 +29,10 @@ def add_options(parser: argparse.ArgumentParser, formats: Sequence[str] = ("text
     parser.add_argument("--nvcc", metavar="PATH", help="the nvcc to use")
     parser.add_argument("--compile-commands", metavar="PATH", help="a compile_commands.json, or its folder")
     parser.add_argument(
-        "--trusted", action="store_const", const=True, help="pass on all of the project's flags"
+        "--trusted",
+        action="store_const",
+        const=True,
+        help="pass on all of the project's flags, and run its build even without a sandbox",
     )
     parser.add_argument(
         "--set", action="append", metavar="KEY=VALUE", help="any setting, as in warpgauge.toml"
@@ -45,8 +48,10 @@ def snapshot_of(path: str, arguments: argparse.Namespace) -> Snapshot:
     options, problems = validate(others | {name: value for name, value in given.items() if value is not None})
     if problems:
         raise WarpgaugeError("; ".join(problems.values()))
-    known_and_unknown(arguments.arch or ())
-    return Snapshot(path, options=options, flags=arguments.nvcc_flags)
+    known_and_unknown(given["arch"] or ())
+    # Figures that are recorded or compared must not depend on how busy the machine is.
+    is_gate = any(getattr(arguments, name, None) for name in ("baseline", "against", "output"))
+    return Snapshot(path, options=options, flags=arguments.nvcc_flags, is_patient=is_gate)
 
 
 def print_json(value: object) -> None:

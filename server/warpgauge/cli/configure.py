@@ -6,36 +6,44 @@ import argparse
 import sys
 
 from warpgauge.base.jobs import Job
-from warpgauge.cli.compiling import positive, print_json
-from warpgauge.features.configure import asking
-from warpgauge.features.configure.keeping import forget
-from warpgauge.features.configure.request import DEFAULT_TIMEOUT_S, Request, System
+from warpgauge.builds.model import System
+from warpgauge.cli.compiling import positive, print_json, snapshot_of
+from warpgauge.features.configure import configuring
+from warpgauge.features.configure.configuring import DEFAULT_TIMEOUT_S, Request
 from warpgauge.features.configure.summary import summary_json, summary_text
 from warpgauge.settings import Settings
 from warpgauge.views.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "This runs the project's build scripts. Arguments after -- go to cmake, make or setup.py."
+    parser.epilog = (
+        "This runs the project's build, in a sandbox. Arguments after -- go to it, and are remembered."
+    )
     parser.add_argument(
         "path", metavar="PATH", nargs="?", default=".", help="a folder, a source file or a build script"
     )
     parser.add_argument("--system", choices=[*map(str, System)], help="the build to ask, where there are two")
-    parser.add_argument("--python", metavar="PATH", help="the Python that runs setup.py")
+    parser.add_argument(
+        "--python", dest="interpreter", metavar="PATH", help="the Python that runs setup.py or load()"
+    )
     parser.add_argument("--nvcc", metavar="PATH", default="", help="the nvcc that the build finds on PATH")
     parser.add_argument(
         "--timeout", type=positive, default=DEFAULT_TIMEOUT_S, metavar="SECONDS", help="default: %(default)s"
     )
-    parser.add_argument("--forget", action="store_true", help="remove what was stored, and run nothing")
+    parser.add_argument("--forget", action="store_true", help="forget the options, and run nothing")
+    parser.add_argument(
+        "--set", action="append", metavar="KEY=VALUE", help="a setting, such as build_may_read"
+    )
     parser.add_argument("--format", choices=("text", "json"), default="text")
 
 
 def run(arguments: argparse.Namespace) -> int:
     system = System(arguments.system) if arguments.system else None
-    request = Request(arguments.path, arguments.nvcc_flags, system, arguments.python, arguments.timeout)
+    request = Request(arguments.path, arguments.nvcc_flags, system, arguments.interpreter)
+    job = Job(Settings.of({**snapshot_of("", arguments).options, "build_timeout_s": arguments.timeout}))
     as_json = arguments.format == "json"
     if arguments.forget:
-        scripts = forget(request)
+        scripts = configuring.forget(request, job)
         if as_json:
             print_json({"forgotten": scripts})
         else:
@@ -45,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     def say(line: str) -> None:
         print(printable(line), file=sys.stderr if as_json else sys.stdout, flush=True)
 
-    outcome = asking.configure(request, Job(Settings(nvcc=arguments.nvcc)), say)
+    outcome = configuring.configure(request, job, say)
     if as_json:
         print_json(summary_json(outcome))
     else:

@@ -93,7 +93,7 @@ def check_files(
 
         def work(snapshot: Snapshot, job: Job) -> Checked:
             try:
-                analysis = analyzer.analyze(_with_archs(snapshot, usual_archs(snapshot.path)), job)
+                analysis = analyzer.analyze(_with_archs(snapshot, usual_archs(snapshot.path), job), job)
                 also(analyzer, analysis, job)
                 return _with_fatal_problems(analysis, snapshot)
             except (WarpgaugeError, Cancelled):
@@ -118,9 +118,9 @@ def check_files(
     ]
 
 
-def _with_archs(snapshot: Snapshot, archs: Sequence[str]) -> Snapshot:
+def _with_archs(snapshot: Snapshot, archs: Sequence[str], job: Job) -> Snapshot:
     """Uses `archs` where the local GPU would decide, so that a laptop's run can be compared with CI's."""
-    if not archs or is_prebuilt(snapshot.path) or (project := Project(snapshot)).settings.arch:
+    if not archs or is_prebuilt(snapshot.path) or (project := Project(snapshot, job=job)).settings.arch:
         return snapshot
     flags = flags_for(project, snapshot.path)
     if flags.is_the_builds or values(flags.options, *ARCH_OPTIONS):

@@ -32,7 +32,7 @@ from warpgauge.engine.variants.builder import Builder
 from warpgauge.engine.variants.previews import previews
 from warpgauge.engine.variants.recipes import Recipe
 from warpgauge.gpu.devices import local_gpu
-from warpgauge.model import Gpu, Report, Snapshot, Stage, StageFailure, WarpgaugeError
+from warpgauge.model import Consent, Gpu, Report, Snapshot, Stage, StageFailure, WarpgaugeError
 from warpgauge.model.facts import Accesses, HostCalls, LocalUse
 from warpgauge.occupancy.architectures import base_arch, gpus_of, named_gpu
 from warpgauge.project.project import Project
@@ -159,7 +159,7 @@ class Analyzer:
 
     def searches_hold(self, snapshot: Snapshot, inputs: InputLog) -> bool:
         """Whether an earlier run's searches, for flags and for other files, would answer the same now."""
-        project = Project(snapshot, self._listings)
+        project = Project(replace(snapshot, consent=Consent.NONE), self._listings)
         try:
             return all(search(project) == answer for search, answer in inputs.searches)
         except WarpgaugeError:
@@ -167,7 +167,7 @@ class Analyzer:
 
     def _request(self, snapshot: Snapshot, job: Job, mode: Mode) -> tuple[Backend, Request]:
         snapshot = replace(snapshot, path=canonical(snapshot.path))
-        project, unit = Project(snapshot, self._listings, job.inputs), unit_of(snapshot)
+        project, unit = Project(snapshot, self._listings, job), unit_of(snapshot)
         if unit.language == Language.CUDA:
             project.load_own_text()
         backend = next(each for each in self._backends if unit.language in each.languages)

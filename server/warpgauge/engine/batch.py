@@ -10,10 +10,9 @@ from dataclasses import replace
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import canonical
+from warpgauge.builds.database import Command
 from warpgauge.model import Report, Snapshot, WarpgaugeError
-from warpgauge.project.compile_commands import Command
 from warpgauge.project.flags.resolve import flags_for
-from warpgauge.project.flags.scripts import from_scripts
 from warpgauge.project.included_sources import source_includers
 from warpgauge.project.project import Project
 from warpgauge.project.tree import Listings, walk
@@ -66,9 +65,12 @@ def cuda_sources(files: Iterable[str], base: Snapshot) -> list[str]:
     def is_built_as_cuda(path: str) -> bool:
         if not path.lower().endswith(_OTHER_SOURCES):
             return False
-        if commands := project_of(path).commands(path):
-            return any(map(_says_cuda, commands.get(path, ())))
-        return may_hold_kernels(text_or_nothing(path)) and from_scripts(project_of(path), path) is not None
+        if commands := project_of(path).commands(path).get(path):
+            return any(map(_says_cuda, commands))
+        # Only what the default build compiles: no options are tried for a file that may be plain C++.
+        return may_hold_kernels(text_or_nothing(path)) and bool(
+            project_of(path).ask_build(path, "", lambda: False).found
+        )
 
     def is_covered(path: str) -> bool:
         """Its kernels are sure to show with the file that includes it."""

@@ -86,7 +86,7 @@ class Past:
 
     def changed_scripts(self, analysis: Analysis) -> list[str]:
         """The build scripts that gave flags, and that differ from the commit's."""
-        scripts = {each.location.path for c in analysis.report.compilations for each in c.flag_lines}
+        scripts = {script for each in analysis.report.compilations for script in each.build_scripts}
         then = self.history.texts(scripts)
         return sorted(each for each in then if then[each] != text_or_nothing(each))
 

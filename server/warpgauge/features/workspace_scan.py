@@ -93,7 +93,7 @@ class Scanner:
             # A failed stage may be a passing fault of the machine.
             isinstance(known.outcome, Report)
             and not known.outcome.failures
-            and (then.options, then.roots) == (now.options, now.roots)
+            and (then.options, then.roots, then.consent) == (now.options, now.roots, now.consent)
             and not any(map(known.inputs.depends_on, edited))
             and still_hold(known.inputs.observations)
             and self._analyzer.searches_hold(now, known.inputs)

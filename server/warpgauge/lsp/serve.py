@@ -52,7 +52,7 @@ def _register_features(server: Server, runs: Runs) -> None:
     sweep_commands.register(server)
     arch_commands.register(server)
     build_commands.register(server, runs)
-    configure_commands.register(server)
+    configure_commands.register(server, runs.builds)
     kernel_list.register(server)
     gpu_commands.register(server, runs)
 
@@ -73,6 +73,7 @@ def serve() -> NoReturn:
         """Exits at once, because pygls would wait for its thread that is blocked reading the input."""
         for run in runs.of.values():
             run.job.cancel()
+        runs.builds.stop()
         atexit._run_exitfuncs()
         os._exit(status)
 
@@ -101,6 +102,7 @@ def serve() -> NoReturn:
         was_shut_down = True
         for document in server.documents.values():
             runs.stop(document)
+        runs.builds.stop()
         server.analyzer.close()
 
     @server.feature(types.EXIT)

@@ -36,6 +36,7 @@ from warpgauge.model.proposals import MeasuredOption, Proposal, ProposalKind
 from warpgauge.model.reports import (
     ArchOrigin,
     Compilation,
+    Consent,
     EarlierVersion,
     FlagLine,
     FlagOrigin,
@@ -69,6 +70,7 @@ __all__ = [
     "EarlierVersion",
     "Edit",
     "Finding",
+    "Consent",
     "FlagLine",
     "FlagOrigin",
     "Gpu",

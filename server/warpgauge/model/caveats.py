@@ -18,20 +18,24 @@ class CaveatKind(Enum):
     """Each value is the wording, with `{}` for the caveat's subject."""
 
     UNREAD_BUILD = (
-        "the flags in {} are not known; run warpgauge configure, export compile_commands.json, "
-        "or list them in warpgauge.toml"
+        "the flags in {} are not known; export compile_commands.json, or list them in warpgauge.toml"
     )
-    OPEN_IN_SCRIPT = "{}; warpgauge configure can ask the build"
+    UNASKED_BUILD = "{} has not been asked for its flags yet; warpgauge configure does that"
+    CHANGED_BUILD = (
+        "{} has changed, and the build has not been asked again yet; warpgauge configure does that"
+    )
+    FAILED_BUILD = "the flags are not known, as {}"
+    NOT_IN_BUILD = "{} does not compile this file; give the options to warpgauge configure, or list its flags"
+    STAND_IN = "{}"
+    REWRITTEN_SOURCE = "the build rewrites {} before it compiles it"
+    OUTDATED_DATABASE = "{}, so its flags may be out of date; generate it again"
+    DAMAGED_DATABASE = "{} cannot be read, and may have other flags for this file"
     REFUSED_ARCHITECTURE = "the build is for {}, which this nvcc cannot compile for"
     MALFORMED_ARCHITECTURE = "the build gives {}, which names no architecture; it may need an option"
     REFUSED_FLAGS = "only the build's paths and macros are used, as {}"
     REFUSED_SETTING = "the compiler refuses {} in the setting flags, so it was left out"
-    BEYOND_SCRIPT = "the file does not compile here with the script's flags alone, so {} was added"
-    BORROWED_FLAGS = "the flags are another folder's"
-    CHANGED_SCRIPT = "{} has changed since warpgauge configure ran; run it again"
-    HINDERED_BUILD = (
-        "the build was refused a file while warpgauge configure ran, and may have chosen other flags"
-    )
+    BEYOND_SCRIPT = "the file does not compile here with the build's flags alone, so {} was added"
+    BORROWED_FLAGS = "the flags are those of {}, as none are listed for this file"
     DROPPED_FLAGS = "some of the build's flags were dropped, because the project is not trusted"
     MISSING_COMPILER = "the build uses {}, which was not found, and another compiler made these figures"
     UNTRUSTED_COMPILER = "the build uses {}, which is not run because the project is not trusted"
@@ -62,6 +66,17 @@ _LOWER_BOUNDS = {
     CaveatKind.UNDEFINED_CALLEE,
     CaveatKind.INDIRECT_CALL,
 }
+# The build has not said how it compiles the file.
+_GUESSES = {
+    CaveatKind.UNREAD_BUILD,
+    CaveatKind.UNASKED_BUILD,
+    CaveatKind.CHANGED_BUILD,
+    CaveatKind.FAILED_BUILD,
+    CaveatKind.NOT_IN_BUILD,
+    CaveatKind.OUTDATED_DATABASE,
+    CaveatKind.DAMAGED_DATABASE,
+    CaveatKind.BORROWED_FLAGS,
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +89,10 @@ class Caveat:
     @property
     def accuracy(self) -> Accuracy:
         return Accuracy.LOWER_BOUND if self.kind in _LOWER_BOUNDS else Accuracy.APPROXIMATE
+
+    @property
+    def is_a_guess(self) -> bool:
+        return self.kind in _GUESSES
 
     def __str__(self) -> str:
         return self.kind.value.format(self.subject)

@@ -207,7 +207,7 @@ class CompileErrors:
     errors: tuple[Message, ...] = ()
     missing_includes: tuple[Message, ...] = ()  # the compile went on as if these headers were empty
     own_files: frozenset[str] = frozenset()  # the user's, as opposed to a library's
-    empty_submodules: tuple[str, ...] = ()  # those where a missing header would be
+    empty_submodules: tuple[tuple[str, str], ...] = ()  # a missing header, and the one where it would be
     flags_are_the_builds: bool = False
     flags_may_be_missing: bool = False  # an error may come from a flag that we do not know of
 

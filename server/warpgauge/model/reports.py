@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from warpgauge.model.accesses import Access
+from warpgauge.model.caveats import Caveat
 from warpgauge.model.embedded import Embedded, Library
 from warpgauge.model.findings import Finding
 from warpgauge.model.kernels import Gpu, Kernel, Preview, Template
@@ -108,6 +109,8 @@ class Compilation:
     failed: bool = False  # there are no figures
     flag_origins: tuple[FlagOrigin, ...] = ()
     flag_lines: tuple[FlagLine, ...] = ()
+    build_scripts: tuple[str, ...] = ()  # those that the build read to give these flags
+    caveats: tuple[Caveat, ...] = ()  # those of all its kernels, known even if it failed
     is_prebuilt: bool = False  # read from PTX or a binary, so its source and its register caps are not known
     refused: tuple[RefusedKernel, ...] = ()  # they are not among the kernels
     compiler_name: str = "nvcc"
@@ -116,6 +119,15 @@ class Compilation:
 
     def made(self, kernel: Kernel) -> bool:
         return kernel.arch == self.arch and kernel.unit in self.units
+
+
+class Consent(Enum):
+    """Where the project's build may be run."""
+
+    NONE = auto()  # only stored answers serve
+    SANDBOX = auto()
+    IMPLIED = auto()  # by a command or a call: in the sandbox, and with `trusted` also where there is none
+    ANYWHERE = auto()
 
 
 @dataclass(frozen=True)
@@ -129,6 +141,9 @@ class Snapshot:
     roots: tuple[str, ...] = ()  # the editor's workspace folders
     only: Callable[[Kernel], bool] | None = None  # the kernels to report and check, if not all
     embedded: Embedded | None = None  # the one text of the file to analyse; `texts` then has its views
+    consent: Consent = Consent.IMPLIED
+    is_patient: bool = False  # waits for a slow build, though a nearer one could give marked figures
+    on_unasked: Callable[[str], None] | None = None  # is told of each file whose build would have to be run
 
 
 @dataclass(frozen=True)

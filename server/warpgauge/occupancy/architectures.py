@@ -20,6 +20,7 @@ from pathlib import Path
 
 from warpgauge.model import Dim3, Gpu, WarpgaugeError
 
+DEFAULT_ARCH = "sm_90"
 WARP_SIZE = 32
 SHARED_BYTES_WITHOUT_OPT_IN = 48 * 1024
 _SPELLING = re.compile(r"(?:sm|compute|lto)?[_-]?(\d{1,2})\.?(\d)([af]?)")

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 
 from warpgauge.base.files import normalized, text_or_nothing
 from warpgauge.base.jobs import Job
+from warpgauge.base.paths import folders_above
 from warpgauge.base.process import Finished, run
 from warpgauge.model import WarpgaugeError
-from warpgauge.project.tree import folders_above
 from warpgauge.project.trust import outside_project
 
 # A partial clone would fetch a missing object, with the transport that its settings name.

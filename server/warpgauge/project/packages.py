@@ -8,8 +8,8 @@ import re
 from dataclasses import dataclass
 
 from warpgauge.base.files import text_or_nothing
+from warpgauge.builds.pythons import PACKAGE_FOLDERS, python_prefixes
 from warpgauge.project.project import Project
-from warpgauge.project.pythons import PACKAGE_FOLDERS, python_prefixes
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The project around one snapshot: its root, its settings and its files. Reading it runs nothing."""
+"""The project around one snapshot: its root, its settings, its files and its builds."""
 
 from __future__ import annotations
 
@@ -9,25 +9,29 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from warpgauge.base.files import normalized, read_text, refuse_if_large, text_or_nothing
-from warpgauge.base.inputs import InputLog, files_seen
-from warpgauge.model import Location, SettingProblem, Snapshot
+from warpgauge.base.inputs import files_seen
+from warpgauge.base.jobs import Job
+from warpgauge.base.paths import folders_above, is_inside
+from warpgauge.base.problem import BadFile
+from warpgauge.builds.asking import Asker
+from warpgauge.builds.database import DATABASE_FILE, Command, by_file, cuda_commands, databases_in
+from warpgauge.builds.leftovers.folders import build_files_in, left_behind
+from warpgauge.builds.search import Outcome, Search
+from warpgauge.model import Consent, Location, SettingProblem, Snapshot
 from warpgauge.project.budgets import budget_problems
-from warpgauge.project.builds.leftovers.folders import build_files_in, left_behind
-from warpgauge.project.compile_commands import DATABASE_FILE, Command, by_file, cuda_commands, databases_in
-from warpgauge.project.configured import answers_in, record_of
-from warpgauge.project.problem import BadFile
 from warpgauge.project.settings_file import SETTINGS_FILE, place_of_flag, project_settings
-from warpgauge.project.tree import Listings, folders_above, project_root, untrusted_folders
+from warpgauge.project.tree import Listings, project_root, untrusted_folders
 from warpgauge.settings import Settings
 
 Answer = TypeVar("Answer")
 
 
 class Project:
-    def __init__(
-        self, snapshot: Snapshot, listings: Listings | None = None, inputs: InputLog | None = None
-    ) -> None:
-        self._inputs, self._answers = inputs or InputLog(), dict[Hashable, Any]()
+    def __init__(self, snapshot: Snapshot, listings: Listings | None = None, job: Job | None = None) -> None:
+        self._job = job or Job()
+        self._inputs, self._answers = self._job.inputs, dict[Hashable, Any]()
+        self.outcomes: dict[str, Outcome] = {}  # of asking the build, by file
+        self.damaged_databases: list[str] = []
         self.snapshot, self._listings = snapshot, listings or Listings()
         self.root = project_root(snapshot.path, snapshot.roots)
         self.untrusted_folders = untrusted_folders(snapshot.path, snapshot.roots)
@@ -44,12 +48,12 @@ class Project:
     def nearest(self, name: str, path: str, exists: Callable[[str], bool] = os.path.isfile) -> str | None:
         """The file of that name in the folder of `path`, or in the nearest folder above it."""
         for folder in folders_above(path, self.root):
-            self._watch([candidate := os.path.join(folder, name)])
+            self.watch([candidate := os.path.join(folder, name)])
             if exists(candidate):
                 return candidate
         return None
 
-    def _watch(self, paths: Collection[str]) -> None:
+    def watch(self, paths: Collection[str]) -> None:
         self.watched.update(paths)
         self._inputs.add(files_seen(paths))
 
@@ -104,17 +108,10 @@ class Project:
         return [*self.sources(near), *self._listings.host_sources(self.root)]
 
     def commands(self, path: str) -> dict[str, list[Command]]:
-        """Every known CUDA command of the builds around a file, by source file.
-
-        A file's commands are its databases', else those of `warpgauge configure`, else a build folder's.
-        """
+        """The CUDA commands of the databases and build folders around a file, by source file."""
         folder = os.path.dirname(path)
         if folder not in self._commands:
-            self._commands[folder] = {
-                **self._read_leftovers(path),
-                **self._read_answers(path),
-                **self._read_databases(path),
-            }
+            self._commands[folder] = self._read_leftovers(path) | self._read_databases(path)
         return self._commands[folder]
 
     def _databases(self, path: str) -> list[str]:
@@ -123,17 +120,18 @@ class Project:
             chosen = os.path.join(self.folder_of_setting("compile_commands"), chosen)
             return [os.path.join(chosen, DATABASE_FILE) if os.path.isdir(chosen) else chosen]
         folders = folders_above(path, self.root)
-        self._watch([os.path.join(each, build, DATABASE_FILE) for each in folders for build in ("", "build")])
+        self.watch([os.path.join(each, build, DATABASE_FILE) for each in folders for build in ("", "build")])
         return list(dict.fromkeys(found for folder in folders for found in databases_in(folder)))
 
     def _read_databases(self, path: str) -> dict[str, list[Command]]:
-        self._watch(databases := self.search(Project._databases, path))
+        self.watch(databases := self.search(Project._databases, path))
         merged: dict[str, list[Command]] = {}
         for database in {os.path.realpath(each): each for each in databases}.values():
             try:
                 found = cuda_commands(database)
             except BadFile as bad:
                 self.report(bad)
+                self.damaged_databases.append(database)
                 continue
             merged = {
                 **found,
@@ -142,32 +140,47 @@ class Project:
             }
         return merged
 
-    def _read_answers(self, path: str) -> dict[str, list[Command]]:
+    @cached_property
+    def _asker(self) -> Asker:
+        return Asker(self.root, self.snapshot.consent, self._job.under(self.settings))
+
+    def ask_build(self, path: str, build_folder: str, is_worth_more: Callable[[], bool]) -> Outcome:
+        """What the real build says of a file. See `Search` for the arguments."""
         if not self.settings.build_scripts:
-            return {}
-        # The root was perhaps another when the build was asked, as in an editor with a wider workspace.
-        self._inputs.add(files_seen(records := [record_of(folder) for folder in folders_above(path)]))
-        merged: dict[str, list[Command]] = {}
-        for answer in sorted((a for record in records for a in answers_in(record)), key=lambda a: a.time_ns):
-            self._watch(answer.scripts)
-            merged |= by_file(answer.current_commands(self.root))
-        return merged
+            return Outcome()
+        if path not in self.outcomes:
+            search = Search(
+                self._asker, path, is_patient=self.snapshot.is_patient, is_worth_more=is_worth_more
+            )
+            outcome = self.outcomes[path] = search.outcome(build_folder)
+            self.watch([script for known in outcome.asked for script in known.answer.scripts])
+            if outcome.awaits_run and self.snapshot.on_unasked:
+                self.snapshot.on_unasked(path)
+        return self.outcomes[path]
+
+    def is_known_to_be_built(self, path: str) -> bool:
+        """By a database, a build folder or a stored answer. No build is run to find out."""
+        if path in self.commands(path):
+            return True
+        stored = Asker(self.root, Consent.NONE, self._job.under(self.settings))
+        search = Search(stored, path, is_patient=False, is_worth_more=lambda: False)
+        return self.settings.build_scripts and search.outcome().found is not None
+
+    def shown(self, path: str) -> str:
+        return os.path.relpath(path, self.root) if is_inside(path, self.root) else path
 
     def _build_files(self, path: str) -> list[str]:
         folders = folders_above(path, self.root)
         return list(dict.fromkeys(found for folder in folders for found in build_files_in(folder)))
 
     def _read_leftovers(self, path: str) -> dict[str, list[Command]]:
-        if not self.settings.build_scripts or self.lists_flags or self.settings.compile_commands:
+        if (self.lists_flags and not self.settings.build_scripts) or self.settings.compile_commands:
             return {}
         commands: list[Command] = []
         for build_file in self.search(Project._build_files, path):
             left = left_behind(build_file)
             self._inputs.add(left.inputs)
-            self._watch(left.scripts)
-            if left.is_current():
-                self.watched.add(build_file)
-                commands += left.commands
+            commands += left.commands
         return by_file(commands)
 
 

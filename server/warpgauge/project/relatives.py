@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 
-from warpgauge.base.files import text_or_nothing
-from warpgauge.base.paths import canonical
+from warpgauge.base.files import Stamp, stamp, text_or_nothing
+from warpgauge.base.paths import canonical, folders_above
+from warpgauge.builds.scripts import scripts_above
 from warpgauge.project.project import Project
 from warpgauge.project.tree import distance
 from warpgauge.source.directives import includes
 from warpgauge.source.signatures import signatures
-from warpgauge.source.units import is_header
+from warpgauge.source.units import is_cuda_source, is_header
 from warpgauge.toolchain.staging.include_graph import includes_on_disk
 
 _MOST_SECONDS = 5
+_FOLDERS_UP = 3
+_INCLUDED_SOURCE = re.compile(r'#[ \t]*include[ \t]*["<](?:[^">\n]*/)?([^">\n/]+\.(?:cu|cpp|cc|cxx))[">]')
 _INSTANTIATING_MACRO = re.compile(r"#\s*define\s+(\w+)\([^)]*\)[\s\\]*template\b")
 
 
@@ -46,14 +51,47 @@ def includers(header: str, sources: Iterable[str], texts: Mapping[str, str]) -> 
     return sorted((source for source in reached[1:] if not is_header(source)), key=likelihood)
 
 
-def definers(project: Project, caller: str, listed_only: bool, names: Iterable[str]) -> list[str]:
+def may_be_included(project: Project, path: str) -> bool:
+    """Nearly no source file is, and this test is much quicker than following every include."""
+    texts, name = project.snapshot.texts, os.path.basename(path)
+    return any(
+        name in (sources_included_in(texts[each]) if each in texts else _names_on_disk(each, stamp(each)))
+        for each in sources_around(project, path)
+    )
+
+
+def sources_around(project: Project, path: str) -> list[str]:
+    """Without a build, the file may lie in any large folder, which is not worth a walk."""
+    if project.commands(path) or scripts_above(path, project.root):
+        return project.sources(path)
+    found: list[str] = []
+    for folder in folders_above(path, project.root)[:_FOLDERS_UP]:
+        with suppress(OSError):
+            found += (
+                os.path.join(folder, each)
+                for each in os.listdir(folder)
+                if is_cuda_source(each) or is_header(each)
+            )
+    return found
+
+
+def sources_included_in(text: str) -> frozenset[str]:
+    return frozenset(_INCLUDED_SOURCE.findall(text))
+
+
+@lru_cache(maxsize=16384)
+def _names_on_disk(path: str, _: Stamp) -> frozenset[str]:
+    return sources_included_in(text_or_nothing(path)) if os.path.splitext(path)[1] else frozenset()
+
+
+def definers(project: Project, caller: str, built: Collection[str], names: Iterable[str]) -> list[str]:
     """The files to compile that mention one of the functions or variables, the nearest first.
 
-    With `listed_only`, a file that no database lists is not part of the build, and so defines nothing.
+    Where the files of the build are known, no other defines anything.
     """
     words = {re.sub(r"<.*", "", name).rpartition("::")[2] for name in names}
     mention = re.compile("|".join(rf"(?<!\w){re.escape(word)}(?!\w)" for word in words))
-    sources = set(project.commands(caller) if listed_only else project.sources(caller)) - {caller}
+    sources = set(built or project.sources(caller)) - {caller}
     deadline = time.monotonic() + _MOST_SECONDS
     return [
         source

@@ -7,10 +7,10 @@ import tomllib
 from dataclasses import replace
 from typing import Any
 
+from warpgauge.base.problem import BadFile, read_project_file
 from warpgauge.model import Location, SettingProblem
 from warpgauge.model.findings import Loss
 from warpgauge.project.budgets import BUDGETS, is_meant_as_budget, unknown_arch
-from warpgauge.project.problem import BadFile, read_project_file
 from warpgauge.settings import MACHINE_KEYS, validate
 
 SETTINGS_FILE = "warpgauge.toml"

@@ -4,34 +4,36 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from warpgauge.base.files import text_or_nothing
-from warpgauge.base.paths import is_inside
-from warpgauge.project.tree import folders_above
+from warpgauge.base.paths import folders_above, is_inside
+from warpgauge.source.libraries import is_host_library
 from warpgauge.toolchain.options import values
 from warpgauge.toolchain.unit import Unit
 
 _PATH = re.compile(r"^\s*path\s*=\s*(.+?)\s*$", re.MULTILINE)
 
 
-def empty_submodules(unit: Unit, missing_headers: Iterable[str]) -> tuple[str, ...]:
-    """Those that an include folder leads into, or that a header's path names."""
-    headers = list(filter(None, missing_headers))
-    folders = [os.path.dirname(unit.path), *values(unit.options, "I", "isystem", "iquote")]
-    places = [os.path.normpath(os.path.join(folder, header)) for folder in folders for header in headers]
-    words = {
-        part.lower().removesuffix(".h").removesuffix(".hpp")
-        for header in headers
-        for part in header.split("/")
-    }
-    return tuple(
-        name
+def empty_submodules(unit: Unit, missing_headers: Iterable[str]) -> tuple[tuple[str, str], ...]:
+    """Each header with the empty submodule that its path names, or else that an include folder leads into."""
+    headers = [header for header in missing_headers if header and not is_host_library(header)]
+    empty = {
+        name: os.path.join(root, name)
         for root in (folders_above(unit.path) if headers else ())
         for name in _PATH.findall(text_or_nothing(os.path.join(root, ".gitmodules")))
-        if _is_empty(folder := os.path.join(root, name))
-        and (any(is_inside(place, folder) for place in places) or os.path.basename(name).lower() in words)
-    )
+        if _is_empty(os.path.join(root, name))
+    }
+    folders = [os.path.dirname(unit.path), *values(unit.options, "I", "isystem", "iquote")]
+
+    def holders(header: str) -> Iterator[str]:
+        words = {os.path.splitext(part.lower())[0] for part in header.split("/")}
+        yield from (name for name in empty if os.path.basename(name).lower() in words)
+        places = [os.path.normpath(os.path.join(folder, header)) for folder in folders]
+        yield from (name for name in empty if any(is_inside(place, empty[name]) for place in places))
+
+    return tuple((header, name) for header in headers for name in islice(holders(header), 1))
 
 
 def _is_empty(folder: str) -> bool:

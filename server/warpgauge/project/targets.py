@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from warpgauge.model import ArchOrigin, Caveat, CaveatKind
 from warpgauge.occupancy.architectures import (
+    DEFAULT_ARCH,
     arch_name,
     arch_number,
     base_arch,
@@ -19,7 +20,6 @@ from warpgauge.toolchain.discovery import Toolchain
 from warpgauge.toolchain.options import Options, values
 from warpgauge.toolchain.unit import Target
 
-DEFAULT_ARCH = "sm_90"
 ARCH_OPTIONS = ("arch", "code", "gencode")
 _ARCH = re.compile(r"(?:sm|compute|lto)_(\d{2,3}[af]?)\b")
 _VIRTUAL = re.compile(r"\barch=([^,]*)")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warpgauge.base.inputs import FileSeen, folder_seen, still_hold
-from warpgauge.base.paths import is_inside
+from warpgauge.base.paths import folders_above
 from warpgauge.source.units import is_cuda_source, is_header
 
 _ROOT_MARKS = (".git", ".hg", "warpgauge.toml")
@@ -21,11 +21,6 @@ _BUILD_MARKS = (
 _NEVER_SOURCES = {"node_modules", "__pycache__", "CMakeFiles", "site-packages"}
 _MOST_ENTRIES = 200_000
 _MOST_SECONDS = 3
-
-
-def folders_above(path: str, root: str = os.sep) -> list[str]:
-    """The folders that contain `path`, from its own folder up to `root`."""
-    return [str(folder) for folder in Path(path).parents if is_inside(str(folder), root)]
 
 
 def _has(folder: str, names: tuple[str, ...]) -> bool:

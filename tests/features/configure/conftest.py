@@ -1,10 +1,10 @@
 import pytest
+from warpgauge.features.configure.asking import configure
+from warpgauge.features.configure.request import Request
 
 from builds_asked import KERNEL
 from programs import write
 from warpgauge.base.jobs import Job
-from warpgauge.features.configure.asking import configure
-from warpgauge.features.configure.request import Request
 from warpgauge.settings import Settings
 
 

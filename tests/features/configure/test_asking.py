@@ -2,13 +2,13 @@ import os
 import time
 
 import pytest
+from warpgauge.project.configured import record_of
 
 from builds_asked import KERNEL, MAKEFILE, contents, flags_of, words_of
 from programs import PROGRAMS, write
 from projects import analyze, build_with
 from warpgauge.features.configure import read_only
 from warpgauge.model import CaveatKind, FlagOrigin
-from warpgauge.project.configured import record_of
 
 
 def test_a_probe_that_writes_succeeds_in_the_copy(ask, project):

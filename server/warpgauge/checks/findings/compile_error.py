@@ -8,13 +8,21 @@ from dataclasses import replace
 
 from warpgauge.checks.check import Check, Phase, Subject
 from warpgauge.checks.overflows import explained
-from warpgauge.model import Code, Finding, Location, Message, Related, Severity
+from warpgauge.model import CaveatKind, Code, Finding, Location, Message, Related, Severity
 from warpgauge.model.embedded import Library
 from warpgauge.model.facts import CompileErrors
+from warpgauge.source.libraries import TORCH_HEADER, is_host_library, toolkit_library
 from warpgauge.source.text import Lines
 
 _MOST_READ, _MOST_SHOWN = 100, 20
 _GIVE_FLAGS = "export compile_commands.json, or list the flags in warpgauge.toml"
+_MAY_HIDE_A_HEADER = (
+    CaveatKind.STAND_IN,
+    CaveatKind.UNASKED_BUILD,
+    CaveatKind.CHANGED_BUILD,
+    CaveatKind.FAILED_BUILD,
+)
+_OF_A_LIBRARY = re.compile(r'"(?i:cu[a-z]|nccl|npp|nv|mpi|omp_|py|cv|e?gl|vk|sdl|h5|png)')
 
 
 def run(subject: Subject) -> list[Finding]:
@@ -31,18 +39,37 @@ def run(subject: Subject) -> list[Finding]:
 
 def _in_the_compilers_words(subject: Subject, fact: CompileErrors) -> list[Finding]:
     missing = [*fact.missing_includes, *(error for error in fact.errors if error.missing_header)]
-    if missing:
-        return [_missing_headers(subject, missing, [each for each in fact.errors if not each.missing_header])]
+    errors = [each for each in fact.errors if not each.missing_header]
+    if not missing:
+        return _errors(subject, fact, errors)
+    # A library for the host explains only the errors about its own names.
+    is_for_host = all(is_host_library(each.missing_header or "") for each in missing)
+    unrelated = [
+        each for each in errors if is_for_host and subject.compilation.failed and _is_unrelated(each)
+    ]
+    is_the_cause = subject.compilation.failed and not unrelated
+    return [*_errors(subject, fact, unrelated), _missing_headers(subject, missing, errors, is_the_cause)]
+
+
+def _is_unrelated(error: Message) -> bool:
+    return "is undefined" in error.text and not _OF_A_LIBRARY.search(error.text)
+
+
+def _errors(subject: Subject, fact: CompileErrors, errors: list[Message]) -> list[Finding]:
     # The first error in a place is the cause, and the rest follow from it.
     by_place: dict[Location, Finding] = {}
-    for finding in (_finding(error, subject) for error in fact.errors[:_MOST_READ]):
+    for finding in (_finding(error, subject) for error in errors[:_MOST_READ]):
         by_place.setdefault(finding.location, finding)
     findings = list(by_place.values())[:_MOST_SHOWN]
-    if subject.compilation.failed and findings and fact.flags_may_be_missing:
+    doubt = next(
+        (each for each in subject.compilation.caveats if each.is_a_guess or each.kind == CaveatKind.STAND_IN),
+        None,
+    )
+    if subject.compilation.failed and findings and (doubt or fact.flags_may_be_missing):
         # Our guess at the flags may have caused these errors, so they are shown as one finding.
         first, *others = findings
         related = (*first.related, *(Related(other.location, other.message) for other in others))
-        message = f"{first.message}\nIf the project builds, a flag is missing here: {_GIVE_FLAGS}."
+        message = f"{first.message}\nIf the project builds, a flag is missing here: {doubt or _GIVE_FLAGS}."
         return [replace(first, message=message, related=related)]
     return findings
 
@@ -52,23 +79,40 @@ def could_not_compile(path: str, cause: str) -> Finding:
     return CHECK.finding(Location(path, 1), cause)
 
 
-def _missing_headers(subject: Subject, missing: list[Message], others: list[Message]) -> Finding:
+def _missing_headers(
+    subject: Subject, missing: list[Message], others: list[Message], is_the_cause: bool
+) -> Finding:
     """One finding for all missing headers. Other errors may follow from them, so are only related notes."""
-    names, failed = dict.fromkeys(error.missing_header or "" for error in missing), subject.compilation.failed
-    effect = "There are no figures" if failed else "The figures leave out the host code that needs it"
-    fix = (
-        "install it, or build once if it is generated"
-        if subject.fact(CompileErrors).flags_are_the_builds
-        else "install it, or add its folder with -I to the flags in warpgauge.toml"
-    )
-    if subject.compilation.library not in (None, Library.OPENCL):
-        fix = "install it, or add its folder with -I to the options of the call that compiles this text"
-    if empty := subject.fact(CompileErrors).empty_submodules:
-        fix = f"run git submodule update --init, as the submodule {', '.join(empty)} is empty"
+    names = list(dict.fromkeys(error.missing_header or "" for error in missing))
+    effect = "There are no figures. " if is_the_cause else ""
+    if not subject.compilation.failed:
+        effect = "The figures leave out the host code that needs it. "
     first = _finding(missing[0], subject)
-    related = [Related(error.location, error.text) for error in others[:5] if error.location and failed]
-    message = f"{', '.join(names)} not found. {effect}. To fix: {fix}."
+    related = [Related(error.location, error.text) for error in others[:5] if error.location and is_the_cause]
+    cures = "; ".join(dict.fromkeys(_cure(subject, name) for name in names))
+    message = f"{', '.join(names)} not found. {effect}To fix: {cures}."
     return replace(first, message=message, related=(*first.related, *related))
+
+
+def _cure(subject: Subject, header: str) -> str:
+    fact, compilation = subject.fact(CompileErrors), subject.compilation
+    if header.endswith("cuda_cmake_macros.h"):
+        return "install a build of PyTorch for CUDA, as this one is only for the CPU"
+    if re.match(TORCH_HEADER, header) and not header.startswith("pybind11"):
+        return "install PyTorch, or activate the environment that has it"
+    if library := toolkit_library(header):
+        return f"install NVIDIA's {library}"
+    if empty := dict(fact.empty_submodules).get(header):
+        return f"run git submodule update --init, as the submodule {empty} is empty"
+    if compilation.library not in (None, Library.OPENCL):
+        return "install it, or add its folder with -I to the options of the call that compiles this text"
+    if not is_host_library(header):
+        for caveat in compilation.caveats:
+            if caveat.kind in _MAY_HIDE_A_HEADER:
+                return f"first see to this: {caveat}"
+    if not fact.flags_are_the_builds:
+        return "install it, or add its folder with -I to the flags in warpgauge.toml"
+    return "install it" if compilation.build_scripts else "install it, or build once if it is generated"
 
 
 def _finding(error: Message, subject: Subject) -> Finding:

@@ -11,10 +11,10 @@ from functools import lru_cache
 from warpgauge.base.files import Stamp, stamp, text_or_nothing
 from warpgauge.base.inputs import FolderListed, files_seen
 from warpgauge.base.jobs import Job
+from warpgauge.base.paths import folders_above
 from warpgauge.model.embedded import Embedded
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.project import Project
-from warpgauge.project.tree import folders_above
 from warpgauge.source.opencl import opencl_as_cuda
 from warpgauge.source.python.literals import code_of
 from warpgauge.source.python.placing import Places
@@ -52,7 +52,7 @@ def contents_of(project: Project, job: Job) -> Contents | None:
         own = _read(path, project, job)
         is_unused = not own.texts and not own.unknown and signatures(code_of(path, text))
         return Contents(replace(own, texts=_loaded(project, job)) if is_unused else own, jit_functions(text))
-    if is_cuda_source(path) and project.settings.build_scripts and (loaded := _loaded(project, job)):
+    if is_cuda_source(path) and (loaded := _loaded(project, job)):
         return None if project.search(flags_for, path).is_the_builds else Contents(Reading(loaded))
     return None
 

@@ -25,7 +25,7 @@ from warpgauge.model import (
     StageFailure,
 )
 from warpgauge.model.embedded import Embedded, Library, UnknownText
-from warpgauge.project.targets import DEFAULT_ARCH
+from warpgauge.occupancy.architectures import DEFAULT_ARCH
 from warpgauge.source.python.reader import Reading
 
 Series = Generator[Analysis, None, None]

@@ -31,9 +31,8 @@ from warpgauge.model import (
     Template,
     WarpgaugeError,
 )
-from warpgauge.occupancy.architectures import arch_name, base_arch, known_and_unknown
+from warpgauge.occupancy.architectures import DEFAULT_ARCH, arch_name, base_arch, known_and_unknown
 from warpgauge.project.flags.source import FileFlags
-from warpgauge.project.targets import DEFAULT_ARCH
 from warpgauge.ptx.module import Module
 from warpgauge.source.python.reader import MOST_TEXTS
 from warpgauge.source.python.triton import JitFunction, jit_functions

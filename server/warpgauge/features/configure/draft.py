@@ -7,11 +7,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from warpgauge.base.paths import is_inside
+from warpgauge.base.paths import folders_above, is_inside
 from warpgauge.model import ArchOrigin, Report
 from warpgauge.project.settings_file import SETTINGS_FILE
 from warpgauge.project.targets import ARCH_OPTIONS
-from warpgauge.project.tree import folders_above
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option
 
@@ -28,10 +27,12 @@ def drafted_settings(report: Report, root: str) -> str:
     compilation = report.compilations[0]
     lines = [
         f"# Drafted from the flags of {os.path.relpath(compilation.path, root)} ({compilation.flags_from}).",
-        "# Flags listed here count as the whole build, so compare them with it.",
+        "# With build_scripts = false the build is not asked: these flags are the whole build, and count as exact.",
+        "# So compare them with it.",
         *dict.fromkeys(f"# Open: {caveat}." for kernel in report.kernels for caveat in kernel.caveats),
     ]
     lines = [" ".join(line.split()) for line in lines]
+    lines.append("build_scripts = false")
     if built := [each.arch for each in report.compilations if each.arch_from in _THE_BUILDS]:
         lines.append(f"arch = {json.dumps(list(dict.fromkeys(built)))}")
     return "\n".join([*lines, "flags = [", *_flag_lines(compilation.flags, root), "]\n"])

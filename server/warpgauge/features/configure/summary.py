@@ -5,66 +5,72 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
-from warpgauge.features.configure.asking import Attempt, Outcome
+from warpgauge.builds.model import Answer
+from warpgauge.features.configure.configuring import Result
 
 _MOST_NAMED = 8
 
 
-def summary_json(outcome: Outcome) -> dict[str, object]:
+def summary_json(result: Result) -> dict[str, object]:
     return {
-        "succeeded": outcome.has_succeeded,
+        "succeeded": result.has_succeeded,
         "builds": [
             {
-                "system": each.script.system,
-                "script": each.script.path,
-                "ran": each.commands,
-                "files": each.files,
-                "stored": each.is_stored,
-                "failure": each.failure,
-                "output": each.complaints,
-                "assumed_gpu": each.pretended_arch,
-                "kept_out": each.kept_out,
-                "written": each.written,
+                "system": each.question.system,
+                "script": each.question.script,
+                "ran": [each.ran] if each.ran else [],
+                "files": sorted(each.calls),
+                "stored": result.has_succeeded and each is result.answers[-1],
+                "failure": each.failure or None,
+                "output": each.output,
+                "assumed_gpu": each.assumed_gpu or None,
+                "stand_ins": _stand_ins(each),
+                "kept_out": each.written,
+                "written": [],
             }
-            for each in outcome.attempts
+            for each in result.answers
         ],
-        "not_asked": [script.path for script in outcome.not_asked],
+        "not_asked": result.not_asked,
     }
 
 
-def summary_text(outcome: Outcome) -> str:
-    root, source = outcome.request.root, outcome.request.source
-    lines = [line for attempt in outcome.attempts for line in _lines(attempt, root)]
-    if not outcome.has_succeeded:
+def summary_text(result: Result) -> str:
+    root, source = result.request.root, result.request.source
+    lines = [line for answer in result.answers for line in _lines(answer, root)]
+    if not result.has_succeeded:
         wanted = os.path.relpath(source, root) if source else "a CUDA file"
+        lines.append(f"No command for {wanted}. If the build needs options or a target, put them after --.")
+    elif result.answers[-1].question.is_configured:
+        lines.append("This build and its options are remembered, until warpgauge configure --forget.")
+    if result.not_asked:
         lines.append(
-            f"No new command for {wanted}. If the build needs options or a target, put them after --."
+            f"Not asked: {_named(result.not_asked, root)}. Name a script, or use --system, to ask it."
         )
-    if others := [script.path for script in outcome.not_asked]:
-        lines.append(f"Not asked: {_named(others, root)}. Name a script, or use --system, to ask it.")
     return "".join(f"{line}\n" for line in lines)
 
 
-def _lines(attempt: Attempt, root: str) -> Iterator[str]:
-    name, count = os.path.relpath(attempt.script.path, root), len(attempt.files)
-    yield from (f"  | {line}" for line in attempt.complaints.splitlines())
-    if attempt.failure:
-        yield f"{name} {attempt.failure}."
+def _stand_ins(answer: Answer) -> list[str]:
+    calls = (call for listed in answer.calls.values() for call in listed)
+    return list(dict.fromkeys(each.what for call in calls for each in call.stand_ins))
+
+
+def _lines(answer: Answer, root: str) -> Iterator[str]:
+    name, count = os.path.relpath(answer.question.script, root), len(answer.calls)
+    if answer.ran:
+        yield f"Ran: {answer.ran}"
+    yield from (f"  | {line}" for line in answer.output.splitlines())
+    if answer.failure:
+        yield f"{name} {answer.failure}."
     if count:
         gave = f"{name} gave commands for {count} CUDA file{'s' * (count != 1)}"
-        yield f"{gave}{' all the same' if attempt.failure else ''}: {_named(attempt.files, root)}."
-    elif not attempt.failure:
+        yield f"{gave}{' all the same' if answer.failure else ''}: {_named(sorted(answer.calls), root)}."
+    elif not answer.failure:
         yield f"{name} compiles no CUDA file."
-    if attempt.is_stored:
-        yield "They are kept outside the project, until warpgauge configure --forget."
-    if attempt.earlier_stays:
-        yield "The earlier result is kept."
-    if attempt.is_stored and attempt.pretended_arch:
-        yield f"There is no GPU here; a build that asked for one was told {attempt.pretended_arch}."
-    if attempt.kept_out:
-        yield f"Written into the copy, not into the project: {_named(attempt.kept_out, root)}."
-    if attempt.written:
-        yield f"Written into the project: {', '.join(os.path.relpath(p, root) for p in attempt.written)}."
+    yield from (f"Marked where it reaches: {what}." for what in _stand_ins(answer)[:_MOST_NAMED])
+    if answer.assumed_gpu:
+        yield f"There is no GPU here, so the build was told of an {answer.assumed_gpu}."
+    if answer.written:
+        yield f"Written into the copy, not into the project: {_named(answer.written, root)}."
 
 
 def _named(paths: Sequence[str], root: str) -> str:

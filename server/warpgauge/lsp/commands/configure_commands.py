@@ -8,23 +8,24 @@ from dataclasses import replace
 
 from lsprotocol import types
 
-from warpgauge.features.configure.asking import configure
-from warpgauge.features.configure.keeping import forget
-from warpgauge.features.configure.request import Request, System
+from warpgauge.base.jobs import Job
+from warpgauge.base.sandbox import running
+from warpgauge.builds.model import System
+from warpgauge.features.configure.configuring import Request, configure, forget
 from warpgauge.features.configure.summary import summary_text
 from warpgauge.lsp.commands.support import Argument, command, in_thread, page
 from warpgauge.lsp.handlers.flag_actions import creating, draft_for
+from warpgauge.lsp.session.builds import Builds
 from warpgauge.lsp.session.server import Server
-from warpgauge.model import WarpgaugeError
-from warpgauge.settings import Settings
+from warpgauge.model import Consent, WarpgaugeError
 
-_NEEDS_TRUST = (
-    "asking the build runs the project's scripts, so it needs a trusted workspace (the setting trusted); "
+_NEEDS_CONSENT = (
+    "asking the build runs the project's scripts, so it needs your consent or a trusted workspace; "
     "or run `warpgauge configure` in a terminal"
 )
 
 
-def register(server: Server) -> None:
+def register(server: Server, builds: Builds) -> None:
     asking = asyncio.Lock()
 
     def tell(message: str) -> None:
@@ -32,16 +33,20 @@ def register(server: Server) -> None:
 
     @command(server, "configure")
     async def ask_the_build(argument: Argument) -> Argument | None:
-        request, settings = _request(server, argument), Settings.of(server.options)
+        request, settings = _request(server, argument), server.settings(server.document(argument.get("uri")))
         if argument.get("forget"):
-            scripts = await asyncio.to_thread(forget, request)
+            scripts = await asyncio.to_thread(forget, request, Job(settings))
+            builds.forget_consent(request.root)
             server.on_options_changed()
-            tell(f"forgot {', '.join(scripts)}" if scripts else "nothing was stored for this file")
+            tell(f"forgot the options of {', '.join(scripts)}" if scripts else "no options were stored")
             return None
-        if not settings.trusted:
-            raise WarpgaugeError(_NEEDS_TRUST)
-        if not server.settings(server.document(argument.get("uri"))).build_scripts:
+        if not settings.build_scripts:
             raise WarpgaugeError("the setting build_scripts is off, so the build's answer would not be used")
+        is_trusted = server.options.get("trusted")
+        is_possible = is_trusted or await asyncio.to_thread(running.is_available)
+        if not is_possible or not await builds.consent(request.root, again=True):
+            raise WarpgaugeError(_NEEDS_CONSENT)
+        request = replace(request, consent=Consent.ANYWHERE if is_trusted else Consent.SANDBOX)
         if asking.locked():
             raise WarpgaugeError("the build is already being asked")
         loop, said = asyncio.get_running_loop(), list[str]()
@@ -80,11 +85,13 @@ def register(server: Server) -> None:
 
 
 def _request(server: Server, argument: Argument) -> Request:
-    words, system = argument.get("args") or [], argument.get("system")
-    if not isinstance(words, list) or not all(isinstance(word, str) and "\0" not in word for word in words):
+    words, system = argument.get("args"), argument.get("system")
+    are_strings = isinstance(words, list) and all(
+        isinstance(each, str) and "\0" not in each for each in words
+    )
+    if words is not None and not are_strings:
         raise WarpgaugeError("args must be a list of strings")
-    request = Request(server.document(argument.get("uri")).path, tuple(words), roots=server.roots)
     if system and system not in [*System]:
         raise WarpgaugeError(f"system must be one of {', '.join(System)}")
-    request = replace(request, repeats_arguments=argument.get("args") is None)
-    return replace(request, system=System(system)) if system else request
+    path, arguments = server.document(argument.get("uri")).path, None if words is None else tuple(words)
+    return Request(path, arguments, System(system) if system else None, roots=server.roots)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,8 @@ from warpgauge.lsp.commands.support import Argument, command, in_thread
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.list_watching import ListWatcher, listed_documents
 from warpgauge.lsp.session.server import Server
-from warpgauge.model import Code, Kernel, Report, StageFailure, WarpgaugeError
+from warpgauge.model import Code, Consent, Kernel, Report, Snapshot, StageFailure, WarpgaugeError
+from warpgauge.project.tree import project_root
 from warpgauge.views.editor.hint import Freshness, kernel_hint
 from warpgauge.views.editor.narrow_list import narrow_rows
 from warpgauge.views.operating_point import operating_point
@@ -129,7 +131,7 @@ def register(server: Server) -> None:
         if argument.get("scope", "workspace") == "workspace":
             documents = listed_documents(server)
             shown = {each.path for each in documents if each.report}
-            work = partial(scanner.scan, server.snapshot(""), shown, _current_reports(documents))
+            work = partial(scanner.scan, _for_scanning(server), shown, _current_reports(documents))
             scan = await in_thread(server, "Compiling the workspace", work)
         documents, scanned = listed_documents(server), scan.files if scan else []
         failures = sorted(_failures(server, documents, scanned), key=lambda each: each["name"])
@@ -149,3 +151,10 @@ def register(server: Server) -> None:
         rows, failures, scan = await listing(argument)
         watcher.start(before, scan)
         return {"kernels": rows, "failures": failures}
+
+
+def _for_scanning(server: Server) -> Snapshot:
+    """A scan is in the background already, so it asks the builds itself where that is allowed."""
+    roots = (project_root(os.path.join(folder, "_"), server.roots) for folder in server.roots)
+    is_allowed = all(map(server.allows_builds, roots))
+    return replace(server.snapshot(""), consent=Consent.SANDBOX if is_allowed else Consent.NONE)

@@ -7,26 +7,40 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
+from warpgauge.base.sandbox import running
 from warpgauge.features.configure.draft import drafted_settings, existing_settings
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
-from warpgauge.model import Accuracy, WarpgaugeError
+from warpgauge.model import Caveat, CaveatKind, WarpgaugeError
 from warpgauge.project.settings_file import SETTINGS_FILE
 from warpgauge.project.tree import project_root
 from warpgauge.source.signatures import signature_at
+
+_CURED_BY_ASKING = {CaveatKind.UNASKED_BUILD, CaveatKind.CHANGED_BUILD}
+_CURED_BY_LISTING = {
+    CaveatKind.UNASKED_BUILD,
+    CaveatKind.UNREAD_BUILD,
+    CaveatKind.FAILED_BUILD,
+    CaveatKind.NOT_IN_BUILD,
+}
 
 
 def ask_or_draft(
     server: Server, document: Document, params: types.CodeActionParams
 ) -> Iterator[types.CodeAction]:
-    if not _lacks_flags(document, params.range.start.line + 1):
-        return
+    """At most one action, and only one that can remove the mark."""
+    kinds = {caveat.kind for caveat in _caveats_at(document, params.range.start.line + 1)}
     about, kind = [{"uri": document.uri}], types.CodeActionKind.QuickFix
-    if server.settings(document).build_scripts:
-        title = "Ask the build for its flags (runs the project's CMake, make or setup.py)"
+    may_ask = not server.withholds_trust and (server.options.get("trusted") or running.is_available())
+    if may_ask and kinds & _CURED_BY_ASKING:
+        title = "Ask the build for its flags (runs the project's build scripts)"
         yield types.CodeAction(
             title, kind=kind, command=types.Command(title, "warpgauge.configure", arguments=about)
         )
+        return
+    # Listed flags are the whole build, so a draft would take the real flags from all the build's other files.
+    if not kinds & _CURED_BY_LISTING or CaveatKind.BORROWED_FLAGS in kinds:
+        return
     try:
         edit = creating(server, *draft_for(server, document))
     except WarpgaugeError:
@@ -36,14 +50,14 @@ def ask_or_draft(
     yield types.CodeAction(title, kind=kind, edit=edit, command=command)
 
 
-def _lacks_flags(document: Document, line: int) -> bool:
+def _caveats_at(document: Document, line: int) -> list[Caveat]:
     signature = signature_at(document.code, line)
     figures = document.figures().get(signature.line if signature else line)
     if not figures or any(each.library or each.is_prebuilt for each in figures.report.compilations):
-        return False
+        return []
     launched = {launch.mangled_name for launch in figures.launches}
     kernels = figures.kernels or [each for each in figures.report.kernels if each.mangled_name in launched]
-    return any(kernel.accuracy == Accuracy.APPROXIMATE for kernel in kernels)
+    return [caveat for kernel in kernels for caveat in kernel.caveats]
 
 
 def draft_for(server: Server, document: Document) -> tuple[str, str]:

@@ -6,16 +6,15 @@ import json
 import os
 from pathlib import Path
 
-from warpgauge.base.cache import digest
+from warpgauge.base.cache import digest, state_folder
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import WarpgaugeError
 from warpgauge.occupancy.architectures import arch_name
-from warpgauge.project.configured import state_folder
 
 
 def _record(server: Server) -> Path:
     """By the first folder, so that adding another to the workspace does not lose the pick."""
-    return state_folder().with_name("picked") / f"{digest(server.roots[:1])}.json"
+    return state_folder() / "picked" / f"{digest(server.roots[:1])}.json"
 
 
 def pick(server: Server, arch: str | None) -> None:

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 
@@ -20,6 +20,7 @@ from warpgauge.checks.registry import checks_of
 from warpgauge.engine.scheduler import Scheduler
 from warpgauge.features.editing import Update
 from warpgauge.lsp.session import diagnostics
+from warpgauge.lsp.session.builds import Builds
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.findings import is_about_kernels, marked_stale
 from warpgauge.lsp.session.progress import Progress
@@ -61,6 +62,7 @@ class Run:
     timer: asyncio.TimerHandle | None = None
     progress: Progress | None = None
     typing: asyncio.TimerHandle | None = None  # ends when errors may be shown
+    unasked: set[str] = field(default_factory=set)  # the files whose flags it had to guess
     held: list[Update | Ended] = field(default_factory=list)  # an error, and all that came after it
 
     @property
@@ -81,6 +83,22 @@ class Runs:
         self.of: dict[str, Run] = {}
         self.front: str | None = None  # the URI of the file that was last opened, edited or saved
         self._last_seconds: dict[str, float] = {}
+        self.builds = Builds(server, self._on_build_news)
+
+    def _on_build_news(self, has_answer: bool) -> None:
+        for uri, run in list(self.of.items()):
+            document = self._server.documents[uri]
+            if run.unasked and has_answer:
+                self.restart(document)
+            elif run.unasked and not self.builds.is_asking(run.unasked):
+                if not run.typing:
+                    self._release(document, run)
+                self._send_status(document)
+
+    def _on_unasked(self, run: Run, path: str) -> None:
+        run.unasked.add(path)
+        if run in self.of.values():
+            self.builds.wanted_for(path)
 
     def start(
         self, document: Document, *, in_front: bool, after_pause: bool = False, fresh: bool = False
@@ -139,6 +157,9 @@ class Runs:
         def post(news: Update | Ended) -> None:
             loop.call_soon_threadsafe(self._receive, document, run, news)
 
+        def on_unasked(path: str) -> None:
+            loop.call_soon_threadsafe(self._on_unasked, run, path)
+
         def begin() -> None:
             run.started_ns = time.time_ns()
             # An editor that reloads a file, as after a checkout, reports an edit and no save.
@@ -148,7 +169,7 @@ class Runs:
                 run.progress = Progress(self._server, f"Compiling {name}", _PROGRESS_AFTER_S)
             if document.is_saved:
                 run.saved.set()
-            snapshot = self._server.snapshot(document.path)
+            snapshot = replace(self._server.snapshot(document.path), on_unasked=on_unasked)
             run.texts = snapshot.texts
             steps_of = partial(
                 steps, self._server.analyzer, snapshot, document.changes, run.saved, fresh, post
@@ -163,7 +184,8 @@ class Runs:
     def _receive(self, document: Document, run: Run, news: Update | Ended) -> None:
         if self.of.get(document.uri) is not run:
             return
-        if run.typing and (run.held or _has_errors(news)):
+        # An error may come from guessed flags, and the build is about to give the real ones.
+        if (run.typing or self.builds.is_asking(run.unasked)) and (run.held or _has_errors(news)):
             run.held.append(news)
         elif isinstance(news, Ended):
             self._finish(document, run, news.failure)
@@ -261,7 +283,7 @@ class Runs:
             "uri": document.uri,
             "version": document.version,
             "state": state,
-            "idle": run.is_done,
+            "idle": run.is_done and not self.builds.is_asking(run.unasked),
             "arch": report.arch if report else None,
             "message": self._server.as_shown(document.failure)
             if run.has_outcome and document.failure

@@ -19,10 +19,11 @@ from pygls.protocol import LanguageServerProtocol
 from warpgauge import __version__
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import canonical
+from warpgauge.builds.remembered import consent_for
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.positions import Positions
-from warpgauge.model import Edit, Snapshot, WarpgaugeError
+from warpgauge.model import Consent, Edit, Snapshot, WarpgaugeError
 from warpgauge.settings import Settings
 from warpgauge.source.python.literals import code_of, in_file
 from warpgauge.source.text import Span
@@ -90,7 +91,16 @@ class Server(LanguageServer):
             for each in self.documents.values()
             if each.differs_from_disk or each.path == path
         }
-        return Snapshot(path, texts, self.options, roots=self.roots)
+        return Snapshot(path, texts, self.options, roots=self.roots, consent=Consent.NONE)
+
+    @property
+    def withholds_trust(self) -> bool:
+        """As VS Code does in Restricted Mode. The user has decided, and is not asked."""
+        return self.options.get("trusted") is False
+
+    def allows_builds(self, root: str) -> bool | None:
+        """Whether the project's build may run in the sandbox. None if the user has yet to be asked."""
+        return bool(self.options["trusted"]) if "trusted" in self.options else consent_for(root)
 
     def path_of(self, uri: str, language: str = "") -> str:
         """A buffer without a file gets a made-up path in the workspace, so that it can be compiled."""

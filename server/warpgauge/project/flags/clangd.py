@@ -6,10 +6,10 @@ import os
 import re
 from contextlib import suppress
 
+from warpgauge.base.problem import BadFile, read_project_file
 from warpgauge.model import FlagOrigin, WarpgaugeError
 from warpgauge.project.flags import clang
 from warpgauge.project.flags.source import FileFlags, overridden
-from warpgauge.project.problem import BadFile, read_project_file
 from warpgauge.project.project import Project
 from warpgauge.toolchain.options import Options, parse
 

@@ -1,83 +1,95 @@
-"""Flags from compile commands: a database's, those of `warpgauge configure`, or a build folder's."""
+"""Flags from compile commands: a database's or a build folder's."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from warpgauge.base.files import stamp, status
+from warpgauge.base.paths import is_inside
+from warpgauge.base.problem import BadFile
+from warpgauge.builds.database import Command, nvcc_position
+from warpgauge.builds.leftovers.folders import build_file_of, scripts_behind
+from warpgauge.builds.scripts import scripts_above
 from warpgauge.model import CaveatKind, FlagOrigin, WarpgaugeError
-from warpgauge.project.compile_commands import Command, nvcc_position
 from warpgauge.project.flags import clang
 from warpgauge.project.flags.compilers import with_builds_nvcc
 from warpgauge.project.flags.source import FileFlags
-from warpgauge.project.problem import BadFile
 from warpgauge.project.project import Project
 from warpgauge.project.tree import distance
 from warpgauge.toolchain.environment import VARIABLES, variable_words
 from warpgauge.toolchain.options import is_debug, parse, values
 
 _MOST_OPTIMISED = "3"
-_LABELS = {
-    FlagOrigin.DATABASE: "Database",
-    FlagOrigin.CONFIGURED: "Script",
-    FlagOrigin.LEFT_BEHIND: "Left by a build",
-}
+_LABELS = {FlagOrigin.DATABASE: "Database", FlagOrigin.LEFT_BEHIND: "Left by a build"}
 
 
-def from_database(project: Project, path: str) -> FileFlags | None:
+@dataclass(frozen=True)
+class Listed:
+    flags: FileFlags
+    build_folder: str
+    is_current: bool  # the command is the file's own, and newer than the scripts behind it
+
+
+def from_database(project: Project, path: str) -> Listed | None:
     """The flags of the file's own command. An unlisted file borrows from the nearest in a database."""
     commands = project.commands(path)
-    if listed := next((each for each in (path, os.path.realpath(path)) if each in commands), None):
-        return _most_optimised(project, path, commands[listed])
-    return _borrowed(project, path, FlagOrigin.DATABASE)
-
-
-def from_configured_neighbour(project: Project, path: str) -> FileFlags | None:
-    """The last resort for a file that the build did not list when it was asked."""
-    return _borrowed(project, path, FlagOrigin.CONFIGURED)
-
-
-def _borrowed(project: Project, path: str, origin: FlagOrigin) -> FileFlags | None:
-    commands = project.commands(path)
-    lenders = (file for file, listed in commands.items() if listed[0].origin == origin)
-    nearest = min(lenders, key=lambda other: distance(path, other), default=None)
-    if nearest is None or not (flags := _most_optimised(project, path, commands[nearest])):
+    own = next((each for each in (path, os.path.realpath(path)) if each in commands), None)
+    lenders = (file for file, listed in commands.items() if listed[0].origin == FlagOrigin.DATABASE)
+    file = own or min(lenders, key=lambda other: distance(path, other), default=None)
+    if file is None or not (chosen := _most_optimised(project, path, commands[file])):
         return None
-    lister = "database" if origin == FlagOrigin.DATABASE else "build"
-    neighbour = os.path.relpath(nearest, project.root)
-    flags = flags.with_note(f"The {lister} does not list this file; the flags are those of {neighbour}.")
-    if any(distance(path, nearest)) and not flags.caveats:
-        flags = flags.with_caveat(CaveatKind.BORROWED_FLAGS)
-    return replace(flags, is_the_builds=False)
+    flags, database = chosen
+    folder = os.path.dirname(os.path.realpath(database))
+    if not own:
+        return Listed(borrowed(project, flags, file, "database"), folder, False)
+    if newer := _newer_script(project, path, database, folder):
+        cause = f"{project.shown(newer)} is newer than {project.shown(database)}"
+        return Listed(flags.with_caveat(CaveatKind.OUTDATED_DATABASE, cause), folder, False)
+    return Listed(flags, folder, True)
 
 
-def _most_optimised(project: Project, path: str, commands: list[Command]) -> FileFlags | None:
+def borrowed(project: Project, flags: FileFlags, lender: str, lister: str) -> FileFlags:
+    flags = flags.with_note(
+        f"The {lister} does not list this file; the flags are those of {project.shown(lender)}."
+    )
+    return replace(flags, is_the_builds=False).with_caveat(CaveatKind.BORROWED_FLAGS, project.shown(lender))
+
+
+def _newer_script(project: Project, path: str, database: str, folder: str) -> str | None:
+    build_file = build_file_of(folder)
+    scripts = scripts_behind(build_file, stamp(build_file)) if build_file else ()
+    scripts = scripts or tuple(each.script for each in scripts_above(path, project.root))
+    project.watch(own := [each for each in scripts if is_inside(each, project.root)])
+    # CMake leaves a file alone if its content stays the same, but always renews this one.
+    outputs = (database, build_file or database, os.path.join(folder, "CMakeFiles", "cmake.check_cache"))
+    written_ns = max((found.st_mtime_ns for each in outputs if (found := status(each))), default=0)
+    return next((each for each in own if not (found := status(each)) or found.st_mtime_ns > written_ns), None)
+
+
+def _most_optimised(project: Project, path: str, commands: list[Command]) -> tuple[FileFlags, str] | None:
+    """The flags, and the file that lists them."""
     configurations = []
     for command in commands:
         try:
-            configurations.append(from_command(project, path, command))
+            note = f"{_LABELS[command.origin]}: {os.path.relpath(command.database, project.root)}."
+            configurations.append((from_command(project, path, command).with_note(note), command.database))
         except WarpgaugeError as error:
             project.report(BadFile(command.database, f"the command for {command.file} is ignored: {error}"))
+            project.damaged_databases.append(command.database)
     if not configurations:
         return None
-    flags = max(configurations, key=_optimisation)
-    if len({each.options for each in configurations}) > 1:
+    flags, database = max(configurations, key=lambda each: optimisation(each[0]))
+    if len({each.options for each, _ in configurations}) > 1:
         flags = flags.with_note(
             f"The file is built in {len(configurations)} configurations; this is the most optimised."
         )
-    return flags
+    return flags, database
 
 
 def from_command(project: Project, path: str, command: Command) -> FileFlags:
-    words, listed_in = command.words, os.path.relpath(command.database, project.root)
-    flags = FileFlags(
-        path,
-        origins=(command.origin,),
-        is_the_builds=True,
-        directory=command.directory,
-        caveats=command.caveats,
-        notes=(f"{_LABELS[command.origin]}: {listed_in}.", *command.notes),
-    )
+    words = command.words
+    flags = FileFlags(path, origins=(command.origin,), is_the_builds=True, directory=command.directory)
     start = nvcc_position(words)
     if start is None or any(word.startswith("--cuda-gpu-arch") for word in words):
         options = parse(clang.for_nvcc(words), command.directory)
@@ -88,7 +100,7 @@ def from_command(project: Project, path: str, command: Command) -> FileFlags:
     return with_builds_nvcc(project, replace(flags, options=options), words[start])
 
 
-def _optimisation(flags: FileFlags) -> tuple[bool, bool, str]:
+def optimisation(flags: FileFlags) -> tuple[bool, bool, str]:
     level = values(flags.options, "O")[-1:] or ["0"]
     return (
         not is_debug(flags.options),

@@ -7,8 +7,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from warpgauge.project.pythons import PACKAGE_FOLDERS, TORCH_NVCC_MACROS, python_prefixes
+from warpgauge.builds.pythons import PACKAGE_FOLDERS, TORCH_NVCC_MACROS, python_prefixes
 from warpgauge.project.tree import distance
+from warpgauge.source.libraries import TORCH_HEADER
 from warpgauge.toolchain.options import Option, Options
 
 RELOCATABLE = Option("rdc", "true")
@@ -28,10 +29,6 @@ _TORCH_OPTIONS = (
     Option("expt-relaxed-constexpr"),
 )
 _INSTALLED_FOLDERS = ("torch/include", "nvidia/*/include", "*/include", "numpy/_core/include")
-_HOST_LIBRARY = re.compile(
-    r"(?:cublas|cusparse|cusolver|cufft|cudnn|cutensor|nccl|npp|nvjpeg|nvml|nvrtc|nvtx|nvToolsExt|cudla|nvsci|mpi\.h"
-    r"|omp\.h|Python\.h|cuda_profiler_api|curand\.h|opencv|GL|EGL|vulkan|X11|SDL|FreeImage|gtest|hdf5|png\.h)"
-)
 
 
 def asked_for(errors: Iterable[str]) -> Options:
@@ -39,9 +36,8 @@ def asked_for(errors: Iterable[str]) -> Options:
     return tuple(option for words, option in _ASKED_FOR.items() if re.search(words, said))
 
 
-def is_host_library(header: str) -> bool:
-    """Whether the header is of a host library that is known not to affect device code."""
-    return bool(_HOST_LIBRARY.match(header))
+def is_of_nvidia_wheel(option: Option) -> bool:
+    return option.name == "idirafter" and "-packages/nvidia/" in (option.value or "")
 
 
 def folder_in_project(header: str, includer: str, sources: list[str]) -> Options:
@@ -63,7 +59,8 @@ def folder_in_python(header: str, root: str) -> Options:
     """
     for folder in _installed_folders(root):
         if os.path.isfile(os.path.join(folder, header)):
-            if _holds_torch(folder):
+            # PyTorch ships other libraries too, and a file that uses one of them does not get its macros.
+            if _holds_torch(folder) and re.match(TORCH_HEADER, header):
                 return (
                     Option("isystem", folder),
                     Option("isystem", f"{folder}/torch/csrc/api/include"),

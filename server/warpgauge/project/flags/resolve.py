@@ -8,26 +8,27 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from warpgauge.model import CaveatKind, FlagOrigin, SettingProblem, WarpgaugeError
-from warpgauge.project.flags.build_scripts import unread_script
+from warpgauge.model import Caveat, CaveatKind, FlagOrigin, SettingProblem, WarpgaugeError
+from warpgauge.project.flags.asked import from_neighbour, from_outcome, obstacle
 from warpgauge.project.flags.clangd import from_clangd_files
 from warpgauge.project.flags.compilers import with_host_compiler_marked
-from warpgauge.project.flags.database import from_configured_neighbour, from_database
-from warpgauge.project.flags.scripts import disagreement, from_scripts, obstacle
-from warpgauge.project.flags.source import FileFlags, FlagSource, overridden
+from warpgauge.project.flags.database import from_database
+from warpgauge.project.flags.other_builds import unread_script
+from warpgauge.project.flags.source import FileFlags, overridden
 from warpgauge.project.project import Project
+from warpgauge.project.relatives import may_be_included
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.project.trust import allowed, may_change_device_code
+from warpgauge.source.units import is_header
 from warpgauge.toolchain.environment import environment_flags
 from warpgauge.toolchain.options import Option, Options, parse, values
 
-SOURCES: tuple[FlagSource, ...] = (from_database, from_scripts, from_clangd_files, from_configured_neighbour)
-
 
 def flags_for(project: Project, path: str) -> FileFlags:
-    flags = next(filter(None, (source(project, path) for source in SOURCES)), FileFlags(path))
-    found, setting = flags.options, _setting(project)
-    typed = parse(project.snapshot.flags, os.getcwd())
+    setting, typed = _setting(project), parse(project.snapshot.flags, os.getcwd())
+    are_listed = _are_listed(project, setting + typed)
+    flags = _of_the_build(project, path, are_listed)
+    found = flags.options
     environment = environment_flags(flags.directory or os.getcwd())
     flags = _with_added(replace(flags, options=()), _trusted(project, found))
     if "flags" in project.keys_of_settings_file:
@@ -39,9 +40,7 @@ def flags_for(project: Project, path: str) -> FileFlags:
     flags = replace(
         flags, options=environment.around(flags.options), origins=flags.origins + environment.origins
     )
-    flags = replace(flags, are_listed=_are_listed(flags, setting + typed), of_setting=setting)
-    if not flags.is_the_builds and FlagOrigin.DATABASE not in flags.origins:
-        flags = _without_a_command(project, flags)
+    flags = replace(flags, are_listed=are_listed, of_setting=setting)
     if any(map(may_change_device_code, flags.dropped)):
         flags = flags.with_caveat(CaveatKind.DROPPED_FLAGS)
     host_compilers = [o for o in environment.around(found + setting + typed) if o.name == "ccbin"]
@@ -49,29 +48,41 @@ def flags_for(project: Project, path: str) -> FileFlags:
     return _without_link_time_optimisation(flags)
 
 
-def _without_a_command(project: Project, flags: FileFlags) -> FileFlags:
-    """Says what is known of a build that gave no command for the file."""
-    if project.lists_flags:
-        note = disagreement(project, flags.path, flags.options)
-        return flags.with_note(note) if note else flags
-    if flags.are_listed:
-        return flags
-    if project.settings.build_scripts and (caveat := obstacle(project, flags.path)):
-        return flags.with_caveats((caveat,))
-    script = unread_script(project, flags.path)
-    return flags.with_caveat(CaveatKind.UNREAD_BUILD, script) if script else flags
+def _of_the_build(project: Project, path: str, are_listed: bool) -> FileFlags:
+    """The build's own flags for the file, else the best guess with the reason why it is one."""
+    listed = from_database(project, path)
+    if listed and listed.is_current:
+        return listed.flags
+    # A file that another includes is compiled through that one, so no options are tried for it.
+    outcome = project.ask_build(
+        path,
+        listed.build_folder if listed else "",
+        lambda: not is_header(path) and not may_be_included(project, path),
+    )
+    if asked := from_outcome(project, path, outcome):
+        return asked
+    doubt = obstacle(project, outcome)
+    if not doubt and project.damaged_databases and not listed:
+        doubt = Caveat(CaveatKind.DAMAGED_DATABASE, project.shown(project.damaged_databases[0]))
+    # Flags that the user lists are the whole build, where no build that we can ask has more to say.
+    if not doubt and not are_listed and not listed:
+        if outcome.asked:
+            doubt = Caveat(CaveatKind.NOT_IN_BUILD, project.shown(outcome.asked[-1].answer.question.script))
+        elif script := unread_script(project, path):
+            doubt = Caveat(CaveatKind.UNREAD_BUILD, script)
+    guess = (listed and listed.flags) or from_clangd_files(project, path)
+    guess = guess or (None if are_listed else from_neighbour(project, path, outcome)) or FileFlags(path)
+    return replace(guess, caveats=(doubt, *guess.caveats)) if doubt else guess
 
 
-def _are_listed(flags: FileFlags, given: Options) -> bool:
+def _are_listed(project: Project, given: Options) -> bool:
     """Whether the user says how the project is built. `given` is from the settings and the command line.
 
     clangd's files, the environment and a lone -ccbin are for an editor or a machine, and do not.
     """
-    if FlagOrigin.SETTINGS_FILE in flags.origins:
+    if "flags" in project.keys_of_settings_file:
         return True
-    if not given:
-        return FlagOrigin.COMMAND_LINE in flags.origins
-    return any(option.name != "ccbin" for option in given)
+    return any(option.name != "ccbin" for option in given) if given else bool(project.snapshot.flags)
 
 
 def _trusted(project: Project, options: Options) -> tuple[Options, Options]:

@@ -1,21 +1,17 @@
-"""The interface of a source of flags, and the result that each source returns."""
+"""How one file is compiled, as each source of flags describes it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Protocol
 
+from warpgauge.builds.model import StandIn
 from warpgauge.model import Caveat, CaveatKind, FlagLine, FlagOrigin
-from warpgauge.project.builds.commands import Unknown
-from warpgauge.project.project import Project
 from warpgauge.project.targets import ARCH_OPTIONS
 from warpgauge.toolchain.options import Options, joined, values
 
 
 @dataclass(frozen=True)
 class FileFlags:
-    """How one file is compiled."""
-
     path: str
     options: Options = ()
     origins: tuple[FlagOrigin, ...] = ()
@@ -24,16 +20,26 @@ class FileFlags:
     nvcc: str | None = None  # the build's own compiler
     directory: str = ""  # where the build runs it
     caveats: tuple[Caveat, ...] = ()  # why these flags may differ from the real build's
-    unknowns: tuple[Unknown, ...] = ()  # left open by a script; the compile shows which of them matter
+    stand_ins: tuple[StandIn, ...] = ()  # the compile shows which of them reach the file
+    generated: tuple[
+        tuple[str, str], ...
+    ] = ()  # each file that the build writes into the project, and our copy
+    built_with: frozenset[str] = frozenset()  # all files of the build that was asked
+    scripts: tuple[str, ...] = ()  # those that it read
     lines: tuple[FlagLine, ...] = ()
     dropped: Options = ()
     of_setting: Options = ()  # from the setting `flags`, whether dropped or not
     notes: tuple[str, ...] = ()
 
     @property
+    def is_asked(self) -> bool:
+        """The build was only asked, so nothing shows that it works on this machine."""
+        return FlagOrigin.SCRIPTS in self.origins or FlagOrigin.CONFIGURED in self.origins
+
+    @property
     def may_be_guessed(self) -> bool:
         """Whether a flag or an include folder that the file needs could be missing here."""
-        return not self.is_the_builds or FlagOrigin.SCRIPTS in self.origins
+        return not self.is_the_builds or self.is_asked
 
     def with_caveat(self, kind: CaveatKind, subject: str = "") -> FileFlags:
         return self.with_caveats((Caveat(kind, subject),))
@@ -43,11 +49,6 @@ class FileFlags:
 
     def with_note(self, note: str) -> FileFlags:
         return replace(self, notes=(*self.notes, note))
-
-
-class FlagSource(Protocol):
-    def __call__(self, project: Project, path: str) -> FileFlags | None:
-        """The file's flags, or None if this source has none. Must not run any of the project's code."""
 
 
 def overridden(options: Options, later: Options) -> Options:

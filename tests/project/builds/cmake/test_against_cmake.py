@@ -8,11 +8,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
-from programs import write
 from warpgauge.project.builds.cmake import reader
 from warpgauge.project.builds.machine import machine_for
 from warpgauge.project.builds.surroundings import Surroundings
+
+from programs import write
 from warpgauge.settings import Settings
 from warpgauge.toolchain.options import parse
 

@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 
 import pytest
-
-from programs import write
 from warpgauge.project.builds.cmake import reader
 from warpgauge.project.builds.machine import Machine
 from warpgauge.project.builds.surroundings import Surroundings
+
+from programs import write
 
 pytestmark = pytest.mark.quick
 MACHINE = Machine("/cuda/bin/nvcc", "/cuda", "13.0.88", ("sm_75", "sm_80", "sm_89", "sm_90"), "sm_89")

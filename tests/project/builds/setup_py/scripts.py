@@ -11,6 +11,7 @@ from pathlib import Path
 from warpgauge.project.builds.machine import machine_for
 from warpgauge.project.builds.setup_py import reader
 from warpgauge.project.builds.surroundings import Surroundings
+
 from warpgauge.settings import Settings
 
 TORCH = Path(__file__).parents[4] / ".tools/torch"

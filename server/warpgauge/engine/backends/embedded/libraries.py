@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from warpgauge.base.paths import is_inside
+from warpgauge.builds.pythons import TORCH_NVCC_MACROS
 from warpgauge.model import CaveatKind, FlagOrigin
 from warpgauge.model.embedded import Embedded, Library
 from warpgauge.project.flags.source import FileFlags, overridden
 from warpgauge.project.packages import Package, find_package
 from warpgauge.project.project import Project
-from warpgauge.project.pythons import TORCH_NVCC_MACROS
 from warpgauge.project.trust import allowed, may_change_device_code
 from warpgauge.source.python.libraries import DEFAULT_FLAGS, JITIFY
 from warpgauge.toolchain.discovery import Toolchain

@@ -22,10 +22,7 @@ def artifact_of(code: DeviceCode, arch_from: ArchOrigin) -> Artifact:
         empty_submodules=empty_submodules(
             code.unit, [each.missing_header or "" for each in (*code.missing, *code.compiled.errors)]
         ),
-        flags_may_be_missing=(
-            not flags.is_the_builds or any(each.may_change_anything for each in flags.unknowns)
-        )
-        and (bool(flags.caveats) or is_header(flags.path)),
+        flags_may_be_missing=not flags.is_the_builds and is_header(flags.path),
     )
     return Artifact(
         _compilation(code, arch_from), code.kernels, code, errors, _not_instantiated(code), code.files
@@ -49,6 +46,8 @@ def _compilation(code: DeviceCode, arch_from: ArchOrigin) -> Compilation:
         failed=code.failed,
         flag_origins=flags.origins,
         flag_lines=flags.lines,
+        build_scripts=flags.scripts,
+        caveats=flags.caveats,
         refused=code.refused,
     )
 

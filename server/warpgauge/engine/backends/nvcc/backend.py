@@ -20,13 +20,13 @@ from warpgauge.engine.backends.nvcc.includers import (
     cuda_includer,
     first_that_serves,
     has_error_in,
-    is_in_database,
 )
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import ArchOrigin
 from warpgauge.model.facts import HostCalls
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
+from warpgauge.project.project import Project
 from warpgauge.source.launches import may_launch
 from warpgauge.source.signatures import may_hold_kernels, signatures
 from warpgauge.source.text import without_comments
@@ -147,7 +147,7 @@ def _holds_cuda(request: Request) -> bool:
     path = request.unit.path
     if is_cuda_source(path) or may_hold_kernels(request.texts[path]):
         return True
-    return not is_header(path) and request.project.search(is_in_database, path)
+    return not is_header(path) and request.project.search(Project.is_known_to_be_built, path)
 
 
 def _is_for_nvcc(text: str) -> bool:

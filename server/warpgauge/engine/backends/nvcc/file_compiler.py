@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from warpgauge.base.files import read_text
+from warpgauge.base.files import read_text, text_or_nothing
 from warpgauge.base.inputs import files_seen
 from warpgauge.engine.backends.backend import Mode, Request
 from warpgauge.engine.backends.nvcc.guessing import Guess, compile_with_guesses, with_guess
 from warpgauge.engine.backends.nvcc.linking import link_with_partners
 from warpgauge.engine.backends.nvcc.refused_flags import without_refused_flags
-from warpgauge.engine.backends.nvcc.unknowns import with_unknowns_that_matter
+from warpgauge.engine.backends.nvcc.stand_ins import with_stand_ins_that_reach
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.gpu.devices import local_gpu
 from warpgauge.model import ArchOrigin, Caveat, CaveatKind, FlagOrigin
+from warpgauge.occupancy.architectures import DEFAULT_ARCH
 from warpgauge.project.flags.guesses import RELOCATABLE
 from warpgauge.project.flags.resolve import flags_for
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.relatives import definers
 from warpgauge.project.targets import (
     ARCH_OPTIONS,
-    DEFAULT_ARCH,
     Choice,
     built_targets,
     choose_targets,
@@ -88,7 +88,7 @@ class FileCompiler:
             code, guess = self._unlinked(flags, target, mode, start or Guess(), self.host_pass)
         except FlagsRefused as refusal:
             # A script for an older toolkit must not cost the figures that a file has without it.
-            if FlagOrigin.SCRIPTS not in flags.origins:
+            if not flags.is_asked:
                 raise
             kept = tuple(each for each in flags.options if each.name in _PATHS_AND_MACROS)
             flags = replace(flags, options=kept, is_the_builds=False).with_caveat(
@@ -116,12 +116,10 @@ class FileCompiler:
 
         return without_refused_flags(flags, self.request.project, refusal_of)
 
-    def _definers(self, flags: FileFlags, names: tuple[str, ...]) -> Iterator[str]:
-        """Where the build is known, a file that it does not compile defines nothing."""
-        project, is_scripted = self.request.project, FlagOrigin.SCRIPTS in flags.origins
-        for path in project.search(definers, flags.path, flags.is_the_builds and not is_scripted, names):
-            if not is_scripted or project.search(flags_for, path).is_the_builds:
-                yield path
+    def _definers(self, flags: FileFlags, names: tuple[str, ...]) -> list[str]:
+        project = self.request.project
+        built = flags.built_with or frozenset(project.commands(flags.path))
+        return project.search(definers, flags.path, built if flags.is_the_builds else (), names)
 
     def _partner(self, flags: FileFlags, path: str) -> FileFlags:
         own = self.request.project.search(flags_for, path)
@@ -147,9 +145,10 @@ class FileCompiler:
         unit, compiled, guess = compile_with_guesses(
             self._unit(flags, target), flags, self.request.project, compile_unit, start
         )
-        flags = with_unknowns_that_matter(
-            with_guess(flags, guess, compiled, unit), guess, compiled, unit, self.request.project
-        )
+        flags = with_stand_ins_that_reach(with_guess(flags, guess, compiled, unit), compiled, unit)
+        for path, _ in flags.generated:
+            if path in (unit.path, unit.focus) and os.path.exists(path):
+                flags = flags.with_caveat(CaveatKind.REWRITTEN_SOURCE, os.path.basename(path))
         return DeviceCode(flags, unit, self.compiler.plan(unit, job), compiled, guess.missing), guess
 
     def _unit(self, flags: FileFlags, target: Target) -> Unit:
@@ -157,6 +156,11 @@ class FileCompiler:
         if flags.path not in texts:
             self.request.job.inputs.add(files_seen([flags.path]))
             texts = {**texts, flags.path: read_text(flags.path, self.request.job.settings.max_file_mb)}
+        # The build's version of a header counts. The file on the screen stays as it is, and is marked.
+        generated = {
+            path: text_or_nothing(kept) for path, kept in flags.generated if path not in (flags.path, viewed)
+        }
+        texts = {**texts, **generated} if generated else texts
         options = tuple(option for option in flags.options if option.name not in ARCH_OPTIONS)
         return Unit(
             self.toolchain(flags),
@@ -170,7 +174,7 @@ class FileCompiler:
 
 def _needs_newer_architecture(code: DeviceCode) -> bool:
     """Where a script names none, its users pass one in some way of their own."""
-    has_default = FlagOrigin.SCRIPTS in code.flags.origins and not values(code.flags.options, *ARCH_OPTIONS)
+    has_default = code.flags.is_asked and not values(code.flags.options, *ARCH_OPTIONS)
     return (
         has_default
         and code.failed

@@ -13,6 +13,7 @@ from warpgauge.project.project import Project
 from warpgauge.ptx.comparing import same_functions
 from warpgauge.ptx.module import Module
 from warpgauge.source.directives import tested_macros
+from warpgauge.source.libraries import is_host_library
 from warpgauge.toolchain.compiled import Compiled
 from warpgauge.toolchain.options import Options, joined
 from warpgauge.toolchain.staging.stubs import can_be_left_out
@@ -84,15 +85,15 @@ def _folders(project: Project, header: str, includer: str) -> Options:
 def with_guess(flags: FileFlags, guess: Guess, compiled: Compiled, unit: Unit) -> FileFlags:
     if guess.options:
         flags = replace(flags, origins=(*flags.origins, FlagOrigin.GUESSED))
-    # Folders of installed packages, and PyTorch's own flags, are answers about the machine.
-    added = [each for each in guess.options if each.name not in ("isystem", "idirafter", "D")]
-    if added and FlagOrigin.SCRIPTS in flags.origins:
+    # NVIDIA's wheels hold the toolkit's own libraries, which change no figure.
+    added = [each for each in guess.options if each.name != "D" and not guesses.is_of_nvidia_wheel(each)]
+    if added and flags.is_asked:
         flags = flags.with_caveat(CaveatKind.BEYOND_SCRIPT, " ".join(map(str, added)))
     if guess.is_optional:
         flags = flags.with_caveat(CaveatKind.GUESSED_FLAG, f"-{guesses.RELAXED_CONSTEXPR}")
     if guess.missing and compiled.ptx is not None:
         flags = flags.with_note(f"Set aside, as they are missing: {', '.join(guess.headers)}.")
-        unknown = [header for header in guess.headers if not guesses.is_host_library(header)]
+        unknown = [header for header in guess.headers if not is_host_library(header)]
         texts = [unit.texts.get(path) or text_or_nothing(path) for path in compiled.files] if unknown else []
         if any(map(tested_macros, texts)):
             flags = flags.with_caveat(CaveatKind.MISSING_HEADER, unknown[0])

@@ -19,19 +19,21 @@ _MOST_TRIED = 3
 
 def candidates(project: Project, path: str) -> Iterator[FileFlags]:
     """The likeliest first."""
-    own = project.search(flags_for, path)
-    if own.is_the_builds or project.search(is_in_database, path):
-        yield own
-        return
+    if not is_header(path) or project.search(is_in_database, path):
+        own = project.search(flags_for, path)
+        if own.is_the_builds or project.search(is_in_database, path):
+            yield own
+            return
     found = project.search(_likeliest_includers, path)
     yield from (project.search(flags_for, includer) for includer in found)
+    own = project.search(flags_for, path)
     yield own.with_caveat(CaveatKind.HEADER_ALONE) if found else own
 
 
 def cuda_includer(project: Project, path: str) -> Iterator[FileFlags]:
     """The likeliest file that brings a header to nvcc, if there is one."""
     for includer in project.search(_likeliest_includers, path):
-        if is_cuda_source(includer) or project.search(is_in_database, includer):
+        if is_cuda_source(includer) or project.search(Project.is_known_to_be_built, includer):
             yield project.search(flags_for, includer)
             return
 

@@ -4,14 +4,14 @@ import os
 import subprocess
 
 import pytest
-
-from makefiles import MACHINE, project
-from warpgauge.model import Location
 from warpgauge.project.builds.machine import machine_for
 from warpgauge.project.builds.make.shell.interpreter import Shell
 from warpgauge.project.builds.make.text import Text
 from warpgauge.project.builds.make.world import World
 from warpgauge.project.builds.surroundings import Surroundings
+
+from makefiles import MACHINE, project
+from warpgauge.model import Location
 from warpgauge.settings import Settings
 
 COMMANDS = r"""

@@ -1,0 +1,1 @@
+"""Runs a project's code so that it can harm nothing, and tells what it looked at."""

@@ -1,0 +1,226 @@
+"""Turns what a build did in its copy into an answer about the project. All of that is untrusted input."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from warpgauge.base.files import text_or_nothing
+from warpgauge.base.paths import folders_above, is_inside
+from warpgauge.base.sandbox.access import without_secrets
+from warpgauge.builds.database import nvcc_position
+from warpgauge.builds.leftovers.shell import compiled_files
+from warpgauge.builds.model import Answer, Call, StandIn
+from warpgauge.builds.reads import can_see, reads_of
+from warpgauge.builds.stand_ins.recorder import SKIPPED_OUTPUT, Recorded
+from warpgauge.builds.trial import TOKEN, Trial
+from warpgauge.model import WarpgaugeError
+from warpgauge.toolchain.options import split_words
+
+# Stands for the folder that will hold the generated files, whose name depends on their content.
+STORED = "/\x1fstored"
+_INCLUDABLE = re.compile(r"(?:\.(?:cuh?|h|hh|hpp|hxx|inl|inc|ipp|tpp|def|cpp|cc|txt|tbl|gen)|/[a-z_]+)$")
+_OF_THE_TOOLS = re.compile(r"/(?:CMakeFiles|meson-(?:private|logs|info)|CMakeCache.txt|Testing)(?:/|$)")
+_MOST_KEPT_BYTES = 64 * 2**20
+# Programs look here for settings and caches, none of which gives a compiler a flag.
+_HARMLESS = re.compile(
+    r"^/(?:dev/(?!nvidia)|proc/|run/|var/(?:run|tmp|cache|lib/sss))|/__pycache__|/\.git/"
+    r"|/\.(?:cache|ccache|nv|triton|pyenv|terminfo|inputrc|conda|python_history|config/(?:ccache|matplotlib))\b"
+)
+_SCRIPT = re.compile(r"\.(?:mk|cmake|py|txt|json|build)$|[mM]akefile$")
+_LINES_OF_OUTPUT = 15
+
+
+def answer_of(trial: Trial) -> tuple[Answer, dict[str, str]]:
+    """The answer, and the texts of the generated files by their names below STORED."""
+    reply, copy = trial.reply, trial.copy
+    written = sorted(copy.written())
+    texts = dict(_generated(trial, written))
+    looked_at = dict(_looked_at(trial))
+    scripts = [path for path in trial.scripts_read("") if os.path.isfile(path)]
+    reads = reads_of(
+        # A generated file may be the user's own to edit, if the build only makes it where it is missing.
+        looked_at | dict.fromkeys(scripts, True) | {p: True for p in written if f"tree{p}" in texts},
+        scripts,
+        copy.root,
+        trial.started_ns,
+        reply.uses_times,
+    )
+    for what in _hindrances(trial, looked_at, reads.words):
+        reply.stand_in_everywhere(what)
+    calls: dict[str, dict[object, Call]] = {}
+    ran = trial.recorder.take_programs_run(cuda=True)
+    for recorded, own in reply.calls:
+        own += tuple(_of_later_steps(trial, recorded, ran, [p for p in written if f"tree{p}" in texts]))
+        for file, call in _calls(trial, recorded, own):
+            calls.setdefault(file, {})[_output_of(call) if recorded.time_ns else call] = call
+    is_assumed = trial.recorder.has("gpu") and not trial.machine.has_gpu
+    answer = Answer(
+        trial.question if reply.used_focus else replace(trial.question, focus=""),
+        {file: tuple(listed.values()) for file, listed in calls.items()},
+        tuple(dict.fromkeys(reply.choices)),
+        reply.ran,
+        tuple(reply.notes),
+        _about_project(trial, reply.failure).replace(STORED, "…"),
+        "\n".join(copy.original(reply.output).strip().splitlines()[-_LINES_OF_OUTPUT:])[-4000:],
+        assumed_gpu=trial.machine.gpu_arch if is_assumed else "",
+        scripts=tuple(scripts),
+        written=tuple(path for path in written if not trial.text(copy.of(path)).startswith(SKIPPED_OUTPUT)),
+        generated={path: f"{STORED}/tree{path}" for path in written if f"tree{path}" in texts},
+        reads=reads,
+    )
+    return answer, texts
+
+
+def _output_of(call: Call) -> object:
+    """Of two compiles that write one file, the later counts."""
+    named = [after for word, after in pairwise(call.words) if word in ("-o", "--output-file")]
+    return call.directory, *(named or sorted({"-c", "-dc", "-ptx", "-cubin", "-fatbin"}.intersection(call.words)))
+
+
+def _about_project(trial: Trial, text: str) -> str:
+    return trial.copy.original(text).replace(trial.build, f"{STORED}/build")
+
+
+def _generated(trial: Trial, written: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """What a compile could include. Headers come first, in case there is too much."""
+    made = {f"tree{path}": trial.copy.of(path) for path in written}
+    for folder, subfolders, names in os.walk(trial.build):
+        subfolders[:] = [name for name in subfolders if not _OF_THE_TOOLS.search(f"/{name}")]
+        for path in (os.path.join(folder, name) for name in names):
+            made[os.path.relpath(path, trial.scratch)] = path
+    room = _MOST_KEPT_BYTES
+    for name in sorted(filter(_INCLUDABLE.search, made), key=lambda name: name.endswith((".cu", ".cpp"))):
+        if room < 0 or _OF_THE_TOOLS.search(name) or not os.path.isfile(made[name]):
+            continue
+        text = _about_project(trial, trial.text(made[name]))
+        if text.startswith(SKIPPED_OUTPUT) or (not text and os.path.getsize(made[name])):
+            continue
+        original = name.removeprefix("tree")
+        if name == original or not os.path.exists(original) or text != text_or_nothing(original):
+            room -= len(text)
+            yield name, text
+
+
+def _looked_at(trial: Trial) -> Iterator[tuple[str, bool]]:
+    if not trial.is_confined:
+        yield from (
+            (folder, True) for path in trial.copy.files for folder in folders_above(path, trial.copy.root)
+        )
+    paths: dict[str, bool] = {}
+    for spelled, was_opened in trial.looked_at.items():
+        path = os.path.normpath(spelled)
+        if is_inside(path, trial.copy.prefix) or not is_inside(path, str(trial.scratch)):
+            path = trial.copy.original(path) or os.sep
+            paths[path] = was_opened or paths.get(path, False)
+    yield from ((path, opened and not _is_above(trial, path)) for path, opened in paths.items())
+
+
+def _is_above(trial: Trial, path: str) -> bool:
+    return path != trial.copy.root and is_inside(trial.copy.root, path)
+
+
+def _hindrances(trial: Trial, looked_at: dict[str, bool], words: frozenset[str]) -> Iterator[str]:
+    """What the sandbox kept from the build, which may then have chosen other flags."""
+    copy = trial.copy
+    for spelled, was_opened in trial.looked_at.items():
+        path = copy.original(in_copy := os.path.normpath(spelled))
+        if path and path != in_copy and os.path.exists(path) and not _HARMLESS.search(path):
+            is_absent = not os.path.lexists(in_copy) and not is_inside(os.path.dirname(path), copy.root)
+            if is_absent or (was_opened and _is_above(trial, path)):
+                trial.refused[path] = None
+    for path in (os.path.normpath(copy.original(each)) for each in trial.refused):
+        if not _HARMLESS.search(path):
+            yield f"the sandbox kept the build from {path.replace(str(Path.home()) + os.sep, '~/', 1)}"
+            break
+    if trial.wanted_network or trial.recorder.has("download"):
+        yield "the build tried a download"
+    if trial.recorder.has("submodules"):
+        for path in filter(_SCRIPT.search, looked_at):
+            folder = next(filter(os.path.isdir, folders_above(path)))
+            if is_inside(folder, copy.root) and not os.listdir(folder) and not os.listdir(copy.of(folder)):
+                yield f"{os.path.relpath(folder, copy.root)} is empty; run git submodule update --init"
+    for name in sorted(os.environ.keys() - without_secrets(os.environ).keys()):
+        if name in words and can_see(name, words):
+            yield f"the build was not given ${name}, which looks like a secret"
+
+
+def _of_later_steps(
+    trial: Trial, call: Recorded, ran: Sequence[tuple[int, str]], generated: Sequence[str]
+) -> Iterator[StandIn]:
+    """What makes the state at the end of the run differ from the state that this call would have seen."""
+    if not call.time_ns:  # it was listed, not run
+        return
+    for time_ns, name in ran[:1]:
+        if time_ns <= call.time_ns:
+            yield StandIn(f"the build runs {name[:80]}, a CUDA program of its own, before this compile")
+    for path in generated:
+        if os.stat(trial.copy.of(path)).st_mtime_ns > call.time_ns:
+            name = os.path.basename(path)
+            yield StandIn(f"the build writes {name} after this compile too", rf"(?:^|/){re.escape(name)}$")
+
+
+def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterator[tuple[str, Call]]:
+    try:
+        given = list(_with_options_files(trial, recorded.words, recorded.directory))
+    except WarpgaugeError:
+        return
+    if any("\0" in word for word in (recorded.directory, *given)):
+        return
+    tokens = dict.fromkeys(re.findall(rf"{TOKEN}(\w+)", " ".join(given)))
+    reached = (*own, *(trial.reply.by_token.get(each, StandIn(f"{each} is missing")) for each in tokens))
+    # A flag that names a stand-in goes, with the word before it if that is its name.
+    words = [
+        _about_project(trial, word)
+        for word, following in zip(given, [*given[1:], ""], strict=True)
+        if TOKEN not in word and not (word in ("-I", "-isystem", "-D", "-Xcompiler") and TOKEN in following)
+    ]
+    # The machine's own nvcc goes by many paths, one of which may lie in the project's environment.
+    if (at := nvcc_position(words)) is not None and _is_ours(
+        trial, os.path.join(recorded.directory, words[at])
+    ):
+        words[at] = "nvcc"
+    directory = _about_project(trial, os.path.normpath(recorded.directory))
+    for source in compiled_files(given, recorded.directory):
+        places = (source, os.path.realpath(recorded.directory))
+        by_folder = (
+            each for folder, each in trial.reply.stand_ins if any(is_inside(p, folder) for p in places)
+        )
+        call = Call(directory, tuple(words), tuple(dict.fromkeys((*reached, *by_folder))))
+        if file := _source_in_project(trial, source):
+            yield file, call
+
+
+def _is_ours(trial: Trial, nvcc: str) -> bool:
+    ours = (trial.machine.nvcc, os.path.join(trial.machine.cuda_home, "bin", "nvcc"))
+    return os.path.realpath(nvcc) in map(os.path.realpath, ours)
+
+
+def _source_in_project(trial: Trial, source: str) -> str | None:
+    """A build may compile a copy of the file, as after configure_file."""
+    path = trial.copy.original(source)
+    if not is_inside(path, str(trial.scratch)) and os.path.isfile(path):
+        return path
+    name, text = os.sep + os.path.basename(source), trial.text(source)
+    same = (each for each in trial.copy.files if each.endswith(name) and text_or_nothing(each) == text)
+    return next(same, None) if text else None
+
+
+def _with_options_files(trial: Trial, words: Sequence[str], directory: str) -> Iterator[str]:
+    """They name the copy and go with it. One inside another would be read outside the sandbox."""
+    rest = iter(words)
+    for word in rest:
+        name, equals, value = word.partition("=")
+        if name not in ("--options-file", "-optf") and not word.startswith("@"):
+            yield word
+            continue
+        for path in (word[1:] if word.startswith("@") else value if equals else next(rest, "")).split(","):
+            inner = split_words(trial.text(path := os.path.join(directory, path)))
+            is_nested = any(each.startswith(("@", "--options-file", "-optf")) for each in inner)
+            if is_nested or not trial.can_read(path) or not os.path.isfile(path):
+                raise WarpgaugeError(f"{path} cannot be read")
+            yield from inner

@@ -1,0 +1,1 @@
+"""One module for each build tool. `registry` lists them."""

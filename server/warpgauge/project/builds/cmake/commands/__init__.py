@@ -1,1 +1,0 @@
-"""CMake's commands, by subject."""

@@ -1,1 +1,0 @@
-"""CMake's language: its syntax, its values, and running a script."""

@@ -1,1 +1,0 @@
-"""Reads Makefiles as GNU make would, without running anything."""

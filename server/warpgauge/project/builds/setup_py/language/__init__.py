@@ -1,1 +1,0 @@
-"""Python itself: its values, expressions and statements."""
