@@ -14,7 +14,7 @@ from warpgauge.base.paths import folders_above, is_inside
 from warpgauge.base.sandbox.access import without_secrets
 from warpgauge.builds.database import nvcc_position
 from warpgauge.builds.leftovers.shell import compiled_files
-from warpgauge.builds.model import Answer, Call, StandIn
+from warpgauge.builds.model import ANY_MISSING_HEADER, Answer, Call, StandIn
 from warpgauge.builds.reads import can_see, reads_of
 from warpgauge.builds.stand_ins.recorder import SKIPPED_OUTPUT, Recorded
 from warpgauge.builds.trial import TOKEN, Trial
@@ -29,7 +29,7 @@ _MOST_KEPT_BYTES = 64 * 2**20
 # Programs look here for settings and caches, none of which gives a compiler a flag.
 _HARMLESS = re.compile(
     r"^/(?:dev/(?!nvidia)|proc/|run/|var/(?:run|tmp|cache|lib/sss))|/__pycache__|/\.git/"
-    r"|/\.(?:cache|ccache|nv|triton|pyenv|terminfo|inputrc|conda|python_history|config/(?:ccache|matplotlib))\b"
+    r"|/\.(?:cache|ccache|nv|triton|pyenv|terminfo|inputrc|conda|python_history|gitconfig|config/(?:ccache|matplotlib))\b"
 )
 _SCRIPT = re.compile(r"\.(?:mk|cmake|py|txt|json|build)$|[mM]akefile$")
 _LINES_OF_OUTPUT = 15
@@ -79,7 +79,9 @@ def answer_of(trial: Trial) -> tuple[Answer, dict[str, str]]:
 def _output_of(call: Call) -> object:
     """Of two compiles that write one file, the later counts."""
     named = [after for word, after in pairwise(call.words) if word in ("-o", "--output-file")]
-    return call.directory, *(named or sorted({"-c", "-dc", "-ptx", "-cubin", "-fatbin"}.intersection(call.words)))
+    return call.directory, *(
+        named or sorted({"-c", "-dc", "-ptx", "-cubin", "-fatbin"}.intersection(call.words))
+    )
 
 
 def _about_project(trial: Trial, text: str) -> str:
@@ -117,7 +119,7 @@ def _looked_at(trial: Trial) -> Iterator[tuple[str, bool]]:
         if is_inside(path, trial.copy.prefix) or not is_inside(path, str(trial.scratch)):
             path = trial.copy.original(path) or os.sep
             paths[path] = was_opened or paths.get(path, False)
-    yield from ((path, opened and not _is_above(trial, path)) for path, opened in paths.items())
+    yield from ((path, opened and trial.can_read(path)) for path, opened in paths.items())
 
 
 def _is_above(trial: Trial, path: str) -> bool:
@@ -171,8 +173,7 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
         return
     if any("\0" in word for word in (recorded.directory, *given)):
         return
-    tokens = dict.fromkeys(re.findall(rf"{TOKEN}(\w+)", " ".join(given)))
-    reached = (*own, *(trial.reply.by_token.get(each, StandIn(f"{each} is missing")) for each in tokens))
+    reached = (*own, *_by_tokens(trial, given))
     # A flag that names a stand-in goes, with the word before it if that is its name.
     words = [
         _about_project(trial, word)
@@ -193,6 +194,15 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
         call = Call(directory, tuple(words), tuple(dict.fromkeys((*reached, *by_folder))))
         if file := _source_in_project(trial, source):
             yield file, call
+
+
+def _by_tokens(trial: Trial, words: Sequence[str]) -> Iterator[StandIn]:
+    """One that gives only an include folder reaches only a file that lacks a header."""
+    for before, word in pairwise(words):
+        for token in re.findall(rf"{TOKEN}(\w+)", word):
+            stand_in = trial.reply.by_token.get(token, StandIn(f"{token} is missing"))
+            is_folder = word.startswith(("-I", "-isystem")) or before in ("-I", "-isystem")
+            yield replace(stand_in, header=stand_in.header or ANY_MISSING_HEADER) if is_folder else stand_in
 
 
 def _is_ours(trial: Trial, nvcc: str) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+ANY_MISSING_HEADER = "(?!)"
+
 
 class System(StrEnum):
     """In the order that they are tried in one folder. A Makefile often only wraps one of the others."""
@@ -42,7 +44,7 @@ class StandIn:
     """Something that the real build would have had, and this run did without."""
 
     what: str  # a whole clause, such as "the package Foo is missing"
-    header: str = ""  # a pattern: it reaches only a file that includes such a header
+    header: str = ""  # it reaches only a file that includes such a header: a pattern, or ANY_MISSING_HEADER
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warpgauge.base.files import text_or_nothing
+from warpgauge.base.paths import is_inside
 from warpgauge.builds.choices import guarded_words
+from warpgauge.builds.database import DATABASE_FILE
 from warpgauge.builds.model import Choice, StandIn
-from warpgauge.builds.tools.cmake_repairs import Repairs, errors_in
+from warpgauge.builds.tools.cmake_repairs import Repairs, errors_in, lacks_only_libraries
 from warpgauge.builds.tools.cmake_subprojects import leave_out_others
 from warpgauge.builds.tools.generated import take_commands
 from warpgauge.builds.trial import Trial
@@ -50,7 +52,8 @@ def ask(trial: Trial) -> None:
             [cmake, *options, *repairs.definitions, "-GNinja", "-S", trial.folder, "-B", trial.build]
         )
         noted, errors = trial.recorder.take_lines("stand-ins"), errors_in(ended.output, trial)
-        if not (ended.status or trial.wanted_network) or not repairs.repair(errors):
+        has_failed = bool(ended.status) and not (lacks_only_libraries(errors) and _database_is_enough(trial))
+        if not (has_failed or trial.wanted_network) or not repairs.repair(errors):
             break
     for reach, _, what in (line.partition("\t") for line in noted):
         if os.path.isabs(reach):
@@ -58,12 +61,24 @@ def ask(trial: Trial) -> None:
             reply.stand_ins += [(reach, StandIn(what)), (built_in, StandIn(what))]
         else:
             reply.by_token.setdefault(reach, StandIn(what))
-    # A run that fails only as it generates still leaves its commands.
     take_commands(trial)
-    if ended.status:
+    if has_failed:
         reply.fail(errors[0].text if errors else ended.output[-200:], ended.output)
         reply.stand_in_everywhere(f"CMake {trial.copy.original(reply.failure)}")
     reply.choices += _choices(trial)
+
+
+def _database_is_enough(trial: Trial) -> bool:
+    """A run that fails as it generates leaves a database, but no steps that make headers or run FindCUDA."""
+    scripts = (
+        path
+        for path in trial.scripts_read(r"CMakeLists\.txt$|\.cmake$")
+        if not trial.reply.used_focus or is_inside(trial.question.focus, os.path.dirname(path))
+    )
+    steps = re.compile(r"(?im)^\s*(?:add_custom_|cuda_(?:add_|compile|wrap))")
+    return os.path.exists(os.path.join(trial.build, DATABASE_FILE)) and not any(
+        steps.search(text_or_nothing(path)) for path in scripts
+    )
 
 
 def _preset(trial: Trial, cmake: str) -> list[str]:

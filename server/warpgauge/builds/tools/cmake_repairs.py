@@ -12,8 +12,9 @@ from warpgauge.builds.trial import TOKEN, Trial, shortened
 from warpgauge.source.units import is_cuda_source
 
 _ERROR = re.compile(
-    r"(?m)^CMake Error(?: (?:at|in) (.+?)(?::(\d+) \((\w+)\))?)?:(.*\n(?:(?: .*|Call Stack.*)?\n)*)"
+    r"(?m)^CMake Error(?: (?:at|in) (.+?)(?::(\d+) \((\w+)\))?)?:(.*\n(?:(?!CMake |-- ).*\n)*)"
 )
+_UNFOUND = re.compile(r"(\w+)-NOTFOUND|(\w+)(?: \(ADVANCED\))? (?:linked by target|used as include)")
 _FRAME = re.compile(r"(?m)^  (.+):(\d+) \((\w+)\)$")
 _REPLACED = {
     r"find_package\s*\((?=[^)]*\bREQUIRED\b)": "_warpgauge_find_package(",
@@ -53,10 +54,16 @@ def errors_in(output: str, trial: Trial) -> list[Error]:
     return errors
 
 
+def lacks_only_libraries(errors: list[Error]) -> bool:
+    """Their files add nothing to a compile."""
+    return bool(errors) and all(
+        "set to NOTFOUND" in each.text and "used as" not in each.text for each in errors
+    )
+
+
 class Repairs:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._has_replaced = trial, False
-        self._failures: dict[str, int] = {}  # by script
         self.definitions: list[str] = []  # to be given to cmake
         self.variables: set[str] = set()  # those that the project's scripts name
 
@@ -71,7 +78,6 @@ class Repairs:
 
     def _replace_commands(self) -> None:
         def replaced(text: str) -> str:
-            self.variables.update(re.findall(r"\b[A-Za-z]\w*_\w+", text))
             for pattern, name in _REPLACED.items():
                 text = re.sub(rf"(?im)^([ \t]*){pattern}", rf"\1{name}", text)
             return re.sub(r"(_warpgauge_download\(\s*)DOWNLOAD", r"\1", text)
@@ -80,18 +86,13 @@ class Repairs:
         for path in list(self._trial.copy.files):
             if path.endswith(("CMakeLists.txt", ".cmake")):
                 self._trial.copy.edit(path, replaced)
+                if not os.path.basename(path).startswith("Find"):
+                    self.variables.update(re.findall(r"\b[A-Za-z]\w*_\w+", text_or_nothing(path)))
 
     def _repair(self, error: Error) -> bool:
         trial, reply = self._trial, self._trial.reply
-        if "set to NOTFOUND" in error.text:
-            return (
-                sum(
-                    map(
-                        self._define, re.findall(r"(\w+)(?: \(ADVANCED\))? (?:linked by|used as)", error.text)
-                    )
-                )
-                > 0
-            )
+        if unfound := _UNFOUND.findall(error.text):
+            return sum(self._define(first or second) for first, second in unfound) > 0
         if re.search(r"CUDA_ARCHITECTURES (?:is empty|must be non-empty)", error.text):
             definition = f"-DCMAKE_CUDA_ARCHITECTURES={trial.machine.gpu_arch.removeprefix('sm_')}"
             reply.stand_in_everywhere(f"the build names no architecture, so {definition} was given")
@@ -113,23 +114,25 @@ class Repairs:
         return is_new
 
     def _define(self, variable: str) -> bool:
-        """A library adds nothing to a compile. A folder shows in the commands that it reaches."""
+        """An include folder then shows in the commands that it reaches, and a library in none."""
+        if "INC" not in variable.upper() and "LIB" in variable.upper():
+            return self._add(f"-D{variable}=/lib/missing.so")
         os.makedirs(folder := str(self._trial.scratch / f"{TOKEN}{variable}"), exist_ok=True)
-        return self._add(f"-D{variable}={folder}" + ("" if "INCLUDE" in variable.upper() else "/lib.so"))
+        return self._add(f"-D{variable}={folder}")
 
     def _leave_out_folder(self, error: Error) -> bool:
-        """A folder without CUDA that fails again is not worth more rounds."""
+        """A folder without CUDA, which sets nothing for the others, is not worth a round for each error."""
         lists = [path for path, _, _ in error.frames if path.endswith("CMakeLists.txt")]
         if not lists or lists[0] == self._trial.question.script:
             return False
         script, copy = lists[0], self._trial.copy
-        self._failures[script] = self._failures.get(script, 0) + 1
         has_cuda = any(
             is_cuda_source(path) and is_inside(path, os.path.dirname(script)) for path in copy.files
         )
-        if self._failures[script] < 2 or has_cuda or ".cu" in text_or_nothing(script):
+        if has_cuda or re.search(r"\.cu\b|PARENT_SCOPE|\bINTERNAL\b|\bFORCE\b", text_or_nothing(script)):
             return False
-        return copy.edit(script, lambda _: f"_warpgauge_skipped([=====[{self._cause(error)}]=====])\n")
+        copy.edit(script, lambda _: f"_warpgauge_skipped([=====[{self._cause(error)}]=====])\n")
+        return True
 
     def _cause(self, error: Error) -> str:
         script, line, _ = error.frames[0]

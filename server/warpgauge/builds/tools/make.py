@@ -119,6 +119,7 @@ class _Make:
 
     def goals(self) -> Iterator[Choice]:
         """The goals that the Makefile defines, each with the files that a dry run shows it to compile."""
+        built = {os.path.basename(file).lower() for file in self.compiled()}
         # A dry run still runs some lines.
         make = [self._make, "-n", "-k", _MARKS_RECIPES]
         arguments = [word for at, word in enumerate(self._arguments) if at < 2 or "=" in word]
@@ -144,7 +145,7 @@ class _Make:
         for number, printed in re.findall(
             r"(?ms)^echo warpgauge-(\d+)$(.*?)(?=^echo warpgauge-|\Z)", dry.output if dry else ""
         ):
-            if files := frozenset(word for word in words_in(printed) if word.endswith(".cu")):
+            if files := frozenset(word for word in words_in(printed) if word.endswith(".cu")) - built:
                 yield Choice(names[int(number)], files, is_goal=True)
 
 

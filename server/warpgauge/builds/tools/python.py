@@ -69,7 +69,9 @@ def _take(trial: Trial, kind: str, subject: str) -> None:
         reply.choices.append(Choice(subject))
     elif kind == "no torch":
         reply.notes.append("PyTorch is not installed, so its flags are those of version 2.13.")
-        reply.by_token["torch"] = StandIn("PyTorch is not installed, or its environment is not active", TORCH_HEADER)
+        reply.by_token["torch"] = StandIn(
+            "PyTorch is not installed, or its environment is not active", TORCH_HEADER
+        )
         reply.stand_ins.append((os.sep, reply.by_token["torch"]))
     elif kind == "missing":
         reply.by_token.setdefault(subject, StandIn(f"the Python module {subject} is missing"))
