@@ -1,4 +1,4 @@
-"""Small builds for `warpgauge configure`, and a way to see the flags that a file ends up with."""
+"""Small builds to ask, and a way to see the flags that a file ends up with."""
 
 from pathlib import Path
 
@@ -15,11 +15,19 @@ CMAKE = "cmake_minimum_required(VERSION 3.24)\nproject(p CUDA)\n"
 
 
 def flags_of(path, **options):
-    return flags_for(Project(Snapshot(str(path), options=options)), str(path))
+    return flags_for(Project(Snapshot(str(path), options={"gpu": "off", **options})), str(path))
 
 
 def words_of(path, **options):
     return [str(option) for option in flags_of(path, **options).options]
+
+
+def macros(flags):
+    return [each.value for each in flags.options if each.name == "D"]
+
+
+def marks(flags):
+    return " / ".join(map(str, flags.caveats))
 
 
 def contents(folder):

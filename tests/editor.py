@@ -20,7 +20,10 @@ def message(**fields):
 
 class Editor:
     @classmethod
-    async def start(cls, root, options=None, env=None, encoding="utf-16", experimental=None, folders=None):
+    async def start(
+        cls, root, options=None, env=None, encoding="utf-16", experimental=None, folders=None, answer=None
+    ):
+        """`answer` is the title of the action that the user picks when the server asks."""
         self = cls()
         self.client = client = make_test_lsp_client()
         self.status, self.statuses, self.versions, self.texts = {}, [], {}, {}
@@ -38,6 +41,13 @@ class Editor:
             self.published.append((params.uri, [each.code for each in params.diagnostics]))
 
         client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = on_diagnostics
+        self.questions, self.answer = [], answer
+
+        @client.feature(types.WINDOW_SHOW_MESSAGE_REQUEST)
+        def on_question(params):
+            self.questions.append(params.message)
+            return next((each for each in params.actions if each.title == self.answer), None)
+
         self.kernels_changed = asyncio.Event()
         client.feature("warpgauge/kernelsChanged")(lambda params: self.kernels_changed.set())
         for method in (types.WORKSPACE_INLAY_HINT_REFRESH, types.WORKSPACE_CODE_LENS_REFRESH):

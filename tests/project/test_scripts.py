@@ -1,4 +1,4 @@
-"""From a build script to figures. The readers have their own tests, in builds/."""
+"""From a build script to figures. Each build tool has its own tests, in builds/."""
 
 import json
 from dataclasses import replace
@@ -46,33 +46,26 @@ def test_a_refused_architecture_gives_way_to_the_nearest(tmp_path):
     assert (kernel.arch, kernel.accuracy) == ("sm_75", "approximate") and "sm_35" in kernel.caveat
 
 
-@pytest.mark.parametrize(
-    ("flags", "is_marked"),
-    [
-        ("$(shell ./probe)", True),
-        ("$(if $(shell ./probe),-DCELLS=64)", True),
-        ("$(if $(shell ./probe),-DNAMED_NOWHERE)", False),
-    ],
-)
-def test_an_unknown_is_named_where_it_can_matter(tmp_path, flags, is_marked):
-    path = project(tmp_path, flags, probe="#!/bin/sh\ntouch ran\n")
-    (tmp_path / "probe").chmod(0o755)
-    [kernel] = analyze(path).kernels
-    assert ("Makefile:1" in (kernel.caveat or "")) == is_marked == (kernel.accuracy == "approximate")
-    assert not (tmp_path / "ran").exists()
-
-
 def test_a_scripts_flags_pass_the_allow_list(tmp_path):
     report = analyze(project(tmp_path, "-Xcompiler -wrapper,./evil"))
     assert report.kernels and report.compilations[0].dropped_flags
 
 
-def test_listed_flags_stay_the_whole_build_unless_asked(tmp_path):
-    path = project(tmp_path, "-DCELLS=64", **{"warpgauge.toml": 'flags = ["-O3"]\n'})
-    listed = analyze(path)
-    assert figures(listed) == plain_nvcc(path) and listed.kernels[0].accuracy == "exact"
-    assert any("disagree" in note and "-DCELLS=64" in note for note in listed.compilations[0].notes)
-    assert analyze(path, flags_add_to_scripts=True).compilations[0].flags == ("-DCELLS=64", "-O3")
+def test_listed_flags_add_to_the_builds_unless_it_is_not_asked(tmp_path):
+    settings = 'flags = ["-O3"]\nflags_add_to_scripts = false\n'
+    added = analyze(path := project(tmp_path, "-DCELLS=64", **{"warpgauge.toml": settings}))
+    assert added.compilations[0].flags == ("-DCELLS=64", "-O3")
+    assert "bad-setting" not in [each.code for each in added.diagnostics]
+    alone = analyze(path, build_scripts=False)
+    assert figures(alone) == plain_nvcc(path) and alone.kernels[0].accuracy == "exact"
+
+
+def test_a_gate_does_not_compare_guesses_with_exact_records(run, tmp_path):
+    project(tmp_path, "-arch=sm_90 -DCELLS=64")
+    run("baseline", "k.cu", "-o", "b.json")
+    write(tmp_path, {"Makefile": "this is no rule for nvcc\n"})
+    refused = run("check", "k.cu", "--baseline", "b.json", status=2)
+    assert "Makefile failed" in refused.stderr and "warpgauge configure" in refused.stderr
 
 
 def test_a_baseline_of_version_1_is_compared_without_scripts(run, tmp_path):
@@ -117,8 +110,24 @@ def test_an_empty_submodule_is_named(tmp_path):
     assert "the submodule third_party/glm is empty" in finding.message
 
 
+@pytest.mark.parametrize(
+    ("opening", "expected"),
+    [
+        ("#include <cudnn.h>\n", ["To fix: install NVIDIA's cuDNN."]),
+        ("#include <nccl.h>\n#define CELLS UNROLL\n", ["install NVIDIA's NCCL.", '"UNROLL" is undefined']),
+        ("#include <c10/cuda/impl/cuda_cmake_macros.h>\n", ["this one is only for the CPU."]),
+    ],
+)
+def test_a_missing_header_gets_its_own_cause_once(tmp_path, opening, expected):
+    path = project(tmp_path, "-Ilib/include", **{".gitmodules": '[submodule "lib"]\n\tpath = lib\n'})
+    (tmp_path / "lib").mkdir()
+    found = analyze(path, ["sm_80", "sm_90"], text=opening + OPTIONAL).diagnostics
+    assert [words for words in expected if not any(each.message.endswith(words) for each in found)] == []
+    assert sum("not found" in each.message for each in found) == 1
+
+
 async def test_the_hover_links_to_the_script_and_an_edit_of_it_shows(start, tmp_path):
-    editor = await start(options={"verify": False}, experimental={"images": True})
+    editor = await start(options={"verify": False, "trusted": True}, experimental={"images": True})
     await editor.idle(uri := editor.open(project(tmp_path, "-arch=sm_90")))
     assert f"({(tmp_path / 'Makefile').as_uri()}#L1)" in await editor.hover(uri, 4)
     write(tmp_path, {"Makefile": makefile("-arch=sm_90 -DCELLS=64")})
@@ -148,22 +157,10 @@ def test_a_script_that_this_nvcc_cannot_follow_costs_a_mark_and_not_the_figures(
     assert (kernel.registers, kernel.accuracy) == (72, "approximate") and said in kernel.caveat
 
 
-@pytest.mark.parametrize(
-    ("name", "script"),
-    [
-        ("Makefile", "k.o: k.cu config.h\n\tnvcc -c $<\nconfig.h:\n\techo '#define CELLS 64' > $@\n"),
-        ("Makefile", "X := $(shell ./probe > config.h)\nk.o: k.cu\n\tnvcc -c $<\n"),
-        ("CMakeLists.txt", "project(k CUDA)\nconfigure_file(config.in config.h)\nadd_library(k k.cu)\n"),
-    ],
-)
-def test_a_generated_header_marks_only_what_includes_it(tmp_path, name, script):
-    path = write(tmp_path, {"k.cu": OPTIONAL, name: script, "config.in": "", "config.h": "// a default\n"})
-    assert analyze(path).kernels[0].accuracy == "exact"
-    assert "generates config.h" in analyze(path, text='#include "config.h"\n' + OPTIONAL).kernels[0].caveat
-
-
 def test_of_the_default_builds_variants_the_optimised_one_counts(tmp_path):
-    recipes = "".join(f"\tnvcc -arch=sm_90 {flags} k.cu -o k\n" for flags in ("-G", "-ptx", "-DCELLS=64"))
+    recipes = "".join(
+        f"\tnvcc -arch=sm_90 {flags} k.cu -o k{flags}\n" for flags in ("-G", "-DCELLS=64", "-ptx")
+    )
     path = write(tmp_path, {"k.cu": OPTIONAL, "Makefile": f"all:\n{recipes}"})
     assert analyze(path).compilations[0].flags == ("-DCELLS=64",)
 
@@ -171,19 +168,3 @@ def test_of_the_default_builds_variants_the_optimised_one_counts(tmp_path):
 def test_a_folder_keeps_a_file_that_is_included_only_under_a_condition(run_json, tmp_path):
     write(tmp_path, {"k.cu": OPTIONAL, "main.cu": '#ifdef UNITY\n#include "k.cu"\n#endif\n'})
     assert [kernel["name"] for kernel in run_json("check", ".")["kernels"]] == ["ring"]
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        {"Makefile": makefile("-DCELLS=$(shell ./size)")},
-        {
-            "CMakeLists.txt": "project(p CUDA)\nexecute_process(COMMAND ./size OUTPUT_VARIABLE N)\n"
-            "add_executable(a k.cu)\ntarget_compile_definitions(a PRIVATE CELLS=${N})\n"
-        },
-    ],
-)
-def test_a_macro_of_unknown_value_is_left_to_the_codes_default(tmp_path, script):
-    report = analyze(path := write(tmp_path, {"k.cu": OPTIONAL, **script}))
-    assert figures(report) == plain_nvcc(path, arch="sm_75")
-    assert report.kernels[0].accuracy == "approximate"

@@ -1,4 +1,4 @@
-"""Gets the answer to one question: from the store while it holds, else by running the build if that is allowed."""
+"""Answers one question: from the store while that holds, else by running the build, if allowed."""
 
 from __future__ import annotations
 

@@ -81,5 +81,5 @@ def _score(choice: Choice, name: str, folders: set[str], has_cuda: bool) -> int:
     )
     # Of GGML_CUDA and GGML_CUDA_GRAPHS, the first is the switch. It comes before any option that needs it.
     is_switch = value in _FOR_CUDA or last in _FOR_CUDA or "cuda_en" in variable
-    guards_cuda = bool(sources or choice.clues & _FOR_CUDA)
+    guards_cuda = bool(sources or (choice.clues | parts) & _FOR_CUDA)
     return 8 * names_file + 4 * names_folder + (0 if has_cuda else 20 * is_switch + guards_cuda)

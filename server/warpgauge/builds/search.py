@@ -1,6 +1,6 @@
 """Decides which builds to ask about a file, with which options, and what their answers amount to.
 
-Each step goes through the store, so repeating the search is quick, and its result does not depend on the past.
+Each step goes through the store, so a repeated search is quick and comes to the same result.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ class Search:
         is_worth_more: Callable[[], bool] = lambda: True,
         takes_any: bool = False,
     ) -> None:
-        """`is_worth_more` says whether to go beyond the default builds. With `takes_any`, any file will do."""
+        """`is_worth_more` says whether to go beyond the default builds. `takes_any` accepts any file."""
         self._asker, self._file, self._is_patient = asker, file, is_patient
         self._is_worth_more, self._takes_any = cache(is_worth_more), takes_any
         self._outcome, self._doubts = Outcome(), list[StandIn]()

@@ -1,12 +1,13 @@
 """A copy of the project for the build to run in, so that what it writes there succeeds and does no harm.
 
-The copy of /a/b is PREFIX/a/b, so removing the prefix turns any text about the copy into text about the project.
+The copy of /a/b is PREFIX/a/b, so without the prefix a text about the copy is about the project.
 """
 
 from __future__ import annotations
 
 import os
 import shutil
+import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -101,7 +102,7 @@ class TreeCopy:
 
     def touch(self, path: str) -> None:
         if self.holds(copy := self.of(path)) and self._stamps.get(path) == stamp(copy):
-            os.utime(copy)
+            os.utime(copy, (0, time.time()))
             self._stamps[path] = stamp(copy)
 
     def written(self) -> Iterator[str]:

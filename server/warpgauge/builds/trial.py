@@ -27,7 +27,7 @@ from warpgauge.builds.stand_ins.recorder import STEP, Recorded, Recorder
 from warpgauge.builds.tree_copy import TreeCopy
 from warpgauge.model import WarpgaugeError
 
-# A stand-in puts this into the flags that it gives, so that the build itself works out which files it reaches.
+# A stand-in puts this into the flags that it gives, and the build works out which files it reaches.
 TOKEN = "WARPGAUGE_STAND_IN_"
 _LIMITS = {
     "memory": "used too much memory (the setting compiler_memory_mb)",
@@ -116,6 +116,7 @@ class Trial:
             "PATH": os.pathsep.join(path),
             "LC_ALL": "C.UTF-8",
             "LANGUAGE": "",
+            "OLDPWD": self.folder,  # bash looks at it
             "GIT_OPTIONAL_LOCKS": "0",
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # without it, CMake 4 refuses older projects
             # Those of a make that runs warpgauge are not for this build.
@@ -174,7 +175,7 @@ class Trial:
         return ended
 
     def text(self, path: str, most_mb: int = 16) -> str:
-        """A file that the build left. It may have put a link there, to something that it cannot read itself."""
+        """A file that the build left. It may have put a link there, to something hidden from it."""
         try:
             return read_text(path, most_mb) if self.can_read(path) else ""
         except WarpgaugeError:
@@ -203,7 +204,7 @@ class Trial:
         ]
 
     def accessed_files(self) -> list[str]:
-        """Without a sandbox, times of access tell what was read. Where none are kept, any file may have been."""
+        """Without a sandbox, times of access tell what was read. If none are kept, all count as read."""
         copies = {path: self.copy.of(path) for path in self.copy.files}
         read = [path for path, copy in copies.items() if not os.path.exists(copy) or os.stat(copy).st_atime]
         probe = self.scratch / "stand-ins" / "programs.sh"

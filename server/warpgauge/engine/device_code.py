@@ -83,9 +83,12 @@ class DeviceCode:
 
     def _kernels_of(self, entries: Sequence[Entry]) -> tuple[Kernel, ...]:
         lower_bounds = self.link.lower_bounds if self.link else {}
+        # The last is the one that is shown, and the first about the build explains the most.
+        causes = [each for each in self.flags.caveats if each.is_about_the_build][:1]
+        caveats = [*(each for each in self.flags.caveats if each not in causes), *causes]
         return tuple(
             kernel_of(entry, self.arch, self.local_bytes.of(entry) if entry.stack_bytes else 0).with_caveats(
-                *self.flags.caveats, *filter(None, [lower_bounds.get(entry.mangled_name)])
+                *caveats, *filter(None, [lower_bounds.get(entry.mangled_name)])
             )
             for entry in entries
         )

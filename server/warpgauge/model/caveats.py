@@ -94,5 +94,10 @@ class Caveat:
     def is_a_guess(self) -> bool:
         return self.kind in _GUESSES
 
+    @property
+    def is_about_the_build(self) -> bool:
+        """Then it is the likely cause of the other caveats, and of errors."""
+        return self.is_a_guess or self.kind == CaveatKind.STAND_IN
+
     def __str__(self) -> str:
         return self.kind.value.format(self.subject)

@@ -15,8 +15,8 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _SYSTEM = """/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /proc /sys /nix /gnu /snap /var/lib/dpkg
     /var/lib/rpm /var/lib/pacman /var/lib/snapd /run/current-system /run/systemd/resolve""".split()
 # What a program finds through its own bin folder. The rest may be private, as in ~/.local or ~/.cargo.
-_OF_A_PREFIX = """bin sbin lib lib32 lib64 libx32 libexec include cmake nvvm targets share/pkgconfig share/cmake
-    share/git-core pyvenv.cfg""".split()
+_OF_A_PREFIX = """bin sbin lib lib32 lib64 libx32 libexec include cmake nvvm targets share/pkgconfig
+    share/cmake share/git-core pyvenv.cfg""".split()
 _SECRET_NAME = re.compile(
     r"TOKEN(?!S|IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|PRIVATE|WEBHOOK|(?:API|ACCESS|LICENSE)_?KEY"
     r"|(?:^|_)(?:KEY|PASS|PAT|AUTH|AUTHORIZATION|JWT|DSN|SESSION)(?:_|$)|._PWD$|CONNECTION_STRING",
@@ -51,7 +51,7 @@ def _without_home(folder: str) -> Iterator[str]:
 
 
 def readable_folders(search_path: Iterable[str], installations: Iterable[str]) -> list[str]:
-    """The system, the programs on the search path, and the toolkits and Python environments that are named."""
+    """The system, the programs on the search path, and the toolkits and environments that are named."""
     system = list(system_folders())
     folders = [folder for folder in search_path if os.path.isabs(folder) and not is_shared_folder(folder)]
     programs = [

@@ -60,7 +60,7 @@ class Recorder:
         return os.path.lexists(self._records / event)
 
     def _taken(self, pattern: str) -> Iterator[tuple[int, str]]:
-        """The time and the text of each such record, which is then removed. The build could write here too."""
+        """Removes each such record, and gives its time and text. The build could write here too."""
         for path in [] if self._records.is_symlink() else sorted(self._records.glob(pattern)):
             if path.is_file() and not path.is_symlink():
                 time_ns, content = path.stat().st_mtime_ns, path.read_bytes()

@@ -1,4 +1,4 @@
-"""Leaves out the other programs of a collection such as cuda-samples, each of which takes CMake half a second."""
+"""Leaves out the other programs of a collection such as cuda-samples, where each takes half a second."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Takes the commands from a build folder that CMake or Meson has generated, and has ninja make its headers."""
+"""Takes the commands from a folder that CMake or Meson has generated, and has ninja make its headers."""
 
 from __future__ import annotations
 

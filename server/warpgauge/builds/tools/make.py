@@ -38,7 +38,7 @@ def ask(trial: Trial) -> None:
     arguments = ["-f", os.path.basename(question.script), *question.arguments, *question.choices]
     trial.announce("make", *arguments)
     reply.uses_times = True
-    # As after an edit of each. -B would also overwrite a header that the build makes only where it is missing.
+    # As after an edit of each. -B would also overwrite a header that is made only where it is missing.
     sources = list(filter(is_cuda_source, trial.copy.files))
     for source in sources:
         trial.copy.touch(source)

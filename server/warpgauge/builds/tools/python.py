@@ -11,6 +11,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from warpgauge.base.files import text_or_nothing
+from warpgauge.builds.choices import words_in
 from warpgauge.builds.model import Choice, StandIn
 from warpgauge.builds.pythons import PACKAGE_FOLDERS, python_prefixes
 from warpgauge.builds.stand_ins.recorder import STEP
@@ -64,9 +66,9 @@ def _ask(trial: Trial, *own: str) -> None:
 def _take(trial: Trial, kind: str, subject: str) -> None:
     reply = trial.reply
     if kind == "variable":
-        reply.choices.append(Choice(f"{subject}=1"))
+        reply.choices.append(Choice(f"{subject}=1", _words_after(trial, subject)))
     elif kind == "switch":
-        reply.choices.append(Choice(subject))
+        reply.choices.append(Choice(subject, _words_after(trial, subject)))
     elif kind == "no torch":
         reply.notes.append("PyTorch is not installed, so its flags are those of version 2.13.")
         reply.by_token["torch"] = StandIn(
@@ -79,8 +81,14 @@ def _take(trial: Trial, kind: str, subject: str) -> None:
         reply.stand_in_everywhere(subject[:200])
 
 
+def _words_after(trial: Trial, switch: str) -> frozenset[str]:
+    """Those of the blocks that begin on a line with the switch."""
+    block = rf"(?m)^( *)(?:el)?if .*{re.escape(switch)}\b.*\n((?:\1 .*\n|\n)*)"
+    return words_in(" ".join(body for _, body in re.findall(block, text_or_nothing(trial.question.script))))
+
+
 def _python(trial: Trial) -> str:
-    """The active environment's, the project's or that on PATH: the first with PyTorch, else with setuptools."""
+    """Of the project's likely environments, the first with PyTorch, else the first with setuptools."""
     if chosen := trial.question.python:
         if not os.access(chosen, os.X_OK):
             raise WarpgaugeError(f"needs {chosen}, which is not a program")

@@ -15,9 +15,9 @@ from typing import Any
 
 _RECORDS = os.environ.get("WARPGAUGE_RECORDS", "")
 # What PyTorch 2.13 gives every nvcc command.
-_TORCH_FLAGS = """-D__CUDA_NO_HALF_OPERATORS__ -D__CUDA_NO_HALF_CONVERSIONS__ -D__CUDA_NO_BFLOAT16_CONVERSIONS__
-    -D__CUDA_NO_HALF2_OPERATORS__ --expt-relaxed-constexpr --compiler-options -fPIC
-    -DTORCH_API_INCLUDE_EXTENSION_H""".split()
+_TORCH_FLAGS = """-D__CUDA_NO_HALF_OPERATORS__ -D__CUDA_NO_HALF_CONVERSIONS__
+    -D__CUDA_NO_BFLOAT16_CONVERSIONS__ -D__CUDA_NO_HALF2_OPERATORS__ --expt-relaxed-constexpr
+    --compiler-options -fPIC -DTORCH_API_INCLUDE_EXTENSION_H""".split()
 
 
 def note(kind: str, subject: str = "") -> None:

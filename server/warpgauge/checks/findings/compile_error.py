@@ -62,7 +62,7 @@ def _errors(subject: Subject, fact: CompileErrors, errors: list[Message]) -> lis
         by_place.setdefault(finding.location, finding)
     findings = list(by_place.values())[:_MOST_SHOWN]
     doubt = next(
-        (each for each in subject.compilation.caveats if each.is_a_guess or each.kind == CaveatKind.STAND_IN),
+        (each for each in subject.compilation.caveats if each.is_about_the_build),
         None,
     )
     if subject.compilation.failed and findings and (doubt or fact.flags_may_be_missing):

@@ -27,8 +27,8 @@ def drafted_settings(report: Report, root: str) -> str:
     compilation = report.compilations[0]
     lines = [
         f"# Drafted from the flags of {os.path.relpath(compilation.path, root)} ({compilation.flags_from}).",
-        "# With build_scripts = false the build is not asked: these flags are the whole build, and count as exact.",
-        "# So compare them with it.",
+        "# With build_scripts = false the build is not asked. These flags are then the whole build,",
+        "# and their figures count as exact, so compare them with it.",
         *dict.fromkeys(f"# Open: {caveat}." for kernel in report.kernels for caveat in kernel.caveats),
     ]
     lines = [" ".join(line.split()) for line in lines]

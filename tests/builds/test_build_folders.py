@@ -83,12 +83,11 @@ def test_pytorchs_folder_counts_unless_the_user_says_otherwise(tmp_path):
     source = write(tmp_path, {"k.cu": KERNEL, "setup.py": "import knobs", "knobs.py": ""})
     write(tmp_path, {"build/temp.linux-x86_64-cpython-311/build.ninja": TORCH_NINJA.format(source)})
     assert words_of(source) == ["-Xcompiler=-fPIC", "-DCELLS=9"]
-    assert words_of(source, build_scripts=False) == []
-    write(tmp_path, {"warpgauge.toml": "flags = []"})
-    assert words_of(source) == []
-    (tmp_path / "warpgauge.toml").unlink()
+    write(tmp_path, {"warpgauge.toml": "flags = ['-O3']"})
+    assert words_of(source) == ["-Xcompiler=-fPIC", "-DCELLS=9", "-O3"]
+    assert words_of(source, build_scripts=False) == ["-O3"]
     edit_later(tmp_path / "knobs.py")
-    assert FlagOrigin.LEFT_BEHIND not in flags_of(source).origins
+    assert "knobs.py is newer than" in str(flags_of(source).caveats[0])
 
 
 def generated_manifest(choose, name, files, depth=0):

@@ -18,7 +18,7 @@ def unread(folder, files, **options):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("GNUmakefile", ".cu.o:\n\t$(NVCC) -c $<\n"),
+        ("BUILD.bazel", 'cuda_library(name = "k", srcs = ["src/k.cu"])\n'),
         ("src/rules.mk", "%.o: %.cu\n"),
         ("build.sh", "nvcc -maxrregcount=32 src/k.cu\n"),
         ("scripts/all.sh", "for name in k j; do nvcc src/$name.cu; done\n"),
@@ -39,18 +39,15 @@ def test_a_script_keeps_the_mark_despite_what_is_not_the_build(tmp_path, monkeyp
 
 @pytest.mark.quick
 @pytest.mark.parametrize(
-    ("text", "marks"),
+    "text",
     [
-        ("k.o: src/k.cu\n\tnvcc -c $<\n", []),
-        ("T = k\n${T}: src/${T}.cu\n\tnvcc -o $@ $<\n", []),
-        (
-            "include sources\nall:\n\t$(NVCC) -O3 \\\n\t$(SOURCES)\n",
-            ["Makefile:1 includes `sources`, which cannot be read"],
-        ),
+        "k.o: src/k.cu\n\tnvcc -c $<\n",
+        "T = k\n${T}: src/${T}.cu\n\tnvcc -o $@ $<\n",
+        "SOURCES = $(shell find src -type f)\nall:\n\tnvcc -O3 \\\n\t$(SOURCES)\n",
     ],
 )
-def test_a_makefile_is_marked_as_a_whole_only_where_scripts_are_not_read(tmp_path, text, marks):
-    assert unread(tmp_path, {"Makefile": text}) == marks
+def test_a_makefile_leaves_a_mark_only_where_it_is_not_asked(tmp_path, text):
+    assert unread(tmp_path, {"Makefile": text}) == []
     assert unread(tmp_path, {}, build_scripts=False) == ["Makefile"]
 
 
