@@ -8,6 +8,7 @@ BIN := .venv/bin
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[nvrtc]'
 	$(BIN)/warpgauge doctor --has-nvcc || $(BIN)/pip install --quiet --editable '.[toolkit]'
+	command -v cmake > /dev/null || $(BIN)/pip install --quiet --editable '.[cmake]'
 	$(BIN)/python -m compileall -q server
 	touch $@
 

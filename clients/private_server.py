@@ -107,6 +107,8 @@ def install(source, home, gpu):
         pip_install(home, "the update", "--force-reinstall", "--no-deps", str(source))
     if subprocess.call([program(home, "warpgauge"), "doctor", "--has-nvcc"], stdout=sys.stderr):
         pip_install(home, "NVIDIA's compiler", f"{source}[toolkit]")
+    if not shutil.which("cmake"):
+        pip_install(home, "CMake", f"{source}[cmake]")
     (home / "installed").write_text(digest(source))
     if gpu:
         try:

@@ -46,7 +46,8 @@ def state(folder):
 
 def test_it_works_in_its_scratch_folder_and_reads_the_project(confined, tmp_path):
     ended = confined(
-        "open('new', 'w').write(open('../project/file').read()); os.chmod('new', 0o755); os.utime('new', (5, 5))\n"
+        "open('new', 'w').write(open('../project/file').read()); os.chmod('new', 0o755)\n"
+        "os.utime('new', (5, 5))\n"
         "os.mkdir('d'); os.rename('file', 'd/file'); os.path.exists('../project/absent'); print('done')"
     )
     made = tmp_path / "scratch/new"
@@ -135,7 +136,8 @@ def test_a_daemon_ends_with_the_program(confined):
 def test_it_ends_when_warpgauge_is_killed(sandbox):
     code = (
         "from warpgauge.base.sandbox.running import *\n"
-        f"run(['/bin/sh', '-c', 'sleep 100 & echo $! > pid; wait'], {sandbox.writable!r}, {{}}, {sandbox}, 100, Job())"
+        f"run(['/bin/sh', '-c', 'sleep 100 & echo $! > pid; wait'],"
+        f" {sandbox.writable!r}, {{}}, {sandbox}, 100, Job())"
     )
     with subprocess.Popen([sys.executable, "-c", code]) as host:
         pid = Path(sandbox.writable, "pid")

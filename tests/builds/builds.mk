@@ -1,4 +1,4 @@
-# Real setuptools and PyTorch, to compare the commands with. No test compiles or runs with them, so any build of
+# Real setuptools and PyTorch, for the builds that tests ask. No test runs a kernel with them, so any build of
 # PyTorch that imports will do. pip's may be a CUDA build that needs gigabytes of libraries; conda-forge's is not.
 PACKAGES_torch := python=3.12 pytorch-cpu=2.13 setuptools ninja packaging
 

@@ -59,7 +59,8 @@ def test_the_command_is_what_make_would_run(ask, project, makefile, expected):
         ("a:\n\t/opt/nowhere/cuda-9.1/bin/nvcc -DX k.cu", "cuda-9.1/bin/nvcc, which was not found"),
         ("a:\n\tnvcc k.cu -o p\n\t./p\n\tnvcc -DX k.cu -o p", "runs p, a CUDA program"),
         (
-            "B = x\nifeq ($(B),cuda)\nF = k.cu\nendif\nifeq ($(B),gpu)\nF = k.cu\nendif\na:\n\t$(if $(F),nvcc -DX $(F))",
+            "B = x\nifeq ($(B),cuda)\nF = k.cu\nendif\nifeq ($(B),gpu)\nF = k.cu\nendif\n"
+            "a:\n\t$(if $(F),nvcc -DX $(F))",
             "B=",
         ),
     ],

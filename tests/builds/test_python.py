@@ -44,7 +44,8 @@ def own_options(flags):
 
 def setup_py(flags, before=""):
     extension = f'CUDAExtension("k", ["k.cu"], extra_compile_args={{"nvcc": [{flags}]}})'
-    return f'{OPENING}{before}\nsetup(name="p", ext_modules=[{extension}], cmdclass={{"build_ext": BuildExtension}})'
+    call = f'setup(name="p", ext_modules=[{extension}], cmdclass={{"build_ext": BuildExtension}})'
+    return f"{OPENING}{before}\n{call}"
 
 
 @pytest.mark.parametrize("with_ninja", [True, False])

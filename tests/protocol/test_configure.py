@@ -53,7 +53,8 @@ async def hover_says(editor, uri, words):
 
 async def test_a_trusted_workspace_is_asked_by_itself_and_again_after_a_change(start, source):
     editor = await start(options=TRUSTED)
-    assert (await hint(editor, uri := editor.open(source))).startswith("72 regs")
+    uri = editor.open(source)
+    assert (await hint(editor, uri)).startswith("72 regs")
     assert "approx" not in await hint(editor, uri) and not editor.questions
     assert not await actions(editor, uri, "build")
     write(source.parent, {"size.sh": "echo 96"})
@@ -81,7 +82,8 @@ async def test_the_question_is_put_once_and_allows_only_the_sandbox(start, sourc
 async def test_without_consent_figures_are_marked_and_one_action_is_offered(start, source, answer):
     write(source.parent, {"warpgauge.toml": "trusted = true\nflags = []"})
     editor = await start(options=ASKING, answer=answer)
-    assert "approx" in await hint(editor, uri := editor.open(source))
+    uri = editor.open(source)
+    assert "approx" in await hint(editor, uri)
     editor.change(uri, KERNEL + "\n")
     [action] = [*await actions(editor, uri, "Ask the build"), *await actions(editor, uri, "Draft")]
     assert "warpgauge.configure" in str(action.command) and len(editor.questions) == 1
@@ -98,7 +100,8 @@ async def test_without_consent_figures_are_marked_and_one_action_is_offered(star
 
 async def test_restricted_mode_puts_no_question_and_runs_nothing(start, source):
     editor = await start(options={**ASKING, "trusted": False}, answer="Allow")
-    assert not await actions(editor, uri := editor.open(source), "Ask the build")
+    uri = editor.open(source)
+    assert not await actions(editor, uri, "Ask the build")
     with pytest.raises(JsonRpcException, match="trusted workspace"):
         await editor.command("configure", uri=uri)
     assert not editor.questions and not is_stored(source)

@@ -10,6 +10,7 @@ from enum import StrEnum
 
 from warpgauge.base.cache import cache_folder
 from warpgauge.base.jobs import Job
+from warpgauge.base.sandbox import running
 from warpgauge.base.scratch import scratch
 from warpgauge.binary.tools import wheel_program
 from warpgauge.engine.analyzer import Analyzer
@@ -61,6 +62,11 @@ def examine(options: Mapping[str, object], flags: tuple[str, ...]) -> Iterator[R
         yield Requirement(
             "cache", Health.MISSING, f"{cache_folder()}: {error.strerror}; set WARPGAUGE_CACHE_DIR"
         )
+    if running.is_available():
+        yield Requirement("sandbox", Health.OK, "Landlock and seccomp")
+    else:
+        lack = "needs Linux 5.13 with Landlock; only configure and --trusted ask a build for its flags"
+        yield Requirement("sandbox", Health.MISSING, lack)
     yield from _gpu(options)
 
 
