@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from programs import write
 from warpgauge.base.jobs import Job
 from warpgauge.base.sandbox import running, system_calls
-from warpgauge.base.sandbox.access import python_environment, readable_folders, without_secrets
+from warpgauge.base.sandbox.access import readable_folders, without_secrets
 from warpgauge.settings import Settings
 
 PYTHON = os.path.realpath(sys.executable)
@@ -24,7 +25,7 @@ def sandbox(tmp_path):
     for name in ("scratch", "project", "private"):
         (tmp_path / name).mkdir()
         (tmp_path / name / "file").write_text(name)
-    readable = readable_folders([], [str(tmp_path / "project"), *python_environment(sys.base_prefix)])
+    readable = readable_folders(str(tmp_path / "project"), [], [sys.base_prefix])
     return running.Sandbox(tuple(readable), str(tmp_path / "scratch"))
 
 
@@ -89,7 +90,7 @@ def test_it_is_refused(confined, tmp_path, attempt):
 
 def test_an_attempt_to_connect_is_reported_and_reaches_nobody(confined):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        assert confined(f"socket.create_connection({server.getsockname()})").wanted_network
+        assert running.NETWORK in confined(f"socket.create_connection({server.getsockname()})").refused
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
@@ -150,13 +151,24 @@ def test_it_ends_when_warpgauge_is_killed(sandbox):
 @pytest.mark.quick
 def test_of_a_prefix_on_the_path_only_the_programs_are_readable(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    readable = readable_folders(
-        [f"{tmp_path}/.local/bin", f"{tmp_path}/bin", str(tmp_path), "."], [str(tmp_path)]
-    )
+    search_path = [f"{tmp_path}/.local/bin", f"{tmp_path}/bin", str(tmp_path), "."]
+    readable = readable_folders(str(tmp_path), search_path, [str(tmp_path)], [str(tmp_path)])
     own = {os.path.relpath(path, tmp_path) for path in readable if path.startswith(str(tmp_path))}
     assert {".local/bin", ".local/lib", "bin"} <= own and own.isdisjoint(
         {".", ".local", ".local/share", "lib"}
     )
+
+
+@pytest.mark.quick
+def test_a_project_cannot_widen_what_is_readable(tmp_path):
+    private, venv = tmp_path / "private", tmp_path / "project/.venv"
+    files = {"bin/python3": "", "lib/python3.11/site-packages/a.pth": f"{private}\n"}
+    write(venv, {**files, "pyvenv.cfg": f"home = {private}/bin\n"})
+    write(private, {"bin/tool": ""}).chmod(0o755)
+    (venv / "include").symlink_to(private)
+    (venv / "bin/tool").symlink_to(private / "bin/tool")
+    readable = readable_folders(str(venv.parent), [f"{venv}/bin"], [str(venv)])
+    assert [path for path in readable if path.startswith(str(tmp_path))] == [str(venv.parent)]
 
 
 @pytest.mark.quick

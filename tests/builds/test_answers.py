@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 from builds_asked import KERNEL, MAKEFILE, contents, flags_of, macros, marks
 from programs import write
-from projects import build_with
+from projects import build_with, commit
 from warpgauge.base.cache import cache_folder
 from warpgauge.base.jobs import Job
 from warpgauge.base.sandbox import running
@@ -154,3 +155,32 @@ def test_a_doubtful_database_gives_way_to_the_build_or_is_marked(ask, project, f
     os.utime(project / "compile_commands.json", (1e9 if fault == "outdated" else 4e9,) * 2)
     assert (macros(flags := ask({})), marks(flags)) == (["CELLS=40"], "")
     assert flags_of(project / "k.cu", build_scripts=False, flags=["-O3"]).caveats
+
+
+@pytest.mark.parametrize("kind", ["worktree", "submodule"])
+def test_git_works_where_the_repository_lies_elsewhere(tmp_path, kind):
+    makefile = "-include $(shell git rev-parse --show-toplevel)/size.mk\n" + MAKEFILE
+    commit(origin := tmp_path / "origin", {"Makefile": makefile, "size.mk": "CELLS = 8", "k.cu": KERNEL})
+    commit(outer := tmp_path / "outer", {"README": ""})
+    adding = {
+        "worktree": ["-C", origin, "worktree", "add", outer / "tree"],
+        "submodule": ["-C", outer, "-c", "protocol.file.allow=always", "submodule", "add", origin, "tree"],
+    }
+    subprocess.run(["git", *adding[kind]], check=True, capture_output=True)
+    flags = flags_of(outer / "tree/k.cu")
+    assert (macros(flags), marks(flags)) == (["CELLS=8"], "")
+
+
+def test_odd_entries_and_names_change_nothing(ask, project, runs, monkeypatch):
+    (project / "loop").symlink_to("loop")
+    assert macros(ask({"Makefile": "N ?= 1\na:\n\tnvcc -DN=$(N) lib/k.cu\n", "lib/k.cu": KERNEL}, "lib/k.cu"))
+    assert ask({"lib/k.cu": KERNEL + "\n"}, "lib/k.cu").is_the_builds and len(runs) == 1
+    monkeypatch.setenv("N", "2")
+    assert macros(ask({}, "lib/k.cu")) == ["N=2"]
+
+
+def test_a_database_is_outdated_by_an_included_makefile(ask, project):
+    write(project, {"Makefile": "include size.mk\n" + MAKEFILE, "size.mk": "CELLS = 8"})
+    build_with(project, "-DLISTED")
+    os.utime(project / "size.mk", (4e9, 4e9))
+    assert macros(ask({})) == ["CELLS=8"]

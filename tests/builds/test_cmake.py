@@ -106,9 +106,32 @@ target_include_directories(folder PRIVATE ${{Headers_INCLUDE_DIRS}})
     assert "the package Headers is missing" in lacking.kernels[0].caveat
 
 
-def test_a_decision_on_a_missing_package_is_marked(ask):
-    test = "find_package(Absent REQUIRED)\nif(Absent_HAS_FAST)\nadd_definitions(-DFAST)\nendif()\n"
-    assert "Absent_HAS_FAST" in marks(ask({"CMakeLists.txt": LIBRARY + test}))
+@pytest.mark.parametrize(
+    ("missing", "condition", "then", "named"),
+    [
+        ("find_package(Absent REQUIRED)", "Absent_IS_FAST", "add_definitions(-DFAST)", "Absent_IS_FAST"),
+        ("find_package(Absent REQUIRED)", "TARGET Absent::a", "target_link_libraries(k Absent::a)", "Absent"),
+        ("add_subdirectory(module)", "SIZES_ARE_BIG", "add_definitions(-DBIG)", "SIZES_ARE_BIG"),
+    ],
+)
+def test_a_decision_on_something_missing_is_marked(ask, missing, condition, then, named):
+    assert named in marks(ask({"CMakeLists.txt": f"{LIBRARY}{missing}\nif({condition})\n{then}\nendif()\n"}))
+
+
+def test_a_preset_with_several_configurations_gives_the_most_optimised(ask):
+    preset = {"version": 3, "configurePresets": [{"name": "default", "generator": "Ninja Multi-Config"}]}
+    flags = ask({"CMakeLists.txt": LIBRARY, "CMakePresets.json": json.dumps(preset)})
+    assert "NDEBUG" in macros(flags) and not marks(flags)
+
+
+def test_an_external_project_is_marked(ask):
+    root = """cmake_minimum_required(VERSION 3.24)
+project(p NONE)
+include(ExternalProject)
+ExternalProject_Add(gpu SOURCE_DIR ${CMAKE_SOURCE_DIR}/gpu CMAKE_ARGS -DTILE=16)
+"""
+    files = {"CMakeLists.txt": root, "gpu/CMakeLists.txt": LIBRARY, "gpu/k.cu": KERNEL}
+    assert "external projects" in marks(ask(files, "gpu/k.cu"))
 
 
 def test_the_options_that_bring_a_file_in_are_found(ask, runs):

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -31,6 +32,9 @@ int main() { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); printf("%d%d", p.
         ("a:\n\techo 'nvcc -DSCRIPT k.cu' > s\n\tsh s", ["SCRIPT"]),
         ("a:\n\tnvcc -DFIRST --no-such-flag -c k.cu 2>/dev/null || nvcc -DSECOND -c k.cu", ["SECOND"]),
         ("a:\n\tnvcc -DWORKS=$(shell nvcc -arch=sm_1 -c k.cu || echo no) k.cu", ["WORKS=no"]),
+        ("a:\n\techo x > p.c\n\tif cc -c p.c >> log 2>&1; then F=A; else F=B; fi; nvcc -D$$F k.cu", ["B"]),
+        ("a:\n\techo 'int n;' > p.c\n\tcc -c p.c\n\tnvcc -DN=$$(nm p.o | wc -l) k.cu", ["N=1"]),
+        ("help: ;\ndistance:\n\tnvcc -DNOT_DIST k.cu", ["NOT_DIST"]),
         ("a:\n\tnvcc -DA=$(shell __nvcc_device_query) k.cu", ["A=90"]),
         (
             "a:\n\tnvcc -DA=$(shell nvidia-smi --query-gpu=compute_cap --format=csv | tail -n+2) k.cu",
@@ -133,9 +137,43 @@ def test_a_header_is_as_the_build_leaves_it(project, files):
     ("recipe", "named"),
     [
         ("sed -i s/4/64/ k.cu; nvcc k.cu", "rewrites k.cu"),
+        ("rm c.h; nvcc k.cu", "removes c.h"),
+        ("echo > $$(echo $(CURDIR) | sed s,.*/copy,,)/c.h; nvcc k.cu", "from writing c.h"),
+        ("python3 -c 'import socket; socket.socket()' || echo // > c.h; nvcc k.cu", "tried a download"),
         ("echo > c.h; nvcc k.cu; sleep 0.1; echo '#define CELLS 9' > c.h", "writes c.h after"),
     ],
 )
 def test_a_file_that_differs_from_the_one_compiled_is_marked(project, recipe, named):
     write(project, {"Makefile": f"a:\n\t{recipe}\n", "k.cu": '#include "c.h"\n' + KERNEL, "c.h": ""})
     assert named in analyze(project / "k.cu").kernels[0].caveat
+
+
+@pytest.mark.parametrize(
+    "link", ["ln -s sizes/config.h config.h", "ln -s sizes gen", "cp sizes/config.h config.h"]
+)
+def test_an_edit_behind_a_header_that_the_build_links_or_copies_shows(project, link):
+    files = {
+        "Makefile": f"a:\n\t{link}\n\tnvcc -I. -Igen -arch=sm_90 k.cu\n",
+        "k.cu": "#include <config.h>\n" + KERNEL,
+    }
+    for cells, registers in ((64, 72), (96, 104)):
+        write(project, {**files, "sizes/config.h": f"#define CELLS {cells}"})
+        assert [(k.registers, k.caveats) for k in analyze(project / "k.cu").kernels] == [(registers, ())]
+
+
+@pytest.mark.parametrize("rule", ["config.cfg: sizes.h FORCE", "config.h: sizes.h"])
+def test_an_edit_of_a_template_shows(project, rule):
+    name = rule.partition(":")[0]
+    makefile = f"a: {name}\n\tnvcc -arch=sm_90 k.cu\n{rule}\n\tcp $< $@\nFORCE:\n"
+    write(project, {"Makefile": makefile, "k.cu": f'#include "{name}"\n{KERNEL}', "sizes.h": "", name: ""})
+    os.utime(project / "sizes.h", (1e9, 1e9))
+    os.utime(project / name, (1.1e9, 1.1e9))
+    assert analyze(project / "k.cu").kernels[0].registers < 72
+    write(project, {"sizes.h": "#define CELLS 64"})
+    assert analyze(project / "k.cu").kernels[0].registers == 72
+
+
+def test_listed_flags_do_not_hide_that_the_build_gave_no_command(ask):
+    assert "does not compile" in marks(
+        ask({"Makefile": "help: ;\ninstall:\n\tnvcc -DX k.cu\n"}, flags=["-O3"])
+    )

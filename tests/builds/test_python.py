@@ -98,6 +98,9 @@ def test_the_stand_in_for_pytorch_gives_its_flags(ask, project, use_torch, files
     ("flags", "before", "named"),
     [
         ('"-DX"', "import absent_module", ""),
+        ('"-DX"', "print(1 if torch.backends.openmp.is_available() else 2)", ""),
+        ('"-DX" if torch.backends.mps.is_available() else "-DY"', "", "depend on PyTorch"),
+        ("", "open('setup.cfg', 'w').write('[build_ext]\\ndefine=X')", ""),
         (
             '"-DX"',
             "try:\n  import absent\n  os.environ['NVCC_APPEND_FLAGS'] = '-DY'\nexcept ImportError: pass",
@@ -107,13 +110,13 @@ def test_the_stand_in_for_pytorch_gives_its_flags(ask, project, use_torch, files
         ('"-DX"', "if not os.environ.get('WITH_CUDA'): sys.exit(0)", ""),
         ('"-DX"', "if '--cuda_ext' in sys.argv: sys.argv.remove('--cuda_ext')\nelse: sys.exit(0)", ""),
         ('"-DX", f"-DSIZE={absent.size()}"', "import absent", "absent is missing"),
-        ('"-DX" if absent.is_fast() else "-DY"', "import absent", "absent, which is missing"),
+        ('"-DX" if absent.is_fast() else "-DY"', "import absent", "the missing Python module absent"),
         ('"-DX"', "import subprocess\nsubprocess.check_call(['git', 'clone', './none'])", "download"),
     ],
 )
 def test_what_is_missing_marks_only_if_it_is_used(ask, flags, before, named):
     found = ask({"setup.py": setup_py(flags, before)})
-    assert [each for each in macros(found) if "_" not in each] == ["X"]
+    assert [each[0] for each in macros(found) if "_" not in each] == ["X"]
     assert named in marks(found) and bool(named) == bool(marks(found))
 
 
@@ -135,6 +138,12 @@ def test_the_script_that_loads_the_file_is_asked_and_no_other(ask, use_torch, ru
     flags = ask({"a/run.py": script, "a/k.cu": KERNEL, **others}, "a/k.cu")
     assert "X" in macros(flags) and not marks(flags)
     assert ask({"a/k.cu": KERNEL + "\n"}, "a/k.cu").is_the_builds and len(runs) == 1
+
+
+@pytest.mark.parametrize("flag", ['f"-DN={x.shape[1]}"', '"-DA" if x.dtype == torch.half else "-DB"'])
+def test_flags_that_come_from_tensors_on_a_gpu_are_marked(ask, use_torch, flag):
+    use_torch()
+    assert "tensors" in marks(ask({"run.py": OPENING + "x = torch.ones(4, 8).cuda()\n" + LOAD % flag}))
 
 
 def test_pytorchs_macros_stay_with_its_own_headers(project, use_torch):

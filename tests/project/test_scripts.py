@@ -65,7 +65,7 @@ def test_a_gate_does_not_compare_guesses_with_exact_records(run, tmp_path):
     run("baseline", "k.cu", "-o", "b.json")
     write(tmp_path, {"Makefile": "this is no rule for nvcc\n"})
     refused = run("check", "k.cu", "--baseline", "b.json", status=2)
-    assert "Makefile failed" in refused.stderr and "warpgauge configure" in refused.stderr
+    assert "Makefile failed" in refused.stderr and "renew the baseline" in refused.stderr
 
 
 def test_a_baseline_of_version_1_is_compared_without_scripts(run, tmp_path):

@@ -17,7 +17,7 @@ from warpgauge.builds.model import Answer, Question
 from warpgauge.builds.reads import first_change
 from warpgauge.builds.store import Shelf
 from warpgauge.builds.tools.registry import TOOLS
-from warpgauge.builds.trial import Stopped, TimedOut, Trial
+from warpgauge.builds.trial import Stopped, Trial
 from warpgauge.model import Consent, WarpgaugeError
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,8 @@ class Asker:
         return self._consent != Consent.NONE and running.is_available()
 
     def _shelf(self, question: Question) -> Shelf:
-        return Shelf(question, self.root, self.machine, self.job.settings.build_may_read)
+        settings = self.job.settings
+        return Shelf(question, self.root, self.machine, settings.build_may_read, settings.compiler_memory_mb)
 
     def stored(self, question: Question) -> Known | None:
         if question not in self._known:
@@ -91,14 +92,14 @@ class Asker:
             try:
                 TOOLS[question.system].ask(trial)
             except Stopped as stop:
-                trial.reply.failure, gave_up_after_s = str(stop), seconds * isinstance(stop, TimedOut)
+                trial.reply.failure, gave_up_after_s = str(stop), stop.after_s
                 trial.reply.used_focus = True
             except WarpgaugeError as error:
                 trial.reply.failure = str(error)
-            answer, texts = answer_of(trial)
+            answer, files = answer_of(trial)
             answer = replace(answer, gave_up_after_s=gave_up_after_s)
             log.info("%s: %d files after %.2f s", answer.ran, len(answer.calls), time.monotonic() - started)
-            return self._shelf(answer.question).add(answer, texts)
+            return self._shelf(answer.question).add(answer, files)
 
 
 def _serves(known: Known | None, seconds: int) -> bool:

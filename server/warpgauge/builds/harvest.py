@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -12,50 +12,54 @@ from pathlib import Path
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import folders_above, is_inside
 from warpgauge.base.sandbox.access import without_secrets
+from warpgauge.base.sandbox.running import NETWORK
 from warpgauge.builds.database import nvcc_position
+from warpgauge.builds.generated_files import STORED, Link, generated_files, in_project_terms
 from warpgauge.builds.leftovers.shell import compiled_files
 from warpgauge.builds.model import ANY_MISSING_HEADER, Answer, Call, StandIn
 from warpgauge.builds.reads import can_see, reads_of
 from warpgauge.builds.stand_ins.recorder import SKIPPED_OUTPUT, Recorded
 from warpgauge.builds.trial import TOKEN, Trial
 from warpgauge.model import WarpgaugeError
+from warpgauge.source.units import is_header
 from warpgauge.toolchain.options import split_words
 
-# Stands for the folder that will hold the generated files, whose name depends on their content.
-STORED = "/\x1fstored"
-_INCLUDABLE = re.compile(r"(?:\.(?:cuh?|h|hh|hpp|hxx|inl|inc|ipp|tpp|def|cpp|cc|txt|tbl|gen)|/[a-z_]+)$")
-_OF_THE_TOOLS = re.compile(r"/(?:CMakeFiles|meson-(?:private|logs|info)|CMakeCache.txt|Testing)(?:/|$)")
-_MOST_KEPT_BYTES = 64 * 2**20
 # Programs look here for settings and caches, none of which gives a compiler a flag.
 _HARMLESS = re.compile(
-    r"^/(?:dev/(?!nvidia)|proc/|run/|var/(?:run|tmp|cache|lib/sss))|/__pycache__|/\.git/"
-    r"|/\.(?:cache|ccache|nv|triton|pyenv|terminfo|inputrc|conda|python_history|gitconfig|config/(?:ccache|matplotlib))\b"
+    r"^/(?:dev/(?!nvidia|shm/)|proc/|run/(?!media/)|var/(?:run|tmp|cache|lib/sss))|/__pycache__|/\.git/.*\.lock$"
+    r"|/\.(?:cache|ccache|nv|triton|pyenv|terminfo|inputrc|conda|python_history|gitconfig|gitignore\w*|config/(?:git|ccache|matplotlib))\b"
 )
 _SCRIPT = re.compile(r"\.(?:mk|cmake|py|txt|json|build)$|[mM]akefile$")
 _LINES_OF_OUTPUT = 15
 
 
-def answer_of(trial: Trial) -> tuple[Answer, dict[str, str]]:
-    """The answer, and the texts of the generated files by their names below STORED."""
+def answer_of(trial: Trial) -> tuple[Answer, dict[str, str | Link]]:
+    """The answer, and the generated files by their names below STORED."""
     reply, copy = trial.reply, trial.copy
     written = sorted(copy.written())
-    texts = dict(_generated(trial, written))
+    files = generated_files(trial, written)
+    generated = {
+        name.removeprefix("tree"): made.target if isinstance(made, Link) else f"{STORED}/{name}"
+        for name, made in files.items()
+        if name.startswith("tree")
+    }
     looked_at = dict(_looked_at(trial))
     scripts = [path for path in trial.scripts_read("") if os.path.isfile(path)]
     reads = reads_of(
         # A generated file may be the user's own to edit, if the build only makes it where it is missing.
-        looked_at | dict.fromkeys(scripts, True) | {p: True for p in written if f"tree{p}" in texts},
+        looked_at | dict.fromkeys((*scripts, *generated), True),
         scripts,
         copy.root,
         trial.started_ns,
-        reply.uses_times,
+        reply.timed,
     )
     for what in _hindrances(trial, looked_at, reads.words):
         reply.stand_in_everywhere(what)
+    reply.stand_ins += ((os.sep, each) for each in _of_headers(trial, generated))
     calls: dict[str, dict[object, Call]] = {}
     ran = trial.recorder.take_programs_run(cuda=True)
     for recorded, own in reply.calls:
-        own += tuple(_of_later_steps(trial, recorded, ran, [p for p in written if f"tree{p}" in texts]))
+        own += tuple(_of_later_steps(trial, recorded, ran, [*generated]))
         for file, call in _calls(trial, recorded, own):
             calls.setdefault(file, {})[_output_of(call) if recorded.time_ns else call] = call
     is_assumed = trial.recorder.has("gpu") and not trial.machine.has_gpu
@@ -65,15 +69,16 @@ def answer_of(trial: Trial) -> tuple[Answer, dict[str, str]]:
         tuple(dict.fromkeys(reply.choices)),
         reply.ran,
         tuple(reply.notes),
-        _about_project(trial, reply.failure).replace(STORED, "…"),
+        in_project_terms(trial, reply.failure).replace(STORED, "…"),
         "\n".join(copy.original(reply.output).strip().splitlines()[-_LINES_OF_OUTPUT:])[-4000:],
+        hands_down=reply.hands_down,
         assumed_gpu=trial.machine.gpu_arch if is_assumed else "",
         scripts=tuple(scripts),
         written=tuple(path for path in written if not trial.text(copy.of(path)).startswith(SKIPPED_OUTPUT)),
-        generated={path: f"{STORED}/tree{path}" for path in written if f"tree{path}" in texts},
+        generated=generated,
         reads=reads,
     )
-    return answer, texts
+    return answer, files
 
 
 def _output_of(call: Call) -> object:
@@ -82,30 +87,6 @@ def _output_of(call: Call) -> object:
     return call.directory, *(
         named or sorted({"-c", "-dc", "-ptx", "-cubin", "-fatbin"}.intersection(call.words))
     )
-
-
-def _about_project(trial: Trial, text: str) -> str:
-    return trial.copy.original(text).replace(trial.build, f"{STORED}/build")
-
-
-def _generated(trial: Trial, written: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """What a compile could include. Headers come first, in case there is too much."""
-    made = {f"tree{path}": trial.copy.of(path) for path in written}
-    for folder, subfolders, names in os.walk(trial.build):
-        subfolders[:] = [name for name in subfolders if not _OF_THE_TOOLS.search(f"/{name}")]
-        for path in (os.path.join(folder, name) for name in names):
-            made[os.path.relpath(path, trial.scratch)] = path
-    room = _MOST_KEPT_BYTES
-    for name in sorted(filter(_INCLUDABLE.search, made), key=lambda name: name.endswith((".cu", ".cpp"))):
-        if room < 0 or _OF_THE_TOOLS.search(name) or not os.path.isfile(made[name]):
-            continue
-        text = _about_project(trial, trial.text(made[name]))
-        if text.startswith(SKIPPED_OUTPUT) or (not text and os.path.getsize(made[name])):
-            continue
-        original = name.removeprefix("tree")
-        if name == original or not os.path.exists(original) or text != text_or_nothing(original):
-            room -= len(text)
-            yield name, text
 
 
 def _looked_at(trial: Trial) -> Iterator[tuple[str, bool]]:
@@ -134,8 +115,9 @@ def _hindrances(trial: Trial, looked_at: dict[str, bool], words: frozenset[str])
         if path and path != in_copy and os.path.exists(path) and not _HARMLESS.search(path):
             is_absent = not os.path.lexists(in_copy) and not is_inside(os.path.dirname(path), copy.root)
             if is_absent or (was_opened and _is_above(trial, path)):
-                trial.refused[path] = None
-    for path in (os.path.normpath(copy.original(each)) for each in trial.refused):
+                trial.refused[path] = False
+    refused = (each for each, is_in_step in trial.refused.items() if each != NETWORK and not is_in_step)
+    for path in (os.path.normpath(copy.original(each)) for each in refused):
         if not _HARMLESS.search(path):
             yield f"the sandbox kept the build from {path.replace(str(Path.home()) + os.sep, '~/', 1)}"
             break
@@ -151,6 +133,19 @@ def _hindrances(trial: Trial, looked_at: dict[str, bool], words: frozenset[str])
             yield f"the build was not given ${name}, which looks like a secret"
 
 
+def _of_headers(trial: Trial, generated: Collection[str]) -> Iterator[StandIn]:
+    """What went otherwise in a step of the build can reach a compile only through a file that it includes."""
+    for subject in (each for each, is_in_step in trial.refused.items() if is_in_step):
+        path = trial.copy.original(subject)
+        if subject == NETWORK:
+            yield from (StandIn.of_header("the build tried a download", each) for each in generated)
+        elif is_inside(os.path.normpath(path), trial.copy.root):
+            yield StandIn.of_header(f"the sandbox kept the build from writing {os.path.basename(path)}", path)
+    for path in trial.copy.files:
+        if is_header(path) and not os.path.lexists(trial.copy.of(path)):
+            yield StandIn.of_header(f"the build removes {os.path.basename(path)}", path)
+
+
 def _of_later_steps(
     trial: Trial, call: Recorded, ran: Sequence[tuple[int, str]], generated: Sequence[str]
 ) -> Iterator[StandIn]:
@@ -161,9 +156,8 @@ def _of_later_steps(
         if time_ns <= call.time_ns:
             yield StandIn(f"the build runs {name[:80]}, a CUDA program of its own, before this compile")
     for path in generated:
-        if os.stat(trial.copy.of(path)).st_mtime_ns > call.time_ns:
-            name = os.path.basename(path)
-            yield StandIn(f"the build writes {name} after this compile too", rf"(?:^|/){re.escape(name)}$")
+        if os.lstat(trial.copy.of(path)).st_mtime_ns > call.time_ns:
+            yield StandIn.of_header(f"the build writes {os.path.basename(path)} after this compile too", path)
 
 
 def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterator[tuple[str, Call]]:
@@ -176,7 +170,7 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
     reached = (*own, *_by_tokens(trial, given))
     # A flag that names a stand-in goes, with the word before it if that is its name.
     words = [
-        _about_project(trial, word)
+        in_project_terms(trial, word)
         for word, following in zip(given, [*given[1:], ""], strict=True)
         if TOKEN not in word and not (word in ("-I", "-isystem", "-D", "-Xcompiler") and TOKEN in following)
     ]
@@ -185,7 +179,7 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
         trial, os.path.join(recorded.directory, words[at])
     ):
         words[at] = "nvcc"
-    directory = _about_project(trial, os.path.normpath(recorded.directory))
+    directory = in_project_terms(trial, os.path.normpath(recorded.directory))
     for source in compiled_files(given, recorded.directory):
         places = (source, os.path.realpath(recorded.directory))
         by_folder = (
@@ -199,7 +193,7 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
 def _by_tokens(trial: Trial, words: Sequence[str]) -> Iterator[StandIn]:
     """One that gives only an include folder reaches only a file that lacks a header."""
     for before, word in pairwise(words):
-        for token in re.findall(rf"{TOKEN}(\w+)", word):
+        for token in re.findall(rf"{TOKEN}(\w*)", word):
             stand_in = trial.reply.by_token.get(token, StandIn(f"{token} is missing"))
             is_folder = word.startswith(("-I", "-isystem")) or before in ("-I", "-isystem")
             yield replace(stand_in, header=stand_in.header or ANY_MISSING_HEADER) if is_folder else stand_in

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -46,6 +48,10 @@ class StandIn:
     what: str  # a whole clause, such as "the package Foo is missing"
     header: str = ""  # it reaches only a file that includes such a header: a pattern, or ANY_MISSING_HEADER
 
+    @classmethod
+    def of_header(cls, what: str, path: str) -> StandIn:
+        return cls(what, rf"(?:^|/){re.escape(os.path.basename(path))}$")
+
 
 @dataclass(frozen=True)
 class Call:
@@ -76,9 +82,12 @@ class Answer:
     failure: str = ""  # completes "CMakeLists.txt …"
     output: str = ""  # the end of what a failed run printed
     gave_up_after_s: int = 0
+    hands_down: str = ""  # why a build that is nested in this one may get other options than its own
     assumed_gpu: str = ""
     scripts: tuple[str, ...] = ()  # the project's files that it read
     written: tuple[str, ...] = ()  # the project's files that it made or changed, in the copy
-    generated: dict[str, str] = field(default_factory=dict)  # where those that are text are stored
+    generated: dict[str, str] = field(
+        default_factory=dict
+    )  # where the text of each is, if a compile could include it
     folder: str = ""  # ours, with those and the headers of the build folder
     reads: Reads = Reads()

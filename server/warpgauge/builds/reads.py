@@ -19,8 +19,8 @@ from warpgauge.builds.tree_copy import is_output
 
 # The first letter of a fingerprint says what it covers.
 _EXISTENCE, _STAMP, _CONTENT, _CHANGED_MEANWHILE = "e", "s", "c", "x"
-_CODE = re.compile(r"\.(?:cu|cuh|c|cc|cpp|cxx|h|hh|hpp|hxx|inl|inc)$", re.IGNORECASE)
-_NEVER_THE_SAME = re.compile(r"/(?:proc|sys|dev|run)(?:/|$)|.*/(?:__pycache__|\.git/(?:index|objects|logs))")
+_OF_THE_MOMENT = re.compile(r"/(?:proc|sys|dev(?!/shm/)|run(?!/media/))(?:/|$)")
+_OF_NO_ACCOUNT = re.compile(r"/__pycache__|/\.git/(?:.*/)?(?:index$|objects|logs)")
 # Package managers replace files, which shows in the folder, so thousands of files need no check of their own.
 _INSTALLED = re.compile(r"/(?:usr|lib\w*|s?bin)/|.*/(?:lib/python3|share/cmake)")
 # What the tools and the compilers read without any script naming it.
@@ -35,25 +35,28 @@ _LARGEST_HASHED = 4 * 2**20
 
 
 def reads_of(
-    looked_at: Mapping[str, bool], scripts: Iterable[str], root: str, started_ns: int, uses_times: bool
+    looked_at: Mapping[str, bool], scripts: Iterable[str], root: str, started_ns: int, timed: str
 ) -> Reads:
-    """`looked_at` tells of each path whether it was opened. make decides by times, without opening."""
+    """`looked_at` tells of each path whether it was opened. `timed` is as in `Reply`."""
     paths: dict[str, str] = {}
     for path, was_opened in looked_at.items():
-        if _NEVER_THE_SAME.match(path) or is_output(os.path.basename(path)):
+        is_own = is_inside(path, root)
+        if _OF_NO_ACCOUNT.search(path) or is_output(os.path.basename(path)):
             continue
-        if is_inside(path, root) and not _INSTALLED.match(path[len(root) :]):
-            is_timed = uses_times and os.path.isfile(path) and not _CODE.search(path)
+        if is_own and "/lib/python3" not in path[len(root) :]:
+            is_timed = re.search(timed, path) and os.path.isfile(path)
             kind = _CONTENT if was_opened else _STAMP if is_timed else _EXISTENCE
+        elif not is_own and _OF_THE_MOMENT.match(path):
+            continue
         else:
             path, kind = _outside(path, was_opened)
         if path not in paths or kind != _EXISTENCE:
             found = status(path)
             is_new = kind != _EXISTENCE and found and started_ns < found.st_ctime_ns <= time.time_ns()
-            paths[path] = _CHANGED_MEANWHILE if is_new and is_inside(path, root) else _fingerprint(path, kind)
+            paths[path] = _CHANGED_MEANWHILE if is_new and is_own else _fingerprint(path, kind)
     search_path = set(os.get_exec_path())
     names = {os.path.basename(path) for path in looked_at if os.path.dirname(path) in search_path}
-    words = {word for script in scripts for word in re.findall(r"\w{2,80}", text_or_nothing(script))}
+    words = {word for script in scripts for word in re.findall(r"\w{1,80}", text_or_nothing(script))}
     return Reads(paths, _variables(), frozenset(words), {name: _program(name) for name in names})
 
 

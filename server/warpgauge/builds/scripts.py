@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from warpgauge.base.files import Stamp, stamp, text_or_nothing
+from warpgauge.base.inputs import folder_seen
 from warpgauge.base.paths import folders_above, is_shared_folder
 from warpgauge.builds.model import Question, System
 from warpgauge.builds.tools.registry import TOOLS
@@ -20,7 +21,7 @@ _NAMES_SOURCES = re.compile(r"[\w*.+-]+\.(?:cu|o)\b")
 
 def scripts_in(folder: str) -> Iterator[Question]:
     """Those that start a build which may have CUDA in it, in the order to try."""
-    names = _names_in(folder, stamp(folder))[0]
+    names = _names_in(folder)[0]
     for system, tool in TOOLS.items():
         if system == System.LOAD:
             paths = [name for name in names if name.endswith(".py") and name != "setup.py"][
@@ -51,7 +52,7 @@ def folders_near(starts: list[str]) -> Iterator[str]:
     while waiting:
         folder, depth = waiting.popleft()
         yield folder
-        for name in _names_in(folder, stamp(folder))[1] if depth < _DEEPEST else ():
+        for name in _names_in(folder)[1] if depth < _DEEPEST else ():
             if (path := os.path.join(folder, name)) not in seen and len(seen) < _MOST_FOLDERS:
                 seen.add(path)
                 waiting.append((path, depth + 1))
@@ -85,13 +86,18 @@ def _text_of_build(system: System, path: str, _: Stamp) -> str:
     return text if all(re.search(sign, text) for sign in TOOLS[system].signs) else ""
 
 
-@lru_cache(maxsize=1024)
-def _names_in(folder: str, _: Stamp) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _names_in(folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Its files, and the subfolders that are the project's own."""
+    seen = folder_seen(folder)
+    return _listed(folder, seen.stamp) if seen.holds() else _listed.__wrapped__(folder, None)
+
+
+@lru_cache(maxsize=1024)
+def _listed(folder: str, _: Stamp) -> tuple[tuple[str, ...], tuple[str, ...]]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError:
         return (), ()
-    files = tuple(entry.name for entry in entries if entry.is_file())
+    files = tuple(entry.name for entry in entries if os.path.isfile(entry))
     folders = (entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
     return files, () if "pyvenv.cfg" in files else tuple(name for name in folders if not name.startswith("."))

@@ -116,6 +116,8 @@ class Search:
             yield from self._with_choices(answer)
             if answer.failure and not answer.calls:
                 self._doubts.append(StandIn(f"{name}, which may add flags, {answer.failure}"))
+            elif answer.hands_down:
+                self._doubts.append(StandIn(f"{name} {answer.hands_down}"))
         for answer in later:
             yield from self._with_choices(answer)
 

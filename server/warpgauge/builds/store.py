@@ -17,7 +17,7 @@ from warpgauge.base.cache import cache_folder, digest, own_version
 from warpgauge.base.files import Stamp, replace_file, stamp
 from warpgauge.base.jobs import Job
 from warpgauge.base.scratch import new_folder
-from warpgauge.builds.harvest import STORED
+from warpgauge.builds.generated_files import STORED, Link
 from warpgauge.builds.model import Answer
 
 # An editor and a terminal may differ in a variable, and a branch in a script, and each keeps its answer.
@@ -59,15 +59,18 @@ class Shelf:
         finally:
             lock.release()
 
-    def add(self, answer: Answer, texts: Mapping[str, str]) -> Answer:
+    def add(self, answer: Answer, files: Mapping[str, str | Link]) -> Answer:
         """The caller holds the lock. Equal files share a folder, so that asking again changes no flag."""
-        folder = self._folder / digest(sorted(texts.items()))
+        folder = self._folder / digest(sorted(files.items()))
         if not folder.exists():
             unfinished = Path(tempfile.mkdtemp(dir=self._folder))
             (unfinished / "build").mkdir()
-            for name, text in texts.items():
-                (unfinished / name).parent.mkdir(parents=True, exist_ok=True)
-                (unfinished / name).write_bytes(os.fsencode(text.replace(STORED, str(folder))))
+            for name, made in files.items():
+                (path := unfinished / name).parent.mkdir(parents=True, exist_ok=True)
+                if isinstance(made, Link):
+                    path.symlink_to(made.target)
+                else:
+                    path.write_bytes(os.fsencode(made.replace(STORED, str(folder))))
             with suppress(OSError):  # another process was quicker
                 unfinished.rename(folder)
         os.utime(folder)

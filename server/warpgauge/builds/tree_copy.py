@@ -6,6 +6,7 @@ The copy of /a/b is PREFIX/a/b, so without the prefix a text about the copy is a
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import time
 from collections import deque
@@ -13,7 +14,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from warpgauge.base.files import Stamp, stamp
+from warpgauge.base.files import Stamp, stamp, text_or_nothing
 from warpgauge.base.jobs import Job
 from warpgauge.base.paths import folders_above, is_inside, is_shared_folder
 
@@ -75,6 +76,25 @@ class TreeCopy:
         self._stamps[entry.path] = stamp(copy)
         return found.st_size
 
+    def link_repository(self) -> list[str]:
+        """The folders of a worktree's or a submodule's repository, which lie outside the project.
+
+        The project's .git file could name any folder, so that folder must name the project in turn.
+        """
+        pointer = os.path.join(self.root, ".git")
+        named = text_or_nothing(pointer).partition("gitdir: ")[2].strip()
+        folder = os.path.realpath(os.path.join(self.root, named))
+        trees = re.findall(r"(?m)^\s*worktree = (.*)", text_or_nothing(f"{folder}/config"))
+        claims = [os.path.dirname(text_or_nothing(f"{folder}/gitdir").strip()), *trees]
+        claimed = (os.path.realpath(os.path.join(folder, each)) for each in claims if each)
+        if not named or is_inside(folder, self.root) or self.root not in claimed:
+            return []
+        self.edit(pointer, lambda _: f"gitdir: {folder}\n")
+        return [
+            folder,
+            os.path.normpath(os.path.join(folder, text_or_nothing(f"{folder}/commondir").strip())),
+        ]
+
     @property
     def files(self) -> Collection[str]:
         """Those that were copied, by their paths in the project."""
@@ -106,9 +126,11 @@ class TreeCopy:
             self._stamps[path] = stamp(copy)
 
     def written(self) -> Iterator[str]:
-        """The files that the build made or changed in the copy, by their paths in the project."""
-        for folder, _, names in os.walk(self.of(self.root)):
-            for copy in (os.path.join(folder, name) for name in names):
+        """The files and links that the build made or changed in the copy, by their paths in the project."""
+        for folder, subfolders, names in os.walk(self.of(self.root)):
+            subfolders[:] = [name for name in subfolders if not is_output(name)]
+            links = (name for name in subfolders if os.path.islink(os.path.join(folder, name)))
+            for copy in (os.path.join(folder, name) for name in (*names, *links)):
                 path = self.original(copy)
                 if os.path.islink(copy):
                     is_unchanged = os.path.realpath(path) == self.original(os.path.realpath(copy))
@@ -125,7 +147,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     except OSError:
         return []
     if is_shared_folder(folder):
-        return [entry for entry in entries if entry.is_file() and not entry.name.startswith(".")]
+        return [entry for entry in entries if os.path.isfile(entry) and not entry.name.startswith(".")]
     return entries
 
 

@@ -18,8 +18,8 @@ from warpgauge.base.files import read_text, replace_file
 from warpgauge.base.jobs import Job
 from warpgauge.base.paths import is_inside
 from warpgauge.base.sandbox import running
-from warpgauge.base.sandbox.access import python_environment, readable_folders, without_secrets
-from warpgauge.base.sandbox.running import Ended, Sandbox
+from warpgauge.base.sandbox.access import readable_folders, without_secrets
+from warpgauge.base.sandbox.running import NETWORK, Ended, Sandbox
 from warpgauge.builds.machine import Machine
 from warpgauge.builds.model import Choice, Question, StandIn
 from warpgauge.builds.pythons import python_prefixes
@@ -39,9 +39,10 @@ _LIMITS = {
 class Stopped(WarpgaugeError):
     """The build reached a limit. The message completes "CMakeLists.txt …"."""
 
-
-class TimedOut(Stopped):
-    pass
+    def __init__(self, message: str, after_s: int) -> None:
+        """Whoever has more than `after_s` seconds asks again. 0 is for a limit that would recur."""
+        super().__init__(message)
+        self.after_s = after_s
 
 
 @dataclass
@@ -56,14 +57,15 @@ class Reply:
     ran: str = ""
     failure: str = ""
     output: str = ""
+    hands_down: str = ""  # why a build that is nested in this one may get other options than its own
     used_focus: bool = False
-    uses_times: bool = False
+    timed: str = "(?!)"  # a pattern for the files whose times the tool goes by, without opening them
 
     def add(self, calls: Iterable[Recorded], *stand_ins: StandIn) -> None:
         self.calls += [(call, stand_ins) for call in calls]
 
-    def stand_in_everywhere(self, what: str, header: str = "") -> None:
-        self.stand_ins.append((os.sep, StandIn(what, header)))
+    def stand_in_everywhere(self, what: str) -> None:
+        self.stand_ins.append((os.sep, StandIn(what)))
 
     def fail(self, cause: str, output: str) -> None:
         self.failure, self.output = f"failed: {shortened(cause)}", output
@@ -94,11 +96,15 @@ class Trial:
         self.recorder = Recorder(scratch / "stand-ins", machine, job)
         (scratch / "tmp").mkdir()
         self.environment = self._environment()
-        self.readable = readable_folders(self.environment["PATH"].split(os.pathsep), self._installations())
+        self.readable = self._readable()
         self._real_places = (str(scratch), *map(os.path.realpath, self.readable))
         self.looked_at: dict[str, bool] = {}
-        self.refused: dict[str, None] = {}
-        self.wanted_network = False
+        self.refused: dict[str, bool] = {}  # each with whether it happened only in a step of the build
+
+    @property
+    def wanted_network(self) -> bool:
+        """While the scripts were read, when anything may have depended on it."""
+        return self.refused.get(NETWORK) is False
 
     def _environment(self) -> dict[str, str]:
         # Last come the programs of warpgauge's own environment, which has ninja and may have CMake.
@@ -118,13 +124,14 @@ class Trial:
             "LANGUAGE": "",
             "OLDPWD": self.folder,  # bash looks at it
             "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_CEILING_DIRECTORIES": self.copy.prefix,
             "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # without it, CMake 4 refuses older projects
             # Those of a make that runs warpgauge are not for this build.
             "MAKEFLAGS": "",
             "MAKELEVEL": "0",
         }
 
-    def _installations(self) -> list[str]:
+    def _readable(self) -> list[str]:
         root, allowed = (
             self.copy.root,
             [os.path.expanduser(each) for each in self.job.settings.build_may_read],
@@ -136,12 +143,16 @@ class Trial:
         pythons = [*python_prefixes(root), os.path.dirname(os.path.dirname(self.question.python))]
         toolkits = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")]
         compilers = [os.environ.get(name, "") for name in ("CC", "CXX", "CUDACXX", "CUDAHOSTCXX")]
-        return [
-            *(root, self.machine.cuda_home, *allowed, *compilers),
-            *(home for home in toolkits if os.path.isfile(f"{home}/bin/nvcc")),
-            *(folder for prefix in pythons for folder in python_environment(prefix)),
-            *(site.getusersitepackages(), *os.environ.get("PYTHONPATH", "").split(os.pathsep)),
+        others = [
+            *self.copy.link_repository(),
+            self.machine.cuda_home,
+            *allowed,
+            *compilers,
+            site.getusersitepackages(),
         ]
+        others += (home for home in toolkits if os.path.isfile(f"{home}/bin/nvcc"))
+        others += os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        return readable_folders(root, self.environment["PATH"].split(os.pathsep), pythons, others)
 
     def program(self, name: str, advice: str = "install it") -> str:
         self.looked_at |= {
@@ -166,12 +177,13 @@ class Trial:
         )
         for path, was_opened in ended.looked_at.items():
             self.looked_at[path] = was_opened or self.looked_at.get(path, False)
-        self.refused |= dict.fromkeys(ended.refused)
-        self.wanted_network |= ended.wanted_network
+        for subject, is_in_step in ended.refused.items():
+            self.refused[subject] = is_in_step and self.refused.get(subject, True)
         if ended.stopped_by == "time":
-            raise TimedOut(f"was stopped after {self.seconds} s")
+            raise Stopped(f"was stopped after {self.seconds} s", self.seconds)
         if ended.stopped_by:
-            raise Stopped(_LIMITS[ended.stopped_by])
+            # It may be another program that has filled the disk.
+            raise Stopped(_LIMITS[ended.stopped_by], int(ended.stopped_by == "disk"))
         return ended
 
     def text(self, path: str, most_mb: int = 16) -> str:

@@ -17,11 +17,12 @@ from warpgauge.cli.selection import Selection
 from warpgauge.features.baseline.compare import compared, is_version_1, usual_archs
 from warpgauge.features.baseline.names import Names
 from warpgauge.features.baseline.version_1 import Attribution
-from warpgauge.model import Accuracy, ArchOrigin, Code, Finding, Kernel, Severity, WarpgaugeError
+from warpgauge.model import Accuracy, ArchOrigin, CaveatKind, Code, Finding, Kernel, Severity, WarpgaugeError
 from warpgauge.model.baselines import Baseline, Change, Comparison, Difference
 from warpgauge.source.units import is_cuda_source
 from warpgauge.views.formats.comparison import EXCUSED, regression_message, renewal_note
 
+_NOT_RUN = (CaveatKind.UNASKED_BUILD, CaveatKind.CHANGED_BUILD)
 Regressions = Sequence[tuple[Kernel, Difference]]
 
 
@@ -80,9 +81,10 @@ class Gate:
             if (guess := next(guesses, None)) and any(
                 record.accuracy == Accuracy.EXACT for record in records
             ):
+                cure = "Give --trusted" if guess.kind in _NOT_RUN else "Mend that"
                 raise WarpgaugeError(
                     f"the records of {file} are exact, but its flags are now guessed: {guess}. "
-                    "Run warpgauge configure, give --trusted where there is no sandbox, or renew the baseline"
+                    f"{cure}, or renew the baseline"
                 )
 
     def _is_old(self, path: str) -> bool:

@@ -25,7 +25,7 @@ class CaveatKind(Enum):
         "{} has changed, and the build has not been asked again yet; warpgauge configure does that"
     )
     FAILED_BUILD = "the flags are not known, as {}"
-    NOT_IN_BUILD = "{} does not compile this file; give the options to warpgauge configure, or list its flags"
+    NOT_IN_BUILD = "{} does not compile this file; name the option or goal with warpgauge configure"
     STAND_IN = "{}"
     REWRITTEN_SOURCE = "the build rewrites {} before it compiles it"
     OUTDATED_DATABASE = "{}, so its flags may be out of date; generate it again"

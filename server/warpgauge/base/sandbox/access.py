@@ -50,26 +50,42 @@ def _without_home(folder: str) -> Iterator[str]:
             yield from _without_home(entry)
 
 
-def readable_folders(search_path: Iterable[str], installations: Iterable[str]) -> list[str]:
-    """The system, the programs on the search path, and the toolkits and environments that are named."""
+def readable_folders(
+    project: str, search_path: Iterable[str], pythons: Iterable[str] = (), others: Iterable[str] = ()
+) -> list[str]:
+    """The project, the system, the programs on the search path, Python's environments and the `others`.
+
+    Nothing inside the project widens this, since a link or a .pth file there may have come with it.
+    """
+
+    def is_foreign(path: str) -> bool:
+        is_own = is_inside(path, project) and not is_shared_folder(project)
+        return os.path.isabs(path) and not is_shared_folder(path) and not is_own
+
     system = list(system_folders())
-    folders = [folder for folder in search_path if os.path.isabs(folder) and not is_shared_folder(folder)]
-    programs = [
+    folders = list(filter(is_foreign, search_path))
+    linked_programs = [
         os.path.realpath(program)
         for folder in folders
         if not any(is_inside(os.path.realpath(folder), each) for each in system)
         for program in glob.glob(f"{glob.escape(folder)}/*")
         if os.path.islink(program) and os.path.isfile(program) and os.access(program, os.X_OK)
     ]
-    wanted = [*installations, *folders, *programs]
-    for folder in {*folders, *map(os.path.dirname, programs)}:
+    wanted = [*others, *folders, *linked_programs]
+    prefixes = {os.path.realpath(prefix) for prefix in pythons if prefix}
+    for folder in {*folders, *map(os.path.dirname, linked_programs)}:
         wanted += _installed_with(os.path.normpath(folder))
-    wanted += [base for prefix in list(wanted) for base in _base_pythons(prefix)]
-    own = (path for path in wanted if os.path.isabs(path) and not is_shared_folder(path))
-    return list(dict.fromkeys([*system, *own]))
+        prefixes.add(os.path.dirname(os.path.normpath(folder)))
+    for prefix in prefixes:
+        wanted += _python_environment(prefix) if is_foreign(prefix) else []
+        # What a virtual environment was made from.
+        for base in re.findall(r"(?m)^home = (/.*)/bin$", text_or_nothing(f"{prefix}/pyvenv.cfg")):
+            wanted += _python_environment(base) if is_foreign(os.path.realpath(base)) else []
+    own = [] if is_shared_folder(project) else [project]
+    return list(dict.fromkeys([*system, *own, *filter(is_foreign, wanted)]))
 
 
-def python_environment(prefix: str) -> list[str]:
+def _python_environment(prefix: str) -> list[str]:
     """With the folders of the packages that are installed for editing."""
     if not glob.glob(f"{glob.escape(prefix)}/bin/python*"):
         return []
@@ -87,12 +103,3 @@ def _installed_with(programs: str) -> list[str]:
         return [prefix]
     parts = [os.path.join(prefix, part) for part in _OF_A_PREFIX]
     return [*parts, *glob.glob(f"{glob.escape(prefix)}/share/cmake-*")]
-
-
-def _base_pythons(path: str) -> list[str]:
-    """What a virtual environment was made from."""
-    settings = path if path.endswith("pyvenv.cfg") else os.path.join(path, "pyvenv.cfg")
-    homes = re.findall(r"(?m)^home = (/.*/bin)$", text_or_nothing(settings))
-    return [
-        part for home in homes if glob.glob(f"{glob.escape(home)}/python*") for part in _installed_with(home)
-    ]

@@ -20,6 +20,7 @@ from warpgauge.base.sandbox.access import DEVICES, system_folders
 from warpgauge.base.scratch import scratch
 from warpgauge.model import WarpgaugeError
 
+NETWORK = "NETWORK"
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _MOST_PROCESSES = 512
 _MOST_DISK_BYTES = 8 * 2**30
@@ -31,7 +32,7 @@ _GRACE_S = 5
 class Sandbox:
     readable: tuple[str, ...]
     writable: str
-    # A process with this NAME=VALUE may fail to write or connect without that being reported.
+    # A process with this NAME=VALUE is excused for a failed write or connection.
     excuse: str = "="
 
 
@@ -41,8 +42,8 @@ class Ended:
     output: str = ""  # both streams; only the end, if they are long
     stopped_by: str = ""  # the limit that it reached: time, memory, processes or disk
     looked_at: Mapping[str, bool] = field(default_factory=dict)  # each path, and whether it was opened
-    refused: Sequence[str] = ()  # paths that exist but were hidden, or that it could not write
-    wanted_network: bool = False
+    # The paths that were hidden or that it could not write, and NETWORK; each with whether that is excused.
+    refused: Mapping[str, bool] = field(default_factory=dict)
 
 
 @cache
@@ -67,7 +68,12 @@ def run(
     job: Job,
 ) -> Ended:
     """No process of the program is left afterwards. `argv[0]` is a full path."""
-    with scratch() as own, tempfile.TemporaryFile("ab+", dir=sandbox.writable if sandbox else own) as output:
+    with (
+        scratch() as own,
+        tempfile.NamedTemporaryFile("ab+", dir=sandbox.writable if sandbox else own) as output,
+    ):
+        # By this a program can tell whether its output has been redirected.
+        environment = {**environment, "WARPGAUGE_OUTPUT": output.name}
         if sandbox:
             plan, report = own / "plan", own / "report"
             plan.write_text(json.dumps(_plan(argv, folder, environment, sandbox, seconds, job)))

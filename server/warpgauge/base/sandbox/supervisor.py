@@ -127,8 +127,8 @@ class Supervisor:
         self._allowed_calls: set[tuple[str, bytes, int]] = set()
         self._forks, self._free_bytes = 0, self._free_disk()
         self.looked_at: dict[str, bool] = {}  # whether it was opened too
-        self.refused: dict[str, None] = {}
-        self.wanted_network, self.stopped_by = False, ""
+        self.refused: dict[str, bool] = {}  # whether it is excused; a socket is listed as NETWORK
+        self.stopped_by = ""
 
     def serve(self, child: int, calls: int) -> int:
         """Until the program ends, a limit is reached or warpgauge has gone. Returns the exit status."""
@@ -177,7 +177,8 @@ class Supervisor:
             return _CONTINUE
         if name == "socket":
             # Libraries open the other families just to see what the machine has.
-            self.wanted_network |= arguments[0] == socket.AF_INET and not self._is_excused(pid)
+            if arguments[0] == socket.AF_INET:
+                self._note_refusal("NETWORK", self._is_excused(pid))
             return errno.EACCES
         target = ctypes.c_int(arguments[0]).value
         if target == 0 and name != "kill":
@@ -202,9 +203,9 @@ class Supervisor:
         follows = not of_link and not flags & (os.O_NOFOLLOW if opens else _AT_SYMLINK_NOFOLLOW)
         if writes:
             if not (os.path.realpath(path) + "/").startswith((*self._writable, "/proc/", "/dev/tty")):
-                self._note_refusal(pid, path, is_write=True)
+                self._note_refusal(path, self._is_excused(pid))
         elif not self._is_visible(path, follows):
-            self._note_refusal(pid, path, is_write=False)
+            self._note_refusal(path, False)
             return errno.ENOENT
         else:
             if self.looked_at.get(path) not in (opens, True) and self._counts(pid, path):
@@ -234,9 +235,8 @@ class Supervisor:
     def _is_excused(self, pid: int) -> bool:
         return self._plan["excuse"].encode() in _read(f"/proc/{pid}/environ").split(b"\0")
 
-    def _note_refusal(self, pid: int, path: str, is_write: bool) -> None:
-        if not self._is_git(pid) and not (is_write and self._is_excused(pid)):
-            self.refused[path] = None
+    def _note_refusal(self, subject: str, is_excused: bool) -> None:
+        self.refused[subject] = is_excused and self.refused.get(subject, True)
 
     def _change(self, name: str, pid: int, arguments: list[int]) -> int:
         """Made here, on the file that was checked: the program could swap the path after a mere check."""
@@ -331,7 +331,7 @@ def main(plan_file: str, report_file: str) -> None:
         _prctl(_SET_SUBREAPER)  # so that we stay an ancestor of orphans, and may read their memory
         supervisor = Supervisor(plan)
         status = supervisor.serve(*_start(plan))
-        names = ("looked_at", "refused", "wanted_network", "stopped_by")
+        names = ("looked_at", "refused", "stopped_by")
         with open(report_file, "w") as report:
             json.dump({"status": status, **{name: getattr(supervisor, name) for name in names}}, report)
     except Exception:

@@ -9,8 +9,8 @@
 
 static const char *const always = "@(nvcc?(-[0-9]*)|?(*-)@(cc|gcc|[cg]++|clang?(++))?(-[0-9]*)|git"
                                   "|nvidia-smi|__nvcc_device_query)";
-static const char *const in_steps = "@(strip|objcopy|cuobjdump|nvdisasm|ld|cp|mv|rm|ln|install|rsync|scp|ssh|sudo"
-                                    "|docker|srun|sbatch)";
+static const char *const in_steps = "@(nm|objdump|readelf|strip|objcopy|cuobjdump|nvdisasm|ld|cp|mv|rm|ln"
+                                    "|install|rsync|scp|ssh|sudo|docker|srun|sbatch)";
 
 static int matches(const char *pattern, const char *name) { return fnmatch(pattern, name, FNM_EXTMATCH) == 0; }
 
@@ -23,6 +23,9 @@ __attribute__((constructor)) static void hand_over(int argc, char **argv) {
   int configures = matches("cmake", name);
   for (int i = 1; i < argc; i++) configures &= !matches("@(--build|--install|-E|-P)", argv[i]);
   if (configures || matches("?(g)make", name)) unsetenv("WARPGAUGE_STEP");
+  // Ninja captures the output of every compile, which elsewhere is the sign of a probe.
+  static char ninja[] = "WARPGAUGE_UNDER_NINJA=1";
+  if (matches("ninja", name)) putenv(ninja);
   if (!matches(always, name) && !(getenv("WARPGAUGE_STEP") && matches(in_steps, name))) return;
 
   char *words[argc + 4];

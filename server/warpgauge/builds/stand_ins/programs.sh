@@ -11,7 +11,8 @@ real() {
 # A file for each call, whose time tells the order. Options files are read now, as they may not last.
 record() {
     before=
-    for word in "$PWD" "NVCC_PREPEND_FLAGS=$NVCC_PREPEND_FLAGS" "NVCC_APPEND_FLAGS=$NVCC_APPEND_FLAGS" "$program" "$@"; do
+    for word in "$PWD" "NVCC_PREPEND_FLAGS=$NVCC_PREPEND_FLAGS" "NVCC_APPEND_FLAGS=$NVCC_APPEND_FLAGS" \
+        "CPATH=$CPATH" "CPLUS_INCLUDE_PATH=$CPLUS_INCLUDE_PATH" "$program" "$@"; do
         case $before:$word in
             *:--options-file | *:-optf) file= ;;
             --options-file:* | -optf:*) file=$word ;;
@@ -21,7 +22,7 @@ record() {
         esac
         [ -z "$file" ] || (IFS=,; printf '\1'; cat -- $file || printf '\2'; printf '\0')
         before=${word%%:*}
-    done > "$records/call-$$"
+    done > "$records/$kind-$$"
 }
 
 nvidia_smi() {
@@ -67,10 +68,11 @@ case $name in
         done
         [ -z "$outside" ] || exit
         real "$@" ;;
+    nm | objdump | readelf) printf %s "$name" > "$records/ran--$$"; real "$@" ;;
     strip | objcopy | cuobjdump | nvdisasm | rsync | scp | ssh | sudo | docker | srun | sbatch) exit ;;
 esac
 
-output= before= sources= inputs= links=yes is_probe= asks_for_gpu= is_cuda=
+output= before= sources= inputs= links=yes is_probe= asks_for_gpu= is_cuda= has_objects= source= kind=call
 case $name in nvcc*) is_cuda=yes ;; esac
 for word; do
     case $before:$word in
@@ -83,11 +85,11 @@ for word; do
         *:@* | *:--options-file* | *:-optf*) inputs=yes ;;
         *:-*) ;;
         *.cu | *.c | *.cc | *.cpp | *.cxx | *.cuh)
-            inputs=yes sources="$sources${word##*/}/"
+            inputs=yes sources="$sources${word##*/}/" source=$word
             case $word in "$TMPDIR"/* | conftest.* | */conftest.*) is_probe=yes ;; esac
             [ -n "$WARPGAUGE_STEP" ] && [ -z "$is_probe" ] ||
                 ! grep -qs 'cudaGetDeviceProperties\|cudaDeviceGetAttribute' -- "$word" || asks_for_gpu=yes ;;
-        *.o | *.obj | *.a | *.ptx | *.cubin) inputs=yes ;;
+        *.o | *.obj | *.a | *.ptx | *.cubin) inputs=yes has_objects=yes ;;
     esac
     before=${word%%:*}
 done
@@ -102,9 +104,19 @@ if [ -z "$WARPGAUGE_STEP" ] || [ -z "$inputs" ] || [ -n "$is_probe" ]; then
     real "$@"
 fi
 [ -n "$is_cuda" ] || [ -z "$WARPGAUGE_BUILDS_TOOLS" ] || real "$@"
-# A compile whose errors are thrown away is tried for its status.
-if [ -n "$sources" ] && [ /proc/self/fd/2 -ef /dev/null ]; then
-    (unset WARPGAUGE_STEP; exec sh "$WARPGAUGE_PROGRAMS" "$program" "$@") || exit
+# A step may compile a small file just to see whether that works. It then hides the errors, or tests the status.
+is_tried() {
+    [ -n "$source" ] && [ -z "$has_objects$WARPGAUGE_UNDER_NINJA" ] || return
+    [ ! /proc/self/fd/2 -ef /dev/null ] || return 0
+    [ /proc/self/fd/2 -ef "$WARPGAUGE_OUTPUT" ] && ! grep -qaP '\bif |\|\|(?! *exit)' /proc/$PPID/cmdline && return 1
+    [ -f "$source" ] && [ "$(wc -c < "$source")" -lt 2000 ]
+}
+if is_tried; then
+    (unset WARPGAUGE_STEP; exec sh "$WARPGAUGE_PROGRAMS" "$program" "$@")
+    status=$?
+    [ $status = 0 ] || kind=failed
+    [ -z "$is_cuda" ] || record "$@"
+    exit $status
 fi
 [ -z "$is_cuda" ] || record "$@"
 

@@ -68,14 +68,21 @@ class Recorder:
                 yield time_ns, os.fsdecode(content)
 
     def take_calls(self) -> list[Recorded]:
-        calls = []
-        for time_ns, text in self._taken("call-*"):
-            fields = text.split("\0")[:-1]
-            if len(fields) > 3 and _UNREADABLE not in text:
-                variables = dict(field.partition("=")[::2] for field in fields[1:3])
-                words = [word for field in fields[3:] for word in _words_of(field)]
-                calls.append(Recorded(time_ns, fields[0], (*assignments(variables), *words)))
+        """A compile that was tried and failed counts only if the build had no other way with its sources."""
+        calls, failed = ([*self._calls(pattern)] for pattern in ("call-*", "failed-*"))
+        compiled = {word for call in calls for word in call.words if word.endswith(".cu")}
+        calls += [call for call in failed if compiled.isdisjoint(call.words)]
         return sorted(calls, key=lambda call: call.time_ns)
+
+    def _calls(self, pattern: str) -> Iterator[Recorded]:
+        for time_ns, text in self._taken(pattern):
+            directory, *fields = text.split("\0")[:-1] or [""]
+            if len(fields) > 4 and _UNREADABLE not in text:
+                variables = dict(field.partition("=")[::2] for field in fields[:4])
+                words = [word for field in fields[4:] for word in _words_of(field)]
+                yield Recorded(
+                    time_ns, directory, (*assignments(variables), *words, *_include_flags(variables))
+                )
 
     def take_programs_run(self, cuda: bool) -> list[tuple[int, str]]:
         """The outputs of skipped compiles that the build went on to run: when, and their names."""
@@ -88,3 +95,12 @@ class Recorder:
 
 def _words_of(field: str) -> list[str]:
     return split_words(field[1:]) if field.startswith(_OPTIONS_FILE) else [field]
+
+
+def _include_flags(variables: dict[str, str]) -> Iterator[str]:
+    """For the folders that the build has added to the host compiler's variables."""
+    for name, flag in (("CPATH", "-I"), ("CPLUS_INCLUDE_PATH", "-isystem=")):
+        own = os.environ.get(name, "").split(os.pathsep)
+        yield from (
+            flag + each for each in variables.get(name, "").split(os.pathsep) if each and each not in own
+        )

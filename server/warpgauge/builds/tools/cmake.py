@@ -10,6 +10,7 @@ from pathlib import Path
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import is_inside
+from warpgauge.base.sandbox.running import NETWORK
 from warpgauge.builds.choices import guarded_words
 from warpgauge.builds.database import DATABASE_FILE
 from warpgauge.builds.model import Choice, StandIn
@@ -21,6 +22,7 @@ from warpgauge.builds.trial import Trial
 _PRELUDE = Path(__file__).with_name("cmake_prelude.cmake")
 _PRESET_FILES = ("CMakePresets.json", "CMakeUserPresets.json")
 _CACHE_ENTRY = re.compile(r"(?m)^([\w.+-]+):(\w+)=(.*)")
+_EXTERNAL = re.compile(r"(?i)ExternalProject_Add\s*\([^)]*SOURCE_DIR")
 _FALSE = ("OFF", "0", "FALSE", "NO", "N", "")
 _MOST_ROUNDS = 12
 
@@ -35,7 +37,7 @@ def ask(trial: Trial) -> None:
     question, reply = trial.question, trial.reply
     options = [*_preset(trial, cmake), *question.arguments, *question.choices]
     trial.announce("cmake", *options, "-S", trial.folder)
-    options = [*_of_build_folder(trial), *_without_generator(options), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
+    options = [*_of_build_folder(trial), *_with_ninja(trial, options), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
     leave_out_others(trial)
     prelude = trial.scratch / "stand-ins" / _PRELUDE.name
     opening, ending = f"include([=[{prelude}]=])\n", '\n_warpgauge_finish("${CMAKE_SOURCE_DIR}" "")\n'
@@ -43,14 +45,9 @@ def ask(trial: Trial) -> None:
     repairs = Repairs(trial)
     for _ in range(_MOST_ROUNDS):
         shutil.rmtree(trial.build, ignore_errors=True)
-        trial.write(
-            prelude,
-            f"set(_warpgauge_variables {' '.join(sorted(repairs.variables))})\n{_PRELUDE.read_text()}",
-        )
-        trial.wanted_network = False
-        ended = trial.run(
-            [cmake, *options, *repairs.definitions, "-GNinja", "-S", trial.folder, "-B", trial.build]
-        )
+        trial.write(prelude, repairs.names_for_prelude() + _PRELUDE.read_text())
+        trial.refused.pop(NETWORK, None)
+        ended = trial.run([cmake, *options, *repairs.definitions, "-S", trial.folder, "-B", trial.build])
         noted, errors = trial.recorder.take_lines("stand-ins"), errors_in(ended.output, trial)
         has_failed = bool(ended.status) and not (lacks_only_libraries(errors) and _database_is_enough(trial))
         if not (has_failed or trial.wanted_network) or not repairs.repair(errors):
@@ -65,6 +62,10 @@ def ask(trial: Trial) -> None:
     if has_failed:
         reply.fail(errors[0].text if errors else ended.output[-200:], ended.output)
         reply.stand_in_everywhere(f"CMake {trial.copy.original(reply.failure)}")
+    if any(
+        _EXTERNAL.search(text_or_nothing(path)) for path in trial.scripts_read(r"CMakeLists\.txt$|\.cmake$")
+    ):
+        reply.hands_down = "has external projects, which may get other options than their defaults"
     reply.choices += _choices(trial)
 
 
@@ -105,11 +106,15 @@ def _preset(trial: Trial, cmake: str) -> list[str]:
     return []
 
 
-def _without_generator(options: list[str]) -> Iterator[str]:
-    """The generator changes no flag, and ninja can make a header by itself."""
-    for before, word in zip(["", *options], options, strict=False):
-        if before != "-G" and not word.startswith("-G"):
-            yield word
+def _with_ninja(trial: Trial, options: list[str]) -> list[str]:
+    """Ninja can make a header by itself. Only a generator of several configurations gives other flags."""
+    uses_preset = any(word.startswith("--preset") for word in options)
+    presets = [trial.text(os.path.join(trial.folder, name)) for name in _PRESET_FILES if uses_preset]
+    trial.environment["CMAKE_GENERATOR"] = "Ninja"
+    if any("Ninja Multi-Config" in each for each in (*options, *presets)):
+        return options
+    pairs = zip(["", *options], options, strict=False)
+    return [*(word for before, word in pairs if before != "-G" and not word.startswith("-G")), "-GNinja"]
 
 
 def _of_build_folder(trial: Trial) -> Iterator[str]:

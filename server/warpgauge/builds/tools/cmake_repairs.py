@@ -15,6 +15,10 @@ _ERROR = re.compile(
     r"(?m)^CMake Error(?: (?:at|in) (.+?)(?::(\d+) \((\w+)\))?)?:(.*\n(?:(?!CMake |-- ).*\n)*)"
 )
 _UNFOUND = re.compile(r"(\w+)-NOTFOUND|(\w+)(?: \(ADVANCED\))? (?:linked by target|used as include)")
+# Not CMake's own variables, nor the switches that a user may give.
+_MAY_COME_FROM_OUTSIDE = re.compile(
+    r"(?!(?:CMAKE|CUDA|MSVC|PROJECT|BUILD|ENABLE|USE|WITH)_|.*_FOUND$)[A-Z]+_[A-Z0-9_]+"
+)
 _FRAME = re.compile(r"(?m)^  (.+):(\d+) \((\w+)\)$")
 _REPLACED = {
     r"find_package\s*\((?=[^)]*\bREQUIRED\b)": "_warpgauge_find_package(",
@@ -65,7 +69,25 @@ class Repairs:
     def __init__(self, trial: Trial) -> None:
         self._trial, self._has_replaced = trial, False
         self.definitions: list[str] = []  # to be given to cmake
-        self.variables: set[str] = set()  # those that the project's scripts name
+        self._text = ""  # of all the project's scripts, once a run has failed
+
+    def names_for_prelude(self) -> str:
+        """The names in the project's scripts that something which is missing could have defined."""
+        read = re.findall(r"\$\{(\w+)\}", self._text)
+        read += re.findall(r"\w+", " ".join(re.findall(r"(?i)\bif\s*\((.*)", self._text)))
+        assigned = set(
+            re.findall(r"(?i)\b(?:set|option|list|find_\w+)\s*\(\s*(?:APPEND\s+)?(\w+)", self._text)
+        )
+        lists = {
+            "variables": re.findall(r"\b[A-Za-z]\w*_\w+", self._text),
+            "targets": re.findall(r"\b\w+::[\w-]+", self._text),
+            "never_set": [
+                name for name in read if _MAY_COME_FROM_OUTSIDE.fullmatch(name) and name not in assigned
+            ],
+        }
+        return "".join(
+            f"set(_warpgauge_{kind} {' '.join(sorted(set(names)))})\n" for kind, names in lists.items()
+        )
 
     def repair(self, errors: list[Error]) -> bool:
         """False if there is nothing left to try."""
@@ -87,7 +109,7 @@ class Repairs:
             if path.endswith(("CMakeLists.txt", ".cmake")):
                 self._trial.copy.edit(path, replaced)
                 if not os.path.basename(path).startswith("Find"):
-                    self.variables.update(re.findall(r"\b[A-Za-z]\w*_\w+", text_or_nothing(path)))
+                    self._text += re.sub(r"#.*", "", text_or_nothing(path))
 
     def _repair(self, error: Error) -> bool:
         trial, reply = self._trial, self._trial.reply

@@ -9,6 +9,7 @@ from warpgauge.base.problem import BadFile
 from warpgauge.builds.database import DATABASE_FILE, read_commands
 from warpgauge.builds.leftovers.files import BuildFiles
 from warpgauge.builds.leftovers.folders import NINJA_FILE, read_build
+from warpgauge.builds.model import StandIn
 from warpgauge.builds.stand_ins.recorder import BUILDS_TOOLS, STEP, Recorded
 from warpgauge.builds.trial import Trial
 from warpgauge.source.units import is_header
@@ -57,7 +58,5 @@ def _make_headers(trial: Trial, manifest: str, calls: list[Recorded]) -> None:
         if not os.path.exists(os.path.join(trial.build, output)) or re.search(
             rf"(?m)^FAILED: .*{re.escape(output)}", ended.output
         ):
-            name = os.path.basename(output)
-            trial.reply.stand_in_everywhere(
-                f"the build failed to generate {name}", rf"(?:^|/){re.escape(name)}$"
-            )
+            failed = StandIn.of_header(f"the build failed to generate {os.path.basename(output)}", output)
+            trial.reply.stand_ins.append((os.sep, failed))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.base.paths import is_inside
@@ -26,9 +26,15 @@ _OWN_ERROR = re.compile(r"(?m)^(.+?):(\d+): \*\*\* (.*)\.  Stop\.$")
 _MISSING_INCLUDE = re.compile(r"(?m)^.+?:\d+: (.+): No such file or directory\n.*No rule to make target")
 _MISSING_NVCC = re.compile(r"(?m)(?:^|[ :])(/?\S*?)/bin/nvcc: (?:not found|No such file or directory)")
 _FAILED = re.compile(r"(?m)^\S*make(?:\[\d+\])?: \*\*\* (.*)")
+_RULE = re.compile(r"(?m)^(?<!Not a target:\n)([^#\s][^\s:=]*)::?(?!=)(.*)")
+_OF_ONE_GOAL = re.compile(r"(?ms)^echo warpgauge-(\d+)$(.*?)(?=^echo warpgauge-|\Z)")
 _NEVER_A_BUILD = re.compile(
-    r"clean|install|clobber|format|lint|dist|deploy|publish|release-|docker|image|^\.|%"
+    r"(?:^|[-_.])(?:\w*clean|(?:un)?install|clobber|lint|deploy|publish|docker)(?:$|[-_.])"
+    r"|^(?:dist|format|image)$|^\.|%"
 )
+_MAKES_A_HEADER = re.compile(r"(?m)^[^\t#:=]*\.(?:cuh|h|hh|hpp|inl)\s*:(?!=)|(?:>\s*|\bcp .* )\$@")
+# Otherwise make deletes a header that it made only on the way to an object.
+_KEEPS_HEADERS = "--eval=.PRECIOUS: %.h %.cuh %.hpp %.inc %.inl"
 _ON_THE_SIDE = re.compile(r"debug|dbg|prof|test|check|run|bench|ptx|sass|cubin")
 _MOST_REPAIRS, _MOST_GOALS = 6, 400
 
@@ -37,7 +43,6 @@ def ask(trial: Trial) -> None:
     question, reply = trial.question, trial.reply
     arguments = ["-f", os.path.basename(question.script), *question.arguments, *question.choices]
     trial.announce("make", *arguments)
-    reply.uses_times = True
     # As after an edit of each. -B would also overwrite a header that is made only where it is missing.
     sources = list(filter(is_cuda_source, trial.copy.files))
     for source in sources:
@@ -60,8 +65,18 @@ def ask(trial: Trial) -> None:
         make.run("-i", "--eval=.DEFAULT: ;", stand_in=failed)
     elif not reply.calls and re.search(r"is up to date|Nothing to be done", ended.output):
         make.run("-B")
+    # An edit of a header matters to the build only if another header may be made from it.
+    makes_headers = any(
+        _MAKES_A_HEADER.search(text_or_nothing(each)) for each in trial.scripts_read(_MAKEFILE)
+    )
+    reply.timed = (
+        r"(?i)^(?!.*\.(?:cu|c|cc|cpp|cxx" + ("" if makes_headers else "|cuh|h|hh|hpp|hxx|inl") + ")$)"
+    )
     folder = os.path.dirname(question.script)
-    if any(is_inside(path, folder) and trial.copy.of(path) not in make.compiled() for path in sources):
+    compiled = make.compiled()
+    if not compiled or any(
+        is_inside(path, folder) and trial.copy.of(path) not in compiled for path in sources
+    ):
         reply.choices += [*make.goals(), *_variables(trial, sources)]
 
 
@@ -80,7 +95,8 @@ class _Make:
         # -B would also remake the Makefile itself, which in a generated build configures for ever.
         kept = ("-o", "Makefile") if "-B" in options else ()
         ended = trial.run(
-            [self._make, "-k", _MARKS_RECIPES, *options, *kept, *self._arguments, "-j1"], self.variables
+            [self._make, "-k", _MARKS_RECIPES, _KEEPS_HEADERS, *options, *kept, *self._arguments, "-j1"],
+            self.variables,
         )
         calls, ran = trial.recorder.take_calls(), trial.recorder.take_programs_run(cuda=False)
         self.ran_its_own_program |= bool(ran and calls) and ran[0][0] <= calls[-1].time_ns
@@ -100,7 +116,7 @@ class _Make:
                 unset = [name for name in names if name not in self.variables]
                 self.variables |= dict.fromkeys(unset, home)
                 return bool(unset)
-            return sum(copy.edit(path, lambda text: text.replace(toolkit, home)) for path in makefiles) > 0
+            return self._edit(makefiles, lambda text: text.replace(toolkit, home))
         if include := _MISSING_INCLUDE.search(output):
             path = copy.original(os.path.normpath(os.path.join(trial.folder, include[1])))
             trial.reply.stand_in_everywhere(f"the Makefile includes {include[1]}, which is missing")
@@ -108,44 +124,38 @@ class _Make:
         if error := _OWN_ERROR.search(output):
             trial.reply.stand_in_everywhere(f"{error[1]}:{error[2]} stops make: {shortened(error[3])}")
             named = [path for path in makefiles if path.endswith(os.sep + os.path.basename(error[1]))]
-            return (
-                sum(
-                    copy.edit(path, lambda text: re.sub(r"(\$[({])error\b", r"\1warning", text))
-                    for path in named
-                )
-                > 0
-            )
+            return self._edit(named, lambda text: re.sub(r"(\$[({])error\b", r"\1warning", text))
         return False
 
-    def goals(self) -> Iterator[Choice]:
-        """The goals that the Makefile defines, each with the files that a dry run shows it to compile."""
-        built = {os.path.basename(file).lower() for file in self.compiled()}
-        # A dry run still runs some lines.
-        make = [self._make, "-n", "-k", _MARKS_RECIPES]
+    def _edit(self, makefiles: list[str], change: Callable[[str], str]) -> bool:
+        return sum(self._trial.copy.edit(path, change) for path in makefiles) > 0
+
+    def _dry_run(self, *words: str) -> str:
+        """Without the goals of the question. A dry run still runs some lines, so recipes are marked."""
         arguments = [word for at, word in enumerate(self._arguments) if at < 2 or "=" in word]
-        rules = self._trial.run(
-            [*make, "-pqrR", *arguments, "--eval=warpgauge: ;", "warpgauge"], self.variables
+        ended = self._trial.run([self._make, "-n", "-k", _MARKS_RECIPES, *arguments, *words], self.variables)
+        self._trial.recorder.take_calls()
+        return ended.output
+
+    def goals(self) -> Iterator[Choice]:
+        """The Makefile's own goals, each with the further files that a dry run shows it to compile."""
+        rules = _RULE.findall(
+            self._dry_run("-pqrR", "--eval=warpgauge: ;", "warpgauge").rpartition("# Files")[2]
         )
-        listed = re.findall(
-            r"(?m)^(?<!Not a target:\n)([^#\s][^\s:=]*)::?(?!=)(.*)", rules.output.rpartition("# Files")[2]
-        )
-        needed = {name for _, prerequisites in listed for name in prerequisites.split()}
+        needed = {name for _, prerequisites in rules for name in prerequisites.split()}
         names = sorted(
-            {name for name, _ in listed if name != "warpgauge" and not _NEVER_A_BUILD.search(name)},
+            {name for name, _ in rules if name != "warpgauge" and not _NEVER_A_BUILD.search(name)},
             key=lambda name: (name != "all", bool(_ON_THE_SIDE.search(name)), name in needed, name),
         )[:_MOST_GOALS]
-        marked = [goal for number, name in enumerate(names) for goal in (f"warpgauge-{number}", name)]
-        marker = "--eval=warpgauge-%: ; @echo $@"
-        dry = (
-            self._trial.run([*make, "-B", "-o", "Makefile", marker, *arguments, *marked], self.variables)
-            if names
-            else None
-        )
-        self._trial.recorder.take_calls()
-        for number, printed in re.findall(
-            r"(?ms)^echo warpgauge-(\d+)$(.*?)(?=^echo warpgauge-|\Z)", dry.output if dry else ""
-        ):
-            if files := frozenset(word for word in words_in(printed) if word.endswith(".cu")) - built:
+        if not names:
+            return
+        # One run serves all goals: before each stands one of ours that prints its number.
+        numbered = [goal for number, name in enumerate(names) for goal in (f"warpgauge-{number}", name)]
+        printed = self._dry_run("-B", "-o", "Makefile", "--eval=warpgauge-%: ; @echo $@", *numbered)
+        built = {os.path.basename(file).lower() for file in self.compiled()}
+        for number, lines in _OF_ONE_GOAL.findall(printed):
+            files = frozenset(word for word in words_in(lines) if word.endswith(".cu")) - built
+            if files and int(number) < len(names):
                 yield Choice(names[int(number)], files, is_goal=True)
 
 

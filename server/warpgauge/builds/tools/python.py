@@ -13,6 +13,7 @@ from pathlib import Path
 
 from warpgauge.base.files import text_or_nothing
 from warpgauge.builds.choices import words_in
+from warpgauge.builds.leftovers.shell import compiled_files
 from warpgauge.builds.model import Choice, StandIn
 from warpgauge.builds.pythons import PACKAGE_FOLDERS, python_prefixes
 from warpgauge.builds.stand_ins.recorder import STEP
@@ -52,11 +53,25 @@ def _ask(trial: Trial, *own: str) -> None:
         **variables,
     }
     probe = str(trial.scratch / "stand-ins" / _HELPERS[0])
-    ended = trial.run([python, probe, trial.copy.of(question.script), *own, *options], environment)
-    reply.add(trial.recorder.take_calls())
-    for line in trial.recorder.take_lines("python"):
+    words = [python, probe, trial.copy.of(question.script), *own, *options]
+    ended = trial.run(words, environment)
+    calls, notes = trial.recorder.take_calls(), trial.recorder.take_lines("python")
+    reply.by_token["tensors"] = StandIn("the flags come from tensors, which need a GPU")
+    for line in notes:
         with suppress(ValueError, TypeError):
             _take(trial, *map(str, json.loads(line)))
+    undecided = set[str]()
+    if '["decision", ""]' in notes:
+        # The script has asked the stand-in for PyTorch something that it does not know. That may not matter.
+        trial.run(words, {**environment, "WARPGAUGE_OTHER_WAY": "1"})
+        same = {call.words for call in calls}
+        others = (call for call in trial.recorder.take_calls() if call.words not in same)
+        undecided = {file for call in others for file in compiled_files(call.words, call.directory)}
+    for call in calls:
+        is_undecided = undecided.intersection(compiled_files(call.words, call.directory))
+        reply.add(
+            [call], *[StandIn("the flags depend on PyTorch, which is not installed")] * bool(is_undecided)
+        )
     for _, name in trial.recorder.take_programs_run(cuda=False)[:1]:
         reply.stand_in_everywhere(f"the build runs {name[:80]}, a program of its own that was not compiled")
     if ended.status:

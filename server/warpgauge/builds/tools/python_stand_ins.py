@@ -47,10 +47,17 @@ class Anything:
         return f"/{os.environ['WARPGAUGE_TOKEN']}{self._module}"
 
     def _doubt(self, *_: Any) -> bool:
-        # A file that includes PyTorch's headers is marked anyway, and it counts for no other.
-        if self._module not in ("", "torch"):
-            note("doubt", f"the build depends on the Python module {self._module}, which is missing")
+        if self._module == "torch":
+            note("decision")
+            return "WARPGAUGE_OTHER_WAY" not in os.environ
+        if self._module:
+            note("doubt", f"the build decides by {self._described()}")
         return True
+
+    def _described(self) -> str:
+        return (
+            "tensors on a GPU" if self._module == "tensors" else f"the missing Python module {self._module}"
+        )
 
     def __iter__(self) -> Iterator[Any]:
         return iter([self][: self._doubt()])
@@ -146,8 +153,12 @@ def replace_tensors() -> None:
     """For a script that puts tensors on the GPU before it calls `load()`."""
     torch = sys.modules["torch"]
     kept = {name: getattr(torch, name) for name in ("utils", "version", "__version__")}
-    cuda = _module("torch.cuda", lambda _: Anything(), **gpu_answers(torch.cuda.get_arch_list()))
-    vars(_module("torch", lambda _: Anything(), cuda=cuda, **kept))["__path__"] = torch.__path__
+    cuda = _module(
+        "torch.cuda", lambda _: Anything(module="tensors"), **gpu_answers(torch.cuda.get_arch_list())
+    )
+    vars(_module("torch", lambda _: Anything(module="tensors"), cuda=cuda, **kept))["__path__"] = (
+        torch.__path__
+    )
 
 
 def _supply_torch() -> None:
@@ -161,10 +172,8 @@ def _supply_torch() -> None:
 
         def build_extension(self, extension: Any) -> None:
             given = extension.extra_compile_args
-            macros = [
-                f"-D{name}" + (f"={value}" if value is not None else "")
-                for name, value in extension.define_macros
-            ]
+            defined = [*extension.define_macros, *self.compiler.macros]
+            macros = [f"-U{each[0]}" if len(each) == 1 else _definition(*each) for each in defined]
             before = [*macros, *(f"-U{name}" for name in extension.undef_macros)]
             flags = given.get("nvcc", []) if isinstance(given, dict) else given
             _compile(
@@ -218,6 +227,10 @@ def _supply_torch() -> None:
         utils=_module("torch.utils", unknown, cpp_extension=extensions),
         _C=types.SimpleNamespace(_GLIBCXX_USE_CXX11_ABI=True),
     )
+
+
+def _definition(name: str, value: Any) -> str:
+    return f"-D{name}" if value is None else f"-D{name}={value}"
 
 
 def _compile(name: str, sources: list[Any], folders: list[Any], macros: list[str], flags: list[str]) -> None:

@@ -42,7 +42,7 @@ TOOLS = {
         ("GNUmakefile", "makefile", "Makefile"),
         (
             r"\A(?!# CMAKE generated file)",
-            rf"(?im){_CUDA}|^\s*-?s?include\b|[({{]MAKE[)}}]|\bmake +-C|&& *make\b",
+            rf"(?im){_CUDA}|^\s*-?s?include\b|[({{]MAKE[)}}]|\bmake +-C|&& *make\b|\bcmake\b",
         ),
         make.ask,
     ),

@@ -19,6 +19,7 @@ from warpgauge.project.tree import distance
 from warpgauge.source.units import is_cuda_source, is_header
 
 _MOST_SCRIPTS_SEARCHED = 60
+_OF_CUDA = frozenset(("cu", "nvcc", "NVCC", "CUDA", "cuda"))
 
 
 def from_outcome(project: Project, path: str, outcome: Outcome) -> FileFlags | None:
@@ -51,6 +52,9 @@ def obstacle(project: Project, outcome: Outcome) -> Caveat | None:
             return Caveat(CaveatKind.CHANGED_BUILD, project.shown(known.changed))
         if answer.failure and not answer.question.choices:
             return Caveat(CaveatKind.FAILED_BUILD, f"{script} {answer.failure}")
+    for answer in (known.answer for known in reversed(outcome.asked)):
+        if answer.calls or not _OF_CUDA.isdisjoint(answer.reads.words):
+            return Caveat(CaveatKind.NOT_IN_BUILD, project.shown(answer.question.script))
     return None
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from warpgauge.base.files import stamp, status
-from warpgauge.base.paths import is_inside
+from warpgauge.base.files import stamp, status, text_or_nothing
+from warpgauge.base.paths import folders_above, is_inside
 from warpgauge.base.problem import BadFile
 from warpgauge.builds.database import Command, nvcc_position
 from warpgauge.builds.leftovers.folders import build_file_of, scripts_behind
@@ -56,10 +59,22 @@ def borrowed(project: Project, flags: FileFlags, lender: str, lister: str) -> Fi
     return replace(flags, is_the_builds=False).with_caveat(CaveatKind.BORROWED_FLAGS, project.shown(lender))
 
 
+def _likely_scripts(project: Project, path: str) -> Iterator[str]:
+    """For a database that does not say what it was made from: the scripts above the file, and their parts."""
+    for script in (each.script for each in scripts_above(path, project.root)):
+        folder = os.path.dirname(script)
+        parts = re.findall(r"(?m)^\s*-?(?:include[ (]|from )\s*([\w./-]+)", text_or_nothing(script))
+        named = [*parts, *(f"{part}.py" for part in parts), *glob.glob("*.mk", root_dir=folder)]
+        nested = (os.path.join(each, os.path.basename(script)) for each in folders_above(path, folder))
+        yield from filter(
+            os.path.isfile, (*nested, *(os.path.normpath(f"{folder}/{each}") for each in named))
+        )
+
+
 def _newer_script(project: Project, path: str, database: str, folder: str) -> str | None:
     build_file = build_file_of(folder)
     scripts = scripts_behind(build_file, stamp(build_file)) if build_file else ()
-    scripts = scripts or tuple(each.script for each in scripts_above(path, project.root))
+    scripts = scripts or tuple(_likely_scripts(project, path))
     project.watch(own := [each for each in scripts if is_inside(each, project.root)])
     # CMake leaves a file alone if its content stays the same, but always renews this one.
     outputs = (database, build_file or database, os.path.join(folder, "CMakeFiles", "cmake.check_cache"))

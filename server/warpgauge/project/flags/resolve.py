@@ -64,12 +64,9 @@ def _of_the_build(project: Project, path: str, are_listed: bool) -> FileFlags:
     doubt = obstacle(project, outcome)
     if not doubt and project.damaged_databases and not listed:
         doubt = Caveat(CaveatKind.DAMAGED_DATABASE, project.shown(project.damaged_databases[0]))
-    # Flags that the user lists are the whole build, where no build that we can ask has more to say.
-    if not doubt and not are_listed and not listed:
-        if outcome.asked:
-            doubt = Caveat(CaveatKind.NOT_IN_BUILD, project.shown(outcome.asked[-1].answer.question.script))
-        elif script := unread_script(project, path):
-            doubt = Caveat(CaveatKind.UNREAD_BUILD, script)
+    # Flags that the user lists are the whole of a build that is not asked.
+    if not doubt and not are_listed and not listed and (script := unread_script(project, path)):
+        doubt = Caveat(CaveatKind.UNREAD_BUILD, script)
     guess = (listed and listed.flags) or from_clangd_files(project, path)
     guess = guess or (None if are_listed else from_neighbour(project, path, outcome)) or FileFlags(path)
     return replace(guess, caveats=(doubt, *guess.caveats)) if doubt else guess

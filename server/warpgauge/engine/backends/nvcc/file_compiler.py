@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import partial
 
-from warpgauge.base.files import read_text, text_or_nothing
+from warpgauge.base.files import read_text
 from warpgauge.base.inputs import files_seen
 from warpgauge.engine.backends.backend import Mode, Request
 from warpgauge.engine.backends.nvcc.guessing import Guess, compile_with_guesses, with_guess
@@ -157,10 +157,9 @@ class FileCompiler:
             self.request.job.inputs.add(files_seen([flags.path]))
             texts = {**texts, flags.path: read_text(flags.path, self.request.job.settings.max_file_mb)}
         # The build's version of a header counts. The file on the screen stays as it is, and is marked.
-        generated = {
-            path: text_or_nothing(kept) for path, kept in flags.generated if path not in (flags.path, viewed)
-        }
-        texts = {**texts, **generated} if generated else texts
+        generated = {path: kept for path, kept in flags.generated if path not in (flags.path, viewed)}
+        self.request.job.inputs.add(files_seen(generated.values()), generated.values())
+        texts = {**texts, **{path: self.request.project.text_of(kept) for path, kept in generated.items()}}
         options = tuple(option for option in flags.options if option.name not in ARCH_OPTIONS)
         return Unit(
             self.toolchain(flags),
