@@ -177,3 +177,7 @@ def test_listed_flags_do_not_hide_that_the_build_gave_no_command(ask):
     assert "does not compile" in marks(
         ask({"Makefile": "help: ;\ninstall:\n\tnvcc -DX k.cu\n"}, flags=["-O3"])
     )
+
+
+def test_a_makefile_of_chores_leaves_no_mark(ask):
+    assert not marks(ask({"Makefile": "-include local.mk\ndocs:\n\tno-such-tool --cuda\n"}))

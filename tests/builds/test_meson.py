@@ -14,7 +14,7 @@ def with_meson(monkeypatch):
 
 
 def test_flags_headers_options_and_missing_dependencies(ask, project):
-    script = """project('p', 'cpp', 'cuda')
+    script = """project('p', 'cpp', 'cuda', default_options: ['buildtype=release'])
 size = custom_target(output: 'size.h', command: ['echo', '#define CELLS 64'], capture: true)
 static_library('k', 'k.cu', size, cuda_args: ['-DOWN', '-arch=sm_90'])
 static_library('needy', 'needy.cu', dependencies: dependency('absent',

@@ -180,10 +180,11 @@ def test_flags_are_portable_and_a_change_of_them_or_of_accuracy_is_told(run, run
     assert recorded == ["-Iinclude", "-isystem=.", '-DDATA="data"', "-I.../outside"]
     shutil.move(first, second)
     assert run_json(*CHECK, *flags(second), cwd=second)["notes"] == []
-    about_flags, about_accuracy = run_json(*CHECK, cwd=second)["notes"]
+    about_flags, about_accuracy = run_json(*CHECK, "--", "-dlto", cwd=second)["notes"]
     assert (
         "without -Iinclude" in about_flags and "exact in the baseline, and approximate now" in about_accuracy
     )
+    assert "its flags are now guessed" in run(*CHECK, cwd=second, status=2).stderr
 
 
 def test_a_record_that_left_out_a_static_kernels_array_still_passes(run, tmp_path):

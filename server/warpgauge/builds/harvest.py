@@ -70,6 +70,7 @@ def answer_of(trial: Trial) -> tuple[Answer, dict[str, str | Link]]:
         reply.ran,
         tuple(reply.notes),
         in_project_terms(trial, reply.failure).replace(STORED, "…"),
+        bool(reply.failure) and not reply.has_shown_all,
         "\n".join(copy.original(reply.output).strip().splitlines()[-_LINES_OF_OUTPUT:])[-4000:],
         hands_down=reply.hands_down,
         assumed_gpu=trial.machine.gpu_arch if is_assumed else "",

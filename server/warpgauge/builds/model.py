@@ -80,6 +80,7 @@ class Answer:
     ran: str = ""  # the command, as a user would type it
     notes: tuple[str, ...] = ()
     failure: str = ""  # completes "CMakeLists.txt …"
+    is_incomplete: bool = False  # the failure may have kept it from showing a compile
     output: str = ""  # the end of what a failed run printed
     gave_up_after_s: int = 0
     hands_down: str = ""  # why a build that is nested in this one may get other options than its own

@@ -58,6 +58,7 @@ class Reply:
     failure: str = ""
     output: str = ""
     hands_down: str = ""  # why a build that is nested in this one may get other options than its own
+    has_shown_all: bool = False  # it failed, but was made to go through all its steps
     used_focus: bool = False
     timed: str = "(?!)"  # a pattern for the files whose times the tool goes by, without opening them
 

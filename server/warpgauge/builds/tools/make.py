@@ -62,7 +62,7 @@ def ask(trial: Trial) -> None:
         cause = next(iter([*_FAILED.findall(ended.output), *ended.output.splitlines()[-1:]]), "")
         reply.fail(cause, ended.output)
         failed = StandIn(f"make failed before this compile: {shortened(trial.copy.original(cause))}")
-        make.run("-i", "--eval=.DEFAULT: ;", stand_in=failed)
+        reply.has_shown_all = not make.run("-i", "--eval=.DEFAULT: ;", stand_in=failed).status
     elif not reply.calls and re.search(r"is up to date|Nothing to be done", ended.output):
         make.run("-B")
     # An edit of a header matters to the build only if another header may be made from it.
@@ -100,6 +100,9 @@ class _Make:
         )
         calls, ran = trial.recorder.take_calls(), trial.recorder.take_programs_run(cuda=False)
         self.ran_its_own_program |= bool(ran and calls) and ran[0][0] <= calls[-1].time_ns
+        # This run has written the headers again, so its times count for the compiles that it repeated.
+        again = {(call.directory, call.words): call for call in calls}
+        trial.reply.calls = [(again.get((c.directory, c.words), c), marks) for c, marks in trial.reply.calls]
         trial.reply.add((call for call in calls if set(_files_of(call)) - known), *filter(None, [stand_in]))
         return ended
 
@@ -181,4 +184,5 @@ def _variables(trial: Trial, sources: list[str]) -> Iterator[Choice]:
                 )
                 for name in (os.path.basename(path) for path in sources if os.path.dirname(path) == folder):
                     value = os.path.join(os.path.dirname(assigned[2]), name)
-                    yield Choice(f"{assigned[1]}={value}", frozenset([name.lower()]), is_goal=True)
+                    if value != assigned[2]:
+                        yield Choice(f"{assigned[1]}={value}", frozenset([name.lower()]), is_goal=True)

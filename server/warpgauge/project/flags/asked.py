@@ -13,13 +13,13 @@ from warpgauge.builds.model import Answer, Call
 from warpgauge.builds.search import Outcome
 from warpgauge.model import Caveat, CaveatKind, FlagLine, FlagOrigin, Location, WarpgaugeError
 from warpgauge.project.flags.database import borrowed, from_command, optimisation
+from warpgauge.project.flags.other_builds import unread_script
 from warpgauge.project.flags.source import FileFlags
 from warpgauge.project.project import Project
 from warpgauge.project.tree import distance
 from warpgauge.source.units import is_cuda_source, is_header
 
 _MOST_SCRIPTS_SEARCHED = 60
-_OF_CUDA = frozenset(("cu", "nvcc", "NVCC", "CUDA", "cuda"))
 
 
 def from_outcome(project: Project, path: str, outcome: Outcome) -> FileFlags | None:
@@ -42,20 +42,22 @@ def from_neighbour(project: Project, path: str, outcome: Outcome) -> FileFlags |
     return flags and borrowed(project, flags, file, "build")
 
 
-def obstacle(project: Project, outcome: Outcome) -> Caveat | None:
+def obstacle(project: Project, path: str, outcome: Outcome) -> Caveat | None:
     """Why a build that gave no command for the file may compile it all the same."""
     if outcome.unasked:
         return Caveat(CaveatKind.UNASKED_BUILD, project.shown(outcome.unasked.script))
-    for known in outcome.asked:
-        answer, script = known.answer, project.shown(known.answer.question.script)
-        if known.changed:
-            return Caveat(CaveatKind.CHANGED_BUILD, project.shown(known.changed))
+    if changed := next(filter(None, (each.changed for each in outcome.asked)), None):
+        return Caveat(CaveatKind.CHANGED_BUILD, project.shown(changed))
+    # A build that has shown no CUDA, such as a Makefile of chores, counts only if a script leads to the file.
+    answers = [known.answer for known in outcome.asked]
+    is_led_to = answers and unread_script(project, path)
+    answers = [each for each in answers if is_led_to or each.calls or each.is_incomplete]
+    for answer in answers:
         if answer.failure and not answer.question.choices:
-            return Caveat(CaveatKind.FAILED_BUILD, f"{script} {answer.failure}")
-    for answer in (known.answer for known in reversed(outcome.asked)):
-        if answer.calls or not _OF_CUDA.isdisjoint(answer.reads.words):
-            return Caveat(CaveatKind.NOT_IN_BUILD, project.shown(answer.question.script))
-    return None
+            return Caveat(
+                CaveatKind.FAILED_BUILD, f"{project.shown(answer.question.script)} {answer.failure}"
+            )
+    return Caveat(CaveatKind.NOT_IN_BUILD, project.shown(answers[-1].question.script)) if answers else None
 
 
 def _from_calls(project: Project, path: str, answer: Answer, calls: tuple[Call, ...]) -> FileFlags | None:

@@ -61,7 +61,7 @@ def _of_the_build(project: Project, path: str, are_listed: bool) -> FileFlags:
     )
     if asked := from_outcome(project, path, outcome):
         return asked
-    doubt = obstacle(project, outcome)
+    doubt = obstacle(project, path, outcome)
     if not doubt and project.damaged_databases and not listed:
         doubt = Caveat(CaveatKind.DAMAGED_DATABASE, project.shown(project.damaged_databases[0]))
     # Flags that the user lists are the whole of a build that is not asked.
