@@ -167,6 +167,9 @@ class Trial:
         self.reply.ran = self.copy.original(shlex.join(words))
 
     def run(self, argv: Sequence[str], variables: Mapping[str, str] | None = None, folder: str = "") -> Ended:
+        if re.search("[ :]", str(self.scratch)) or os.statvfs(self.scratch).f_flag & os.ST_NOEXEC:
+            # The recorder could not be preloaded from there.
+            raise Stopped("needs a TMPDIR that allows programs, and has no space or colon in its path", 1)
         sandbox = Sandbox(tuple(self.readable), str(self.scratch), f"{STEP}=recipe")
         ended = running.run(
             argv,

@@ -77,8 +77,8 @@ class Builds:
 
     async def _question(self, root: str) -> bool:
         message = (
-            f"warpgauge: run the build of {one_line(os.path.basename(root))} to learn its nvcc flags? "
-            "It runs in a sandbox, with no network, and cannot change your files."
+            f"warpgauge: may the build of {one_line(os.path.basename(root))} run, to give its nvcc flags? "
+            "(In a sandbox: no network, and no change to your files)"
         )
         actions = [types.MessageActionItem(title) for title in (_ALLOW, _REFUSE)]
         try:
