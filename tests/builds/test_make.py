@@ -94,6 +94,15 @@ def test_the_outer_makefile_hands_its_variables_down(ask, project, call):
     assert words_of(project / "sub/s.cu") == [f"-I{project}/sub/inc", "-DT", "-DP=real"]
 
 
+def test_a_flag_and_its_folder_may_be_one_word(ask, project):
+    ask({"Makefile": 'a:\n\tnvcc "-I $(CURDIR)/inc" k.cu\n'})
+    assert words_of(project / "k.cu") == [f"-I{project}/inc"]
+
+
+def test_a_copy_that_is_compiled_stands_for_its_original(ask):
+    assert macros(ask({"Makefile": "a:\n\tcp k.cu k_2d.cu\n\tnvcc -DCOPY k_2d.cu\n"})) == ["COPY"]
+
+
 def test_a_target_that_is_up_to_date_counts(ask):
     assert macros(ask({"Makefile": "app:\n\tnvcc -DX k.cu -o app\n", "app": ""})) == ["X"]
 

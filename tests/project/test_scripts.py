@@ -126,6 +126,11 @@ def test_a_missing_header_gets_its_own_cause_once(tmp_path, opening, expected):
     assert sum("not found" in each.message for each in found) == 1
 
 
+def test_the_header_that_a_pytorch_for_the_cpu_lacks_leaves_no_mark(tmp_path):
+    text = "#include <c10/cuda/impl/cuda_cmake_macros.h>\n" + OPTIONAL
+    assert analyze(project(tmp_path, "-O3"), text=text).kernels[0].accuracy == "exact"
+
+
 async def test_the_hover_links_to_the_script_and_an_edit_of_it_shows(start, tmp_path):
     editor = await start(options={"verify": False, "trusted": True}, experimental={"images": True})
     await editor.idle(uri := editor.open(project(tmp_path, "-arch=sm_90")))

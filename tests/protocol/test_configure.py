@@ -164,3 +164,11 @@ async def test_the_server_writes_the_draft_for_a_client_that_cannot(start, sourc
     assert "warpgauge.draftSettings" in str(action.command)
     await editor.command("draftSettings", uri=uri)
     assert "-ccbin=gcc" in tomllib.loads((source.parent / "warpgauge.toml").read_text())["flags"]
+
+
+async def test_the_nearest_makefile_answers_until_the_slow_one_above_it_has(start, tmp_path):
+    outer = "export CELLS = 64\na:\n\tsleep 17\n\t$(MAKE) -C sub\n"
+    source = write(tmp_path, {"sub/k.cu": KERNEL, "sub/Makefile": MAKEFILE, "Makefile": outer})
+    editor = await start(options=TRUSTED)
+    await hover_says(editor, uri := editor.open(source), "was stopped after 15 s")
+    assert (await hint(editor, uri)).startswith("72 regs") and "approx" not in await hint(editor, uri)

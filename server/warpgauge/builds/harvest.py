@@ -210,8 +210,8 @@ def _source_in_project(trial: Trial, source: str) -> str | None:
     path = trial.copy.original(source)
     if not is_inside(path, str(trial.scratch)) and os.path.isfile(path):
         return path
-    name, text = os.sep + os.path.basename(source), trial.text(source)
-    same = (each for each in trial.copy.files if each.endswith(name) and text_or_nothing(each) == text)
+    text = trial.text(source)
+    same = (each for each in trial.scripts_read(r"\.cu$") if text_or_nothing(each) == text)
     return next(same, None) if text else None
 
 

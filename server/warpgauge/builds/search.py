@@ -26,6 +26,7 @@ _BEFORE_THE_NEAREST_S = 15
 
 @dataclass
 class Outcome:
+    most_seconds: int = 0  # that a patient search gives a build
     found: Known | None = None  # the answer that has the file
     calls: tuple[Call, ...] = ()
     asked: list[Known] = field(default_factory=list)  # all answers on the way
@@ -34,11 +35,12 @@ class Outcome:
 
     @property
     def awaits_run(self) -> bool:
-        return self.unasked is not None or any(each.changed for each in self.asked)
+        return self.unasked is not None or self.was_cut_short or any(each.changed for each in self.asked)
 
     @property
     def was_cut_short(self) -> bool:
-        return any(each.answer.gave_up_after_s for each in self.asked)
+        """A nearer build has answered for a slow one, which a patient search would wait for."""
+        return any(1 < each.answer.gave_up_after_s < self.most_seconds for each in self.asked)
 
 
 class _Unasked(Exception):
@@ -58,7 +60,7 @@ class Search:
         """`is_worth_more` says whether to go beyond the default builds. `takes_any` accepts any file."""
         self._asker, self._file, self._is_patient = asker, file, is_patient
         self._is_worth_more, self._takes_any = cache(is_worth_more), takes_any
-        self._outcome, self._doubts = Outcome(), list[StandIn]()
+        self._outcome, self._doubts = Outcome(asker.job.settings.build_timeout_s), list[StandIn]()
 
     def outcome(self, build_folder: str = "") -> Outcome:
         """`build_folder` is an outdated one of the user's, whose options are to be kept."""
@@ -89,7 +91,7 @@ class Search:
             for known in self._answers(scripts):
                 if calls := self._calls_in(known.answer):
                     calls = tuple(replace(each, stand_ins=(*self._doubts, *each.stand_ins)) for each in calls)
-                    asked = {each.answer.question.script for each in self._outcome.asked}
+                    asked = {script for each in self._outcome.asked for script in each.answer.scripts}
                     self._outcome.others = [each for each in scripts if each.script not in asked]
                     self._outcome.found, self._outcome.calls = known, calls
                     break
@@ -115,7 +117,8 @@ class Search:
                 continue
             yield from self._with_choices(answer)
             if answer.failure and not answer.calls:
-                self._doubts.append(StandIn(f"{name}, which may add flags, {answer.failure}"))
+                cure = "; warpgauge configure waits longer" * bool(answer.gave_up_after_s)
+                self._doubts.append(StandIn(f"{name}, which may add flags, {answer.failure}{cure}"))
             elif answer.hands_down:
                 self._doubts.append(StandIn(f"{name} {answer.hands_down}"))
         for answer in later:
@@ -140,9 +143,10 @@ class Search:
                 answer = more
 
     def _ask(self, question: Question, has_a_nearer: bool = False) -> Known:
-        seconds = self._asker.job.settings.build_timeout_s
+        seconds = self._outcome.most_seconds
         if has_a_nearer and not self._is_patient:
-            seconds = min(seconds, _BEFORE_THE_NEAREST_S)
+            # With a focus, what makes the root slow is left out already.
+            seconds = min(seconds, _BEFORE_THE_NEAREST_S * (3 if question.focus else 1))
         if not (known := self._asker.answer(question, seconds)):
             self._outcome.unasked = question
             raise _Unasked

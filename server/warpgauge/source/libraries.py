@@ -7,7 +7,9 @@ import re
 TORCH_HEADER = r"^(?:torch|ATen|c10|caffe2|THC|pybind11)/"
 _HOST_LIBRARY = re.compile(
     r"(?:cublas|cusparse|cusolver|cufft|cudnn|cutensor|nccl|npp|nvjpeg|nvml|nvrtc|nvtx|nvToolsExt|cudla|nvsci|mpi\.h"
-    r"|omp\.h|Python\.h|cuda_profiler_api|curand\.h|opencv|GL|EGL|vulkan|X11|SDL|FreeImage|gtest|hdf5|png\.h)"
+    r"|omp\.h|Python\.h|cuda_profiler_api|curand\.h|opencv|GL|EGL|vulkan|X11|SDL|FreeImage|gtest|hdf5|png\.h"
+    # A PyTorch for the CPU lacks this one, which only says whether its CUDA library is a shared one.
+    r"|c10/cuda/impl/cuda_cmake_macros\.h)"
 )
 _OF_NVIDIA = (
     "cuBLAS cuSPARSE cuSOLVER cuFFT cuRAND cuDNN cuTENSOR cuFile NCCL NPP nvJPEG NVML NVRTC NVTX".split()

@@ -185,7 +185,7 @@ def _name_and_value(word: str) -> tuple[str, str | None]:
     elif name not in _WITH_VALUE and name not in _IGNORED and not word.startswith("--"):
         for prefix in ("isystem", "iquote", "idirafter", "imacros", "D", "U", "I", "O", "L", "l"):
             if word.startswith(f"-{prefix}"):
-                return prefix, word[len(prefix) + 1 :]
+                return prefix, word[len(prefix) + 1 :].lstrip()  # nvcc takes "-I /a" as one word too
         if re.fullmatch(r"-t\d+", word):
             return "t", word[2:]
     return name, value if equals else None
