@@ -187,6 +187,19 @@ def test_the_nearest_project_answers_for_a_slow_root_with_a_mark(ask, monkeypatc
     assert macros(flags) == ["NEAREST"] and "was stopped after 1 s" in marks(flags)
 
 
+def test_a_slow_build_is_cut_down_to_what_serves_the_file(ask, monkeypatch):
+    monkeypatch.setattr(search, "_BEFORE_A_PART_S", 2)
+    files = {
+        "CMakeLists.txt": CMAKE
+        + "".join(f"add_subdirectory({name})\n" for name in ("slow", "headers", "sub")),
+        "slow/CMakeLists.txt": "execute_process(COMMAND sleep 100)",
+        "headers/CMakeLists.txt": "add_library(h INTERFACE)\ntarget_compile_definitions(h INTERFACE KEPT)",
+        "sub/CMakeLists.txt": "add_library(k k.cu)\ntarget_link_libraries(k h)",
+    }
+    flags = ask({**files, "sub/k.cu": KERNEL}, "sub/k.cu")
+    assert macros(flags) == ["KEPT"] and "other folders were left out" in marks(flags)
+
+
 def test_an_outdated_build_folder_keeps_its_options(ask, project):
     write(project, {"CMakeLists.txt": LIBRARY + "add_definitions(-DMINE=${MINE})\n"})
     words = [

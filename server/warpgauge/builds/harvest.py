@@ -37,7 +37,7 @@ def answer_of(trial: Trial) -> tuple[Answer, dict[str, str | Link]]:
     """The answer, and the generated files by their names below STORED."""
     reply, copy = trial.reply, trial.copy
     written = sorted(copy.written())
-    files = generated_files(trial, written)
+    files = generated_files(trial, written) if reply.calls else {}
     generated = {
         name.removeprefix("tree"): made.target if isinstance(made, Link) else f"{STORED}/{name}"
         for name, made in files.items()
@@ -168,7 +168,7 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
         return
     if any("\0" in word for word in (recorded.directory, *given)):
         return
-    reached = (*own, *_by_tokens(trial, given))
+    by_token = tuple(_by_tokens(trial, given))
     # A flag that names a stand-in goes, with the word before it if that is its name.
     words = [
         in_project_terms(trial, word)
@@ -186,7 +186,7 @@ def _calls(trial: Trial, recorded: Recorded, own: tuple[StandIn, ...]) -> Iterat
         by_folder = (
             each for folder, each in trial.reply.stand_ins if any(is_inside(p, folder) for p in places)
         )
-        call = Call(directory, tuple(words), tuple(dict.fromkeys((*reached, *by_folder))))
+        call = Call(directory, tuple(words), tuple(dict.fromkeys((*own, *by_folder, *by_token))))
         if file := _source_in_project(trial, source):
             yield file, call
 

@@ -30,6 +30,7 @@ class Question:
     build_folder: str = ""  # an outdated one of the user's, whose options still count
     choices: tuple[str, ...] = ()  # options and goals that we add, as the default build leaves a file out
     focus: str = ""  # the one of many independent subprojects that is wanted
+    only_for: str = ""  # a folder: all of a slow build is left out that does not seem to serve it
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from warpgauge.builds.scripts import scripts_above, scripts_elsewhere
 from warpgauge.builds.tools.registry import TOOLS
 
 _MOST_CHOICES_TRIED = 5
-# How long the outermost build gets where a nearer one can answer in its place.
-_BEFORE_THE_NEAREST_S = 15
+# How long a build gets where a nearer one can answer in its place, and where a part of it can.
+_BEFORE_THE_NEAREST_S, _BEFORE_A_PART_S = 15, 60
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Outcome:
 
     @property
     def was_cut_short(self) -> bool:
-        """A nearer build has answered for a slow one, which a patient search would wait for."""
+        """Whether a patient search would have waited longer for a build."""
         return any(1 < each.answer.gave_up_after_s < self.most_seconds for each in self.asked)
 
 
@@ -109,7 +109,16 @@ class Search:
         later: list[Answer] = []
         for index, script in enumerate(scripts):
             encloses = any(_encloses(script, other) for other in scripts[index + 1 :])
-            known = self._ask(replace(script, focus=TOOLS[script.system].focus(script, self._file)), encloses)
+            tool = TOOLS[script.system]
+            script, part = (
+                replace(script, focus=tool.focus(script, self._file)),
+                tool.part(script, self._file),
+            )
+            # With a focus, what makes the root slow is left out already.
+            is_quick = encloses and not script.focus
+            known = self._ask(script, _BEFORE_THE_NEAREST_S if is_quick else _BEFORE_A_PART_S if part else 0)
+            if known.answer.gave_up_after_s and part and not encloses:
+                known = self._ask(replace(script, only_for=part))
             yield known
             answer, name = known.answer, os.path.relpath(script.script, self._asker.root)
             if not encloses:
@@ -142,11 +151,10 @@ class Search:
             if more.calls.keys() - answer.calls.keys() or _options(more) - _options(answer):
                 answer = more
 
-    def _ask(self, question: Question, has_a_nearer: bool = False) -> Known:
+    def _ask(self, question: Question, if_impatient_s: int = 0) -> Known:
         seconds = self._outcome.most_seconds
-        if has_a_nearer and not self._is_patient:
-            # With a focus, what makes the root slow is left out already.
-            seconds = min(seconds, _BEFORE_THE_NEAREST_S * (3 if question.focus else 1))
+        if if_impatient_s and not self._is_patient:
+            seconds = min(seconds, if_impatient_s)
         if not (known := self._asker.answer(question, seconds)):
             self._outcome.unasked = question
             raise _Unasked

@@ -74,7 +74,7 @@ class Reply:
 
 def shortened(text: str) -> str:
     line = " ".join(text.split()).rstrip(".")
-    return line if len(line) <= 160 else f"{line[:159]}…"
+    return line if len(line) <= 200 else f"{line[:199]}…"
 
 
 class Trial:

@@ -15,7 +15,7 @@ from warpgauge.builds.choices import guarded_words
 from warpgauge.builds.database import DATABASE_FILE
 from warpgauge.builds.model import Choice, StandIn
 from warpgauge.builds.tools.cmake_repairs import Repairs, errors_in, lacks_only_libraries
-from warpgauge.builds.tools.cmake_subprojects import leave_out_others
+from warpgauge.builds.tools.cmake_subprojects import leave_out_others, leave_out_work
 from warpgauge.builds.tools.generated import take_commands
 from warpgauge.builds.trial import Trial
 
@@ -39,6 +39,7 @@ def ask(trial: Trial) -> None:
     trial.announce("cmake", *options, "-S", trial.folder)
     options = [*_of_build_folder(trial), *_with_ninja(trial, options), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
     leave_out_others(trial)
+    leave_out_work(trial)
     prelude = trial.scratch / "stand-ins" / _PRELUDE.name
     opening, ending = f"include([=[{prelude}]=])\n", '\n_warpgauge_finish("${CMAKE_SOURCE_DIR}" "")\n'
     trial.copy.edit(question.script, lambda text: opening + text.removeprefix("\ufeff") + ending)

@@ -73,17 +73,15 @@ class Repairs:
 
     def names_for_prelude(self) -> str:
         """The names in the project's scripts that something which is missing could have defined."""
-        read = re.findall(r"\$\{(\w+)\}", self._text)
-        read += re.findall(r"\w+", " ".join(re.findall(r"(?i)\bif\s*\((.*)", self._text)))
-        assigned = set(
-            re.findall(r"(?i)\b(?:set|option|list|find_\w+)\s*\(\s*(?:APPEND\s+)?(\w+)", self._text)
-        )
+        reading = re.compile(r"(?i)\$\{\w+\}|\b(?:else|end)?if\s*\(.*")
+        read = re.findall(r"\w+", " ".join(reading.findall(self._text)))
+        # A name that stands anywhere else gets a value there, as does ARG_NAME for the keyword NAME.
+        assigned = set(re.findall(r"\w+", reading.sub("", self._text)))
+        never_set = (name for name in read if name not in assigned and name.partition("_")[2] not in assigned)
         lists = {
             "variables": re.findall(r"\b[A-Za-z]\w*_\w+", self._text),
             "targets": re.findall(r"\b\w+::[\w-]+", self._text),
-            "never_set": [
-                name for name in read if _MAY_COME_FROM_OUTSIDE.fullmatch(name) and name not in assigned
-            ],
+            "never_set": list(filter(_MAY_COME_FROM_OUTSIDE.fullmatch, never_set)),
         }
         return "".join(
             f"set(_warpgauge_{kind} {' '.join(sorted(set(names)))})\n" for kind, names in lists.items()

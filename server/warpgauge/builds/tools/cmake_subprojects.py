@@ -1,4 +1,4 @@
-"""Leaves out the other programs of a collection such as cuda-samples, where each takes half a second."""
+"""Leaves out the parts of a large CMake build that a file does not need."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import os
 import re
 
 from warpgauge.base.files import text_or_nothing
-from warpgauge.base.paths import folders_above
+from warpgauge.base.paths import folders_above, is_inside
 from warpgauge.builds.model import Question
 from warpgauge.builds.trial import Trial
 
 _WORTH_IT_FROM = 8
+_DOES_WORK = re.compile(r"(?i)\.(?:cu|cpp|cc|c)\b|execute_process")
 _REACHES_OUT = re.compile(
     r"\b(?:CACHE|PARENT_SCOPE|GLOBAL|DIRECTORY)\b|ENV\{\w+\}\s"
     r"|^\s*(?i:add_library|cuda_add_library|add_subdirectory|function|macro|option|configure_file)\s*\(",
@@ -30,11 +31,28 @@ def _is_independent(script: str) -> bool:
     )
 
 
-def focus_for(question: Question, file: str) -> str:
-    """The folder of the independent subproject that holds the file, if it lies in one."""
+def part_for(question: Question, file: str) -> str:
+    """The nearest folder with a CMakeLists.txt, unless that is the build's own."""
     nested = folders_above(file, os.path.dirname(question.script))[:-1]
-    nearest = next((each for each in nested if os.path.isfile(f"{each}/CMakeLists.txt")), "")
+    return next((each for each in nested if os.path.isfile(f"{each}/CMakeLists.txt")), "")
+
+
+def focus_for(question: Question, file: str) -> str:
+    """That folder if it is an independent subproject, as in cuda-samples, where each takes half a second."""
+    nearest = part_for(question, file)
     return nearest if nearest and _is_independent(f"{nearest}/CMakeLists.txt") else ""
+
+
+def leave_out_work(trial: Trial) -> None:
+    """Of other folders, keeps those that only lead on or only describe headers. The rest may have mattered."""
+    if not (folder := trial.question.only_for):
+        return
+    trial.reply.stand_in_everywhere(
+        "the build is slow, so other folders were left out; warpgauge configure waits"
+    )
+    for path in [each for each in trial.copy.files if each.endswith("/CMakeLists.txt")]:
+        if not is_inside(folder, os.path.dirname(path)) and _DOES_WORK.search(text_or_nothing(path)):
+            trial.copy.edit(path, lambda _: "\n")
 
 
 def leave_out_others(trial: Trial) -> None:

@@ -22,6 +22,8 @@ class Tool:
     ask: Callable[[Trial], None]  # fills in the trial's reply
     # The part of a large build that is enough for a file.
     focus: Callable[[Question, str], str] = lambda *_: ""
+    # The folder to which a build that is too slow can be cut down, at the cost of a mark.
+    part: Callable[[Question, str], str] = lambda *_: ""
     # Whether a build folder was made from a script.
     made: Callable[[str, str], bool] = lambda *_: False
 
@@ -33,6 +35,7 @@ TOOLS = {
         (r"(?im)^\s*project\s*\(", rf"(?im){_CUDA}|^\s*(?:add_subdirectory|include)\s*\("),
         cmake.ask,
         cmake_subprojects.focus_for,
+        cmake_subprojects.part_for,
         cmake.made,
     ),
     System.MESON: Tool(

@@ -118,7 +118,7 @@ class Builds:
         try:
             with suppress(Cancelled):
                 if await asyncio.to_thread(_was_cut_short, snapshot, job):
-                    # A nearer build has answered for now.
+                    # Marked figures from a nearer build, or from a part of this one, show meanwhile.
                     self._on_news(True)
                     await asyncio.to_thread(_was_cut_short, replace(snapshot, is_patient=True), job)
                 return True
