@@ -146,6 +146,14 @@ def test_flags_that_come_from_tensors_on_a_gpu_are_marked(ask, use_torch, flag):
     assert "tensors" in marks(ask({"run.py": OPENING + "x = torch.ones(4, 8).cuda()\n" + LOAD % flag}))
 
 
+def test_the_quick_import_of_pytorch_gives_the_flags_of_the_whole(ask, use_torch):
+    use_torch()
+    report = "\nos.environ['NVCC_APPEND_FLAGS'] = f'-DWHOLE={\"torch.nn\" in sys.modules}'"
+    quick, whole = (ask({"setup.py": setup_py('"-O3"', use + report)}) for use in ("", "torch.ones(1)"))
+    assert [macros(each)[-1] for each in (quick, whole)] == ["WHOLE=False", "WHOLE=True"]
+    assert quick.options[:-1] == whole.options[:-1]
+
+
 def test_pytorchs_macros_stay_with_its_own_headers(project, use_torch):
     use_torch()
     source = (

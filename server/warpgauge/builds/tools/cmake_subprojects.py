@@ -44,7 +44,7 @@ def focus_for(question: Question, file: str) -> str:
 
 
 def leave_out_work(trial: Trial) -> None:
-    """Of other folders, keeps those that only lead on or only describe headers. The rest may have mattered."""
+    """Keeps only the other folders that lead on or describe headers. The rest may have mattered."""
     if not (folder := trial.question.only_for):
         return
     trial.reply.stand_in_everywhere(

@@ -21,7 +21,7 @@ from warpgauge.builds.trial import TOKEN, Trial
 from warpgauge.model import WarpgaugeError
 from warpgauge.source.libraries import TORCH_HEADER
 
-_HELPERS = ("python_probe.py", "python_stand_ins.py")
+_HELPERS = ("python_probe.py", "python_stand_ins.py", "python_quick_torch.py")
 
 
 def ask_setup_py(trial: Trial) -> None:

@@ -1,7 +1,7 @@
 """Runs a Python build script, whose compiles the stand-ins record: python_probe.py SCRIPT [ARGUMENT...]
 
 With `build_ext` the script is a setup.py, and otherwise one that calls PyTorch's `load()`. This runs in the
-project's Python, which may be old and lacks warpgauge. PyTorch is imported once, and each attempt is a fork.
+project's Python, which may be old and lacks warpgauge. Each attempt is a fork.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import glob
 import importlib
+import importlib.util
 import os
 import re
 import runpy
@@ -19,6 +20,7 @@ import types
 from typing import Any
 
 _stand_ins: Any = importlib.import_module("python_stand_ins")
+_quick_torch: Any = importlib.import_module("python_quick_torch")
 _note = _stand_ins.note
 _ROOT, _RECORDS = os.environ["WARPGAUGE_ROOT"], os.environ["WARPGAUGE_RECORDS"]
 _MOST_ATTEMPTS = 24
@@ -33,13 +35,18 @@ def _optional(name: str) -> Any:
         return None
 
 
-def _answer_for_the_gpu(torch: Any) -> None:
+def _import_torch(*, whole: bool) -> None:
+    if whole:
+        torch = importlib.import_module("torch")
+        built_for = (getattr(torch._C, "_cuda_getArchFlags", str)() or "").split()
+        vars(torch.cuda).update(_stand_ins.gpu_answers(built_for))
+    else:
+        torch = _quick_torch.install(_stand_ins.gpu_answers([]))
     # PyTorch refuses an nvcc of another major version, and its CPU build any. Neither changes a flag.
     release = os.environ["WARPGAUGE_CUDA"].split(".")[:2]
     if (torch.version.cuda or "").split(".")[0] != release[0]:
         torch.version.cuda = ".".join(release)
-    built_for = (getattr(torch._C, "_cuda_getArchFlags", str)() or "").split()
-    vars(torch.cuda).update(_stand_ins.gpu_answers(built_for))
+    importlib.import_module("torch.utils.cpp_extension")
 
 
 def _note_switches() -> None:
@@ -115,7 +122,9 @@ def _run_loader(script: str, text: str) -> None:
 
 
 def _attempt(script: str, is_setup: bool, way: str) -> None:
-    """`way` adds to how a script with `load()` is run: from the `root`, or with `no tensors`."""
+    """`way` can ask for a `quick` PyTorch, for `no tensors`, or for a start in the `root`."""
+    if way == "quick":
+        _import_torch(whole=False)
     with open(script, encoding="utf-8-sig", errors="replace") as file:
         text = file.read()
     _note_switches()
@@ -159,10 +168,7 @@ def _forked(script: str, is_setup: bool, way: str, missing: list[str]) -> tuple[
         return status, (pipe.read() or b"").decode()
 
 
-def _prepare_libraries() -> None:
-    if torch := _optional("torch"):
-        _answer_for_the_gpu(torch)
-        importlib.import_module("torch.utils.cpp_extension")
+def _supply_pkg_resources() -> None:
     # Newer setuptools lack it, and scripts mostly want it only to compare versions.
     if (
         _optional("setuptools")
@@ -175,15 +181,19 @@ def _prepare_libraries() -> None:
 
 def main(script: str, *arguments: str) -> int:
     is_setup = arguments[:1] == ("build_ext",)
-    _prepare_libraries()
+    _supply_pkg_resources()
     sys.argv, sys.path[0] = [script, *arguments], os.path.dirname(script)
-    missing = [] if is_setup or "torch" in sys.modules else ["torch"]
-    ways = [""] if is_setup else ["", "no tensors", "root, no tensors"]
+    has_torch = importlib.util.find_spec("torch") is not None
+    missing = [] if is_setup or has_torch else ["torch"]
+    ways = ["quick"] * has_torch + ([""] if is_setup else ["", "no tensors", "root, no tensors"])
     for _ in range(_MOST_ATTEMPTS):
+        if has_torch and ways[0] != "quick" and "torch" not in sys.modules:
+            _import_torch(whole=True)
         status, module = _forked(script, is_setup, ways[0], missing)
-        if not status or (not is_setup and _recorded()):
+        needs_more = os.WIFEXITED(status) and os.WEXITSTATUS(status) == _quick_torch.NEEDS_MORE
+        if not status or (not is_setup and not needs_more and _recorded()):
             return 0
-        if module and module not in missing:
+        if module and module not in missing and not module.startswith("torch."):
             missing.append(module)
         elif len(ways := ways[1:]) == 0:
             break
