@@ -217,3 +217,9 @@ def test_an_outdated_build_folder_keeps_its_options(ask, project):
     os.utime(project / "CMakeLists.txt", (2e9, 2e9))
     assert (macros(flags := ask({})), marks(flags)) == (["MINE=7", "NEW"], "")
     assert "CMakeLists.txt is newer than" in marks(ask({}, build_scripts=False))
+    (project / "build/compile_commands.json").write_text("[{")
+    added = ask(
+        {"CMakeLists.txt": f"{CMAKE}add_library(n n.cu)\nadd_definitions(-DMINE=${{MINE}})", "n.cu": ""},
+        "n.cu",
+    )
+    assert macros(added) == ["MINE=7"]

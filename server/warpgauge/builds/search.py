@@ -110,10 +110,8 @@ class Search:
         for index, script in enumerate(scripts):
             encloses = any(_encloses(script, other) for other in scripts[index + 1 :])
             tool = TOOLS[script.system]
-            script, part = (
-                replace(script, focus=tool.focus(script, self._file)),
-                tool.part(script, self._file),
-            )
+            script = replace(script, focus=tool.focus(script, self._file))
+            part = tool.part(script, self._file)
             # With a focus, what makes the root slow is left out already.
             is_quick = encloses and not script.focus
             known = self._ask(script, _BEFORE_THE_NEAREST_S if is_quick else _BEFORE_A_PART_S if part else 0)

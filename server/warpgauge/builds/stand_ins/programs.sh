@@ -8,6 +8,11 @@ real() {
     exec "$program" "$@"
 }
 
+is_in_scratch() {
+    [ -z "$WARPGAUGE_UNCONFINED" ] || set -- "$(realpath -m -- "$1")"
+    case $1 in "$WARPGAUGE_SCRATCH"/*) ;; /*) return 1 ;; esac
+}
+
 # A file for each call, whose time tells the order. Options files are read now, as they may not last.
 record() {
     before=
@@ -63,7 +68,7 @@ case $name in
         # Without a sandbox, a step must still not put its empty outputs among the user's files.
         [ -z "$WARPGAUGE_UNCONFINED" ] || for word; do
             case $word in -*) continue ;; esac
-            case $(realpath -m -- "$word") in "$WARPGAUGE_SCRATCH"/*) outside= ;; *) outside=yes ;; esac
+            is_in_scratch "$word" && outside= || outside=yes
             [ -z "$outside" ] || case $name in rm | mv) exit ;; esac
         done
         [ -z "$outside" ] || exit
@@ -78,7 +83,7 @@ for word; do
     case $before:$word in
         -o:* | --output-file:*) output=$word ;;
         *:-o=* | *:--output-file=*) output=${word#*=} ;;
-        -MF:*) [ -z "$WARPGAUGE_STEP" ] || : > "$word" ;;
+        -MF:*) [ -z "$WARPGAUGE_STEP" ] || ! is_in_scratch "$word" || true > "$word" ;;
         *:-c | *:-dc | *:--compile | *:--device-c | *:-M | *:-MM) links= ;;
         *:- | *:/dev/null | *:-E | *:--version | *:-dryrun | *:--dryrun) is_probe=yes ;;
         *:--cuda-gpu-arch=* | *:--offload-arch=sm*) is_cuda=yes ;;
@@ -122,13 +127,12 @@ fi
 
 # The output is a script that tells if the build runs it, since it then needed the real one.
 write() {
-    case $1 in /*) case $1 in "$WARPGAUGE_SCRATCH"/*) ;; *) return ;; esac ;; esac
-    [ -z "$WARPGAUGE_UNCONFINED" ] || case $(realpath -m -- "$1") in "$WARPGAUGE_SCRATCH"/*) ;; *) return ;; esac
+    is_in_scratch "$1" || return
     printf '#!/bin/sh\n# warpgauge skipped this\nprintf %%s "${0##*/}" > "$WARPGAUGE_RECORDS/ran-%s-$$"\n' \
         "${is_cuda:+cuda}" > "$1"
     [ -z "$links" ] || chmod +x -- "$1"
 }
-case " $* " in *" -M "* | *" -MM "*) [ -z "$output" ] || : > "$output"; exit 0 ;; esac
+case " $* " in *" -M "* | *" -MM "*) [ -z "$output" ] || ! is_in_scratch "$output" || true > "$output"; exit 0 ;; esac
 if [ -n "$output$links" ]; then
     write "${output:-a.out}"
 else

@@ -30,7 +30,6 @@ _LABELS = {FlagOrigin.DATABASE: "Database", FlagOrigin.LEFT_BEHIND: "Left by a b
 @dataclass(frozen=True)
 class Listed:
     flags: FileFlags
-    build_folder: str
     is_current: bool  # the command is the file's own, and newer than the scripts behind it
 
 
@@ -45,11 +44,19 @@ def from_database(project: Project, path: str) -> Listed | None:
     flags, database = chosen
     folder = os.path.dirname(os.path.realpath(database))
     if not own:
-        return Listed(borrowed(project, flags, file, "database"), folder, False)
+        return Listed(borrowed(project, flags, file, "database"), False)
     if newer := _newer_script(project, path, database, folder):
         cause = f"{project.shown(newer)} is newer than {project.shown(database)}"
-        return Listed(flags.with_caveat(CaveatKind.OUTDATED_DATABASE, cause), folder, False)
-    return Listed(flags, folder, True)
+        return Listed(flags.with_caveat(CaveatKind.OUTDATED_DATABASE, cause), False)
+    return Listed(flags, True)
+
+
+def nearest_build_folder(project: Project, path: str) -> str:
+    """The user's own build that comes closest to listing the file. Its options hold when it is asked anew."""
+    commands = project.commands(path)
+    nearest = min(commands, key=lambda other: (other != path, distance(path, other)), default=None)
+    listers = [commands[nearest][0].database] if nearest else project.damaged_databases
+    return os.path.dirname(os.path.realpath(listers[0])) if listers else ""
 
 
 def borrowed(project: Project, flags: FileFlags, lender: str, lister: str) -> FileFlags:

@@ -12,7 +12,7 @@ from warpgauge.model import Caveat, CaveatKind, FlagOrigin, SettingProblem, Warp
 from warpgauge.project.flags.asked import from_neighbour, from_outcome, obstacle
 from warpgauge.project.flags.clangd import from_clangd_files
 from warpgauge.project.flags.compilers import with_host_compiler_marked
-from warpgauge.project.flags.database import from_database
+from warpgauge.project.flags.database import from_database, nearest_build_folder
 from warpgauge.project.flags.other_builds import unread_script
 from warpgauge.project.flags.source import FileFlags, overridden
 from warpgauge.project.project import Project
@@ -56,7 +56,7 @@ def _of_the_build(project: Project, path: str, are_listed: bool) -> FileFlags:
     # A file that another includes is compiled through that one, so no options are tried for it.
     outcome = project.ask_build(
         path,
-        listed.build_folder if listed else "",
+        nearest_build_folder(project, path),
         lambda: not is_header(path) and not may_be_included(project, path),
     )
     if asked := from_outcome(project, path, outcome):
