@@ -36,7 +36,7 @@ def test_flags_that_the_compiler_asks_for_are_guessed():
 def test_errors_from_our_own_guess_are_one_message(tmp_path):
     source = "__global__ void k(int* p) {\n p[0] = A;\n p[1] = B;\n p[2] = C;\n}\n"
     [message] = messages(analyze(write(tmp_path, {"k.cu": source, "Makefile": "all: k.cu"})), "compile-error")
-    assert "warpgauge.toml" in message
+    assert "Makefile does not compile this file" in message and "warpgauge configure" in message
 
 
 def test_the_includer_that_instantiates_is_preferred(tmp_path):
