@@ -84,6 +84,49 @@ def test_a_wheel_whose_files_have_different_targets(run, run_json, tmp_path):
     assert "not a wheel" in run("gpus", "cut.whl", status=2).stderr
 
 
+@pytest.mark.parametrize("linking", [["-shared"], ["-lib"], ["-shared", "-Xfatbin=-compress-all"]])
+def test_static_kernels_of_one_name_each_need_their_own_code(run_json, tmp_path, linking):
+    kernel = "static __global__ void k(float* p) { p[threadIdx.x] *= 2; }\n"
+    for name, pairs in (
+        ("a", [("80", "sm_80"), ("90", "compute_90")]),
+        ("b", [("75", "sm_75"), ("86", "sm_86")]),
+    ):
+        write(tmp_path, {f"{name}.cu": kernel + f"void {name}(float* p) {{ k<<<1, 32>>>(p); }}"})
+        flags = ["-Xcompiler=-fPIC", *gencode(*pairs).split(), *linking[1:]]
+        subprocess.run([find_nvcc(), *flags, "-c", f"{name}.cu"], cwd=tmp_path, check=True)
+    subprocess.run([find_nvcc(), linking[0], "a.o", "b.o", "-o", "both"], cwd=tmp_path, check=True)
+    report = run_json("gpus", "both", *FIVE, status=1)
+    assert list(by_card(report).values()) == ["no-code", "no-code", "ok", "no-code", "no-code"]
+    assert by_card(report, "reason")["T4"] == "there is code only for sm_80, compute_90"
+    assert by_card(report, "reason")["H100"] == "there is code only for sm_75, sm_86"
+
+
+@pytest.mark.parametrize(
+    ("flag", "folder"),
+    [("-I", "lib/include"), ("-isystem", "lib/include"), ("-I", "site-packages/lib/include")],
+)
+def test_cutlass_is_shown_wherever_it_is_installed(run_json, tmp_path, flag, folder):
+    library = "template <int N> " + LARGE_TILE.replace("void run", "template <int N> void run")
+    library = library.replace("tile,", "tile<N>,").replace("tile<<<", "tile<N><<<").replace("160 <<", "N <<")
+    files = {
+        "k.cu": "#include <cutlass/gemm.h>\nvoid go(float* p) {\n    run<160>(p);\n    run<128>(p);\n}",
+        f"{folder}/cutlass/gemm.h": library,
+        "warpgauge.toml": f'flags = ["{flag}", "{folder}"]',
+    }
+    write(tmp_path, files)
+    report = run_json("check", "k.cu", "--arch=RTX 4090", status=1)
+    assert [each["name"] for each in report["kernels"]] == ["tile<128>", "tile<160>"]
+    found = [(each["code"], Path(each["path"]).name, each["line"]) for each in report["diagnostics"]]
+    assert found == [("launch-will-fail", "k.cu", 3), ("launch-will-fail", "k.cu", 4)]
+
+
+def test_the_advice_to_opt_in_names_no_shortened_kernel(run_json, tmp_path):
+    kernel = "template <class T> " + LARGE_TILE.partition("void run")[0]
+    launch = f"struct {'Long' * 20};\nvoid run(float* p) {{ tile<{'Long' * 20}><<<8, 256, 64 << 10>>>(p); }}"
+    write(tmp_path, {"k.cu": kernel + launch})
+    assert "cudaFuncSetAttribute(kernel, " in str(run_json("check", "k.cu", status=1)["diagnostics"])
+
+
 def test_a_library_in_python_compiles_for_the_card_without_its_own_features(run_json, tmp_path):
     write(tmp_path, {"k.py": f'from pycuda.compiler import SourceModule\nSourceModule("""{SCALE}""")\n'})
     assert by_card(run_json("gpus", "k.py", "--arch=T4", "--arch=H100"), "code") == {

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,14 +12,15 @@ from pathlib import Path
 
 from warpgauge.base.jobs import Job
 from warpgauge.base.process import Finished, run
+from warpgauge.binary import fatbins
 from warpgauge.binary.disassembly import Instruction
 from warpgauge.binary.tools import wheel_program
 from warpgauge.model import WarpgaugeError
 
-_MAGIC_NUMBERS = (b"\x7fELF", b"!<arch>\n", b"\x50\xed\x55\xba", b"MZ\x90\x00")  # the third is a fatbin's
+_MAGIC_NUMBERS = (b"\x7fELF", b"!<arch>\n", fatbins.MAGIC_NUMBER, b"MZ\x90\x00")
 _SUFFIXES = (".cubin", ".fatbin", ".o", ".obj", ".a", ".lib", ".so", ".dll", ".exe", ".whl")
 _MOST_UNPACKED_GB = 16
-_EXTRACTED = re.compile(r"(?:\.(\d+))?\.(sm_\d+[af]?)\.(cubin|ptx)\Z")
+_EXTRACTED = re.compile(r"(?:\.(\d+))?\.(sm_(\d+)[af]?)\.(cubin|ptx)\Z")
 _FUNCTION = re.compile(
     r"^ Function (\S+):\n +REG:(\d{1,3}) STACK:(\d{1,12}|UNKNOWN) SHARED:(\d{1,12})", re.MULTILINE
 )
@@ -32,6 +32,7 @@ class EmbeddedCode:
     path: Path
     arch: str
     is_ptx: bool
+    fatbin: int = 0  # of those in its folder; a fatbin holds one source file's code for each target
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,20 @@ def _in_binary(path: str, folder: Path, job: Job) -> tuple[list[EmbeddedCode], s
     found = [(each, match) for each in folder.iterdir() if (match := _EXTRACTED.search(each.name))]
     found.sort(key=lambda pair: (int(pair[1][1] or 0), pair[0].name))
     said = " ".join(finished.stderr.partition(":")[2].split())[:200]
-    return [EmbeddedCode(each, match[2], match[3] == "ptx") for each, match in found], said
+    if not found:
+        return [], said
+    cubins, ptx = ([int(match[3]) for _, match in found if match[4] == kind] for kind in ("cubin", "ptx"))
+    of_cubins, of_ptx = map(iter, fatbins.fatbin_numbers(path, cubins, ptx))
+    return [
+        EmbeddedCode(file, match[2], match[4] == "ptx", next(of_ptx if match[4] == "ptx" else of_cubins))
+        for file, match in found
+    ], said
 
 
 def _in_wheel(path: str, folder: Path, job: Job) -> tuple[list[EmbeddedCode], str]:
     """Members are unpacked under names of our own, so none can lead out of the folder."""
+    import zipfile  # every check imports this module, and few read a wheel
+
     found: list[EmbeddedCode] = []
     try:
         with zipfile.ZipFile(path) as wheel:

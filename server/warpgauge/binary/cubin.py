@@ -36,6 +36,9 @@ class Cubin:
     is_relocatable: bool
     has_lines: bool
 
+    def target(self, listed_as: str) -> str:
+        return f"{listed_as}f" if self.arch == f"{listed_as}f" else listed_as
+
 
 def read_cubin(data: bytes) -> Cubin:
     elf = read_elf(data)

@@ -180,16 +180,21 @@ def _rows(cards: Sequence[Card], outcomes: _Outcomes) -> Iterator[Row]:
             if cell.occupancy and kernel.identity in launched and not report.launches_of(kernel):
                 cell = Cell(card, Status.OK, "the host code does not launch it there", cell.code, kernel)
             _, cells = found.setdefault(kernel.identity, (kernel, {}))
-            cells[card] = cells[card] if card in cells and cells[card].status.is_failure else cell
+            cells[card] = min(cells.get(card, cell), cell, key=_worst_first)
     for kernel, cells in sorted(found.values(), key=lambda pair: (pair[0].path, pair[0].line or 0)):
         yield Row(kernel, tuple(cells.get(card) or _absent(kernel, card, outcomes[card]) for card in cards))
+
+
+def _worst_first(cell: Cell) -> tuple[bool, float]:
+    """Static kernels of one name in several of a library's files share a row."""
+    return not cell.status.is_failure, cell.occupancy.occupancy if cell.occupancy else 0
 
 
 def _cells(report: Report, card: Card) -> Iterator[tuple[Kernel, Cell]]:
     for compilation in _compilations(report, card):
         if missing := compilation.missing_code:
             for kernel in missing.kernels:
-                held = ", ".join(kernel.code.split() or compilation.built)
+                held = ", ".join(kernel.held_codes or compilation.built)
                 if missing.is_sure:
                     yield kernel, Cell(card, Status.NO_CODE, f"there is code only for {held}")
                 else:

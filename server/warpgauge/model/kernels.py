@@ -202,9 +202,9 @@ class Kernel:
     tensor_memory: TensorMemory | None = None
     body: Body = Body.WORKS
     emptiness: Emptiness | None = None  # then it has no occupancy
-    code: str = (
-        ""  # in a binary, whose kernels may differ in that: the code that runs, or else all that it has
-    )
+    # The kernels of one binary may differ in these two.
+    code: str = ""  # the code that runs
+    held_codes: tuple[str, ...] = ()  # all that it has, where none runs
     short_name: str = ""  # where `name` is long
     unit: int = 0  # which text of a Python file it is from; two may have kernels of one name
     assumed: tuple[str, ...] = ()  # what its text takes from `assume` comments

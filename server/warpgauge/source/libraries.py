@@ -11,6 +11,7 @@ _HOST_LIBRARY = re.compile(
     # A PyTorch for the CPU lacks this one, which only says whether its CUDA library is a shared one.
     r"|c10/cuda/impl/cuda_cmake_macros\.h)"
 )
+_KERNEL_LIBRARY = re.compile(r"/include/(?:cutlass|cute|flashinfer)/")
 _OF_NVIDIA = (
     "cuBLAS cuSPARSE cuSOLVER cuFFT cuRAND cuDNN cuTENSOR cuFile NCCL NPP nvJPEG NVML NVRTC NVTX".split()
 )
@@ -19,6 +20,11 @@ _OF_NVIDIA = (
 def is_host_library(header: str) -> bool:
     """Whether the header is of a host library that is known not to affect device code."""
     return bool(_HOST_LIBRARY.match(header))
+
+
+def is_of_kernel_library(path: str) -> bool:
+    """The user's code chooses all that shapes these kernels, so they are shown even from a system folder."""
+    return bool(_KERNEL_LIBRARY.search(path))
 
 
 def toolkit_library(header: str) -> str | None:

@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from itertools import chain, pairwise
 
 from warpgauge.base.paths import is_inside
+from warpgauge.source.libraries import is_of_kernel_library
 
 _LITERAL = rb'"([^"\\\n]*+(?:\\.[^"\\\n]*+)*)"'
 MARKER = re.compile(rb"\n# (\d+) %s[^\n]*" % _LITERAL)
@@ -57,7 +58,7 @@ def user_file_test(system_folders: tuple[str, ...], own: tuple[str, ...]) -> Cal
     @cache
     def is_users(path: str) -> bool:
         installed = _INSTALLED.search(path) or any(is_inside(path, folder) for folder in system_folders)
-        return path in own or (bool(path) and not installed)
+        return path in own or (bool(path) and not installed) or is_of_kernel_library(path)
 
     return is_users
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 from warpgauge.checks.check import Check, Subject
 from warpgauge.checks.launches.fixes import launch_fixes
-from warpgauge.checks.launches.messages import refusal_finding
+from warpgauge.checks.launches.messages import refusal_finding, shown_at
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.model import Code, Finding, Severity
 
 
 def run(subject: Subject) -> Iterator[Finding]:
     refused = subject.fact(LaunchVerdicts).refused
-    certain = {each.place for each in refused if not each.is_one_of_several}
+    certain = {shown_at(each, subject) for each in refused if not each.is_one_of_several}
     for each in refused:
-        if each.place not in certain:
+        if shown_at(each, subject) not in certain:
             yield refusal_finding(CHECK, each, subject)
 
 

@@ -31,7 +31,7 @@ def run(subject: Subject) -> Iterator[Finding]:
 def _message(kernel: Kernel, compilations: list[Compilation]) -> str:
     gpus = dict.fromkeys(name for each in compilations for name in each.gpus or [each.arch])
     holder = "the file" if compilations[0].is_prebuilt else "the build"
-    held = ", ".join(kernel.code.split() or compilations[0].built)
+    held = ", ".join(kernel.held_codes or compilations[0].built)
     flags = " ".join(dict.fromkeys(flag_that_adds(each.arch) for each in compilations))
     return f"{kernel.label} cannot run on {', '.join(gpus)}: {holder} has code only for {held}. Add {flags}."
 

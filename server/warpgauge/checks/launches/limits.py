@@ -193,10 +193,14 @@ def _set_to(limit: int, static: int) -> str:
     return f"its opt-in is for {limit}" + (", which lowers the limit below 48 KiB" if is_lower else "")
 
 
+def _how_to_opt_in(kernel: Kernel, attribute: str, value: int) -> str:
+    name = "kernel" if kernel.short_name else kernel.name  # a shortened name is not C++
+    return f"To opt in, call cudaFuncSetAttribute({name}, cudaFuncAttribute{attribute}, {value}) first."
+
+
 def _over_limit(kernel: Kernel, dynamic: int, asked: str, state: str, limit: int) -> Refusal:
-    reason = (
-        f"{asked}, and {state}; at most {limit} dynamic bytes work. To opt in, call "
-        f"cudaFuncSetAttribute({kernel.label}, cudaFuncAttributeMaxDynamicSharedMemorySize, {dynamic}) first."
+    reason = f"{asked}, and {state}; at most {limit} dynamic bytes work. " + _how_to_opt_in(
+        kernel, "MaxDynamicSharedMemorySize", dynamic
     )
     brief = f"{dynamic} shared bytes need an opt-in; at most {limit}"
     return Refusal(LaunchCause.SHARED_OPT_IN, brief, reason, limit, needs_attribute=True)
@@ -244,9 +248,8 @@ def _cluster_refusals(
     opted_in = any(each.attribute in (NON_PORTABLE_CLUSTER, None) and each.value != 0 for each in attributes)
     if blocks > _PORTABLE_CLUSTER_BLOCKS and not opted_in and not attributes_unknown(call):
         reason = (
-            f"a cluster of {blocks} blocks needs an opt-in; at most {_PORTABLE_CLUSTER_BLOCKS} work. To "
-            "opt in, call "
-            f"cudaFuncSetAttribute({kernel.label}, cudaFuncAttributeNonPortableClusterSizeAllowed, 1) first."
+            f"a cluster of {blocks} blocks needs an opt-in; at most {_PORTABLE_CLUSTER_BLOCKS} work. "
+            + _how_to_opt_in(kernel, "NonPortableClusterSizeAllowed", 1)
         )
         brief = f"{blocks} blocks in a cluster need an opt-in; at most {_PORTABLE_CLUSTER_BLOCKS}"
         yield Refusal(LaunchCause.CLUSTER_SIZE, brief, reason, _PORTABLE_CLUSTER_BLOCKS, needs_attribute=True)

@@ -9,11 +9,12 @@ from dataclasses import replace
 from warpgauge.checks.check import Check, Subject
 from warpgauge.checks.launches.limits import WRONG_EVERYWHERE
 from warpgauge.checks.launches.verdicts import RefusedLaunch
-from warpgauge.checks.places import name_location
-from warpgauge.model import Compilation, Finding, Kernel, LaunchCause, Related
+from warpgauge.checks.places import code_location, name_location
+from warpgauge.model import Compilation, Finding, Kernel, LaunchCause, Location, Related
 from warpgauge.model.embedded import Library
 from warpgauge.model.facts import LaunchCall, LaunchForm
 from warpgauge.occupancy.calculator import Footprint
+from warpgauge.source.libraries import is_of_kernel_library
 
 _ERRORS = {
     LaunchCause.REGISTERS: "cudaErrorLaunchOutOfResources",
@@ -75,13 +76,24 @@ def _error_name(cause: LaunchCause, call: LaunchCall, compilation: Compilation) 
     return name
 
 
+def shown_at(refused: RefusedLaunch, subject: Subject) -> Location:
+    """Nobody edits a library's launch, so its refusal stands on the user's call."""
+    path = subject.report.path
+    calls = [each for each in refused.via if each.path == path]
+    if refused.place.path == path or not calls or not is_of_kernel_library(refused.place.path):
+        return refused.place
+    return code_location(min(calls, key=lambda each: each.line), subject.text_of(path))
+
+
 def refusal_finding(check: Check, refused: RefusedLaunch, subject: Subject) -> Finding:
     kernel, compilation = refused.kernel, subject.compilation
     related = [Related(name_location(kernel, subject.text_of(kernel.path)), "the kernel")] if kernel else []
     listed = (
         kernel if kernel and any(k.mangled_name == kernel.mangled_name for k in subject.kernels) else None
     )
-    finding = check.finding(refused.place, " ".join(_sentences(refused, compilation)), listed, related)
+    place = shown_at(refused, subject)
+    related += [Related(refused.place, "the launch")] if place != refused.place else []
+    finding = check.finding(place, " ".join(_sentences(refused, compilation)), listed, related)
     return replace(finding, arch=compilation.arch)
 
 

@@ -62,6 +62,7 @@ class RefusedLaunch:
     circumstances: tuple[str, ...] = ()  # what chooses them
     assumed: tuple[Assumption, ...] = ()
     without_debug: Kernel | None = None  # the kernel compiled without -G, where -G may be the cause
+    via: frozenset[Location] = frozenset()  # the calls that lead to it
 
 
 @dataclass(frozen=True)
@@ -198,6 +199,7 @@ class LaunchJudge:
             tuple(origins),
             tuple(circumstances(case, apart)),
             case.assumed,
+            via=traced.via,
         )
 
     def _uncertainty(self, failing: _Judged, refusal: Refusal) -> str | None:

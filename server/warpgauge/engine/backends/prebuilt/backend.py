@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from warpgauge.base.scratch import scratch
 from warpgauge.binary.containers import EmbeddedCode, extracted
 from warpgauge.engine.artifact import Artifact
 from warpgauge.engine.backends.backend import Backend, Request
-from warpgauge.engine.backends.prebuilt.contents import Contents
+from warpgauge.engine.backends.prebuilt.contents import Contents, Definition
 from warpgauge.engine.backends.prebuilt.ptx import target_of
 from warpgauge.engine.figures import running_on, with_short_names
 from warpgauge.model import ArchOrigin, Body, Compilation, Emptiness, Kernel, MissingCode, WarpgaugeError
@@ -64,56 +64,67 @@ class PrebuiltBackend(Backend):
         return sorted(compilations, key=lambda each: (each.has_no_code, -arch_number(each.arch)))
 
 
-def _kernels(code: str, contents: Contents, arch: str = "") -> list[Kernel]:
-    kernels = (kernel for _, kernels in contents.figures(code, arch) for kernel in kernels)
-    return [_with_emptiness(kernel, contents) for kernel in with_short_names(list(dict.fromkeys(kernels)))]
+def _kernels(code: str, contents: Contents, arch: str = "") -> dict[Definition, Kernel]:
+    kernels = contents.figures(code, arch).kernels
+    return {
+        definition: _with_emptiness(kernel, definition, contents)
+        for definition, kernel in zip(kernels, with_short_names(list(kernels.values())), strict=True)
+    }
 
 
-def _with_emptiness(kernel: Kernel, contents: Contents) -> Kernel:
+def _with_emptiness(kernel: Kernel, definition: Definition, contents: Contents) -> Kernel:
     if kernel.body == Body.WORKS:
         return kernel
-    name = kernel.mangled_name
-    with_body = next((code for code in contents.codes_of[name] if contents.stores(name, code)), None)
+    with_body = next(
+        (code for code in contents.holders[definition] if contents.stores(definition, code)), None
+    )
     is_empty = with_body or kernel.body == Body.TRAPS
     return replace(kernel, emptiness=Emptiness(with_body and arch_of(with_body))) if is_empty else kernel
 
 
+def _distinct(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
+    """Each file that uses a template's instance has a copy of it."""
+    return tuple(dict.fromkeys(kernels))
+
+
 def _as_built(code: str, contents: Contents) -> Artifact:
-    return Artifact(contents.figures(code)[0][0], tuple(_kernels(code, contents)))
+    return Artifact(contents.figures(code).compilation, _distinct(_kernels(code, contents).values()))
 
 
 def _run_by(arch: str, contents: Contents) -> Artifact:
     """A library's files may be built for different targets, so each kernel has its own answer."""
 
-    def chosen(held: Sequence[str]) -> str | None:
+    def chosen(held: Collection[str]) -> str | None:
         return arch if arch in held else code_run_by(base_arch(arch), held)
 
-    code_of = {name: chosen(held) for name, held in contents.codes_of.items()}
+    code_of = {definition: chosen(held) for definition, held in contents.holders.items()}
     codes = list(dict.fromkeys(filter(None, code_of.values() or [chosen(contents.codes)])))
     is_own = len(codes) == 1 and not is_ptx_code(codes[0]) and base_arch(codes[0]) == base_arch(arch)
     name = codes[0] if is_own else arch
-    kernels = tuple(
+    kernels = _distinct(
         replace(running_on(kernel, name), code=code)
         for code in codes
-        for kernel in _kernels(code, contents, arch)
-        if code_of[kernel.mangled_name] == code
+        for definition, kernel in _kernels(code, contents, arch).items()
+        if code_of[definition] == code
     )
     # Machine code is quicker to read than PTX is to assemble.
     listed_in = {
-        name: min(held, key=is_ptx_code) for name, held in contents.codes_of.items() if not code_of[name]
+        definition: min(held, key=is_ptx_code)
+        for definition, held in contents.holders.items()
+        if not code_of[definition]
     }
-    lacking = tuple(
-        replace(kernel, code=" ".join(contents.codes_of[kernel.mangled_name]))
+    lacking = _distinct(
+        replace(kernel, held_codes=tuple(sorted(contents.holders[definition], key=is_ptx_code)))
         for code in dict.fromkeys(listed_in.values())
-        for kernel in _kernels(code, contents)
-        if listed_in.get(kernel.mangled_name) == code
+        for definition, kernel in _kernels(code, contents).items()
+        if listed_in.get(definition) == code
     )
     if codes:
-        compilation = contents.figures(codes[0], arch)[0][0]
+        compilation = contents.figures(codes[0], arch).compilation
         origin = compilation.arch_from if is_own else ArchOrigin.CHOSEN
         compilation = replace(compilation, arch=name, arch_from=origin)
     else:
-        other = contents.figures(next(iter(listed_in.values()), contents.codes[0]))[0][0]
+        other = contents.figures(next(iter(listed_in.values()), contents.codes[0])).compilation
         compilation = replace(other, arch=name, arch_from=ArchOrigin.CHOSEN, code="", notes=())
     if lacking or not codes:
         compilation = replace(compilation, missing_code=MissingCode(kernels=lacking))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
@@ -19,26 +21,39 @@ from warpgauge.model import Body, Caveat, CaveatKind, Compilation, Kernel, Snaps
 from warpgauge.occupancy.compatibility import arch_of, as_ptx, is_ptx_code
 from warpgauge.ptx import bodies as ptx_bodies
 
-Figures = tuple[Compilation, list[Kernel]]
+
+class Definition(NamedTuple):
+    """A kernel of one source file. Static kernels of several files may share a name."""
+
+    folder: Path
+    fatbin: int
+    mangled_name: str
+
+    @classmethod
+    def of(cls, piece: EmbeddedCode, mangled_name: str) -> Definition:
+        return cls(piece.path.parent, piece.fatbin, mangled_name)
+
+
+class Figures(NamedTuple):
+    compilation: Compilation
+    kernels: dict[Definition, Kernel]
 
 
 class Contents:
-    """Each piece is read once, however many GPUs run it."""
+    """Each piece's figures are worked out once, however many GPUs run it."""
 
     def __init__(self, snapshot: Snapshot, pieces: Iterable[EmbeddedCode], cache: Cache, job: Job) -> None:
         self._snapshot, self._cache, self._job = snapshot, cache, job
         self._pieces: dict[str, list[EmbeddedCode]] = {}  # by code
         self._small: dict[str, list[tuple[EmbeddedCode, str, bool]]] = {}  # the kernels that may be stubs
-        self._holders: dict[tuple[str, str], EmbeddedCode] = {}  # by mangled name and code
-        self._bodies: dict[str, dict[str, Body]] = {}
-        self._figures: dict[tuple[str, str], list[Figures]] = {}
-        self.codes_of: dict[str, list[str]] = {}  # by mangled name
+        self._bodies: dict[str, dict[Definition, Body]] = {}
+        self._figures: dict[tuple[str, str], Figures] = {}
+        self.holders: dict[Definition, dict[str, EmbeddedCode]] = {}  # by code
         for piece in pieces:
             code, names = self._read_ptx(piece) if piece.is_ptx else self._read_cubin(piece)
             self._pieces.setdefault(code, []).append(piece)
             for name in names:
-                self._holders[name, code] = piece
-                self.codes_of[name] = list(dict.fromkeys([*self.codes_of.get(name, ()), code]))
+                self.holders.setdefault(Definition.of(piece, name), {})[code] = piece
 
     @property
     def codes(self) -> list[str]:
@@ -47,7 +62,7 @@ class Contents:
     def _read_ptx(self, piece: EmbeddedCode) -> tuple[str, Sequence[str]]:
         code, module = as_ptx(piece.arch), module_in(piece.path, self._job)
         self._bodies.setdefault(code, {}).update(
-            {each.name: ptx_bodies.body_of(module, each) for each in module.entries}
+            {Definition.of(piece, each.name): ptx_bodies.body_of(module, each) for each in module.entries}
         )
         return code, [each.name for each in module.entries]
 
@@ -56,7 +71,7 @@ class Contents:
             cubin = read_cubin(piece.path.read_bytes())
         except WarpgaugeError as error:
             raise WarpgaugeError(f"{self._snapshot.path}: {error}") from error
-        code = cubin.arch if cubin.arch == f"{piece.arch}f" else piece.arch
+        code = cubin.target(piece.arch)
         self._small.setdefault(code, []).extend(
             (piece, name, not cubin.is_relocatable)
             for name, kernel in cubin.kernels.items()
@@ -64,7 +79,7 @@ class Contents:
         )
         return code, list(cubin.kernels)
 
-    def body(self, mangled_name: str, code: str) -> Body:
+    def _body(self, definition: Definition, code: str) -> Body:
         if code not in self._bodies:
             self._bodies[code], small = {}, self._small[code]
             cubins = {piece: piece.path.read_bytes() for piece, _, _ in small}
@@ -72,41 +87,40 @@ class Contents:
                 listings = disassemble_together(
                     [(cubins[piece], name) for piece, name, _ in small], code, self._job
                 )
-                for (_, name, is_linked), instructions in zip(small, listings, strict=True):
-                    self._bodies[code][name] = body_in(instructions, calls_only_to_report=is_linked)
-        return self._bodies[code].get(mangled_name, Body.WORKS)
+                for (piece, name, is_linked), instructions in zip(small, listings, strict=True):
+                    body = body_in(instructions, calls_only_to_report=is_linked)
+                    self._bodies[code][Definition.of(piece, name)] = body
+        return self._bodies[code].get(definition, Body.WORKS)
 
-    def stores(self, mangled_name: str, code: str) -> bool:
+    def stores(self, definition: Definition, code: str) -> bool:
         """Whether the kernel surely has a body there. PTX and machine code differ too much in all else."""
-        if self.body(mangled_name, code) != Body.WORKS:
+        if self._body(definition, code) != Body.WORKS:
             return False
-        piece = self._holders[mangled_name, code]
+        piece, name = self.holders[definition][code], definition.mangled_name
         if piece.is_ptx:
             module = module_in(piece.path, self._job)
-            return ptx_bodies.stores(module, module.functions[mangled_name])
+            return ptx_bodies.stores(module, module.functions[name])
         with suppress(WarpgaugeError):
-            return stores(
-                disassemble(piece.path.read_bytes(), [mangled_name], self._job).get(mangled_name, ())
-            )
+            return stores(disassemble(piece.path.read_bytes(), [name], self._job).get(name, ()))
         return False
 
-    def figures(self, code: str, arch: str = "") -> list[Figures]:
+    def figures(self, code: str, arch: str = "") -> Figures:
         """PTX is assembled for `arch`, or else for its own target."""
-        key = code, arch if is_ptx_code(code) else ""
+        key, pieces = (code, arch if is_ptx_code(code) else ""), self._pieces[code]
         if key not in self._figures:
-            found = []
-            for outcome in in_parallel(
-                self._pieces[code], lambda piece, job: self._of(piece, key[1], job), self._job
-            ):
+            compilations, kernels = [], {}
+            outcomes = in_parallel(pieces, lambda piece, job: self._of(piece, key[1], job), self._job)
+            for piece, outcome in zip(pieces, outcomes, strict=True):
                 if isinstance(outcome, WarpgaugeError):
                     raise outcome
-                compilation, kernels = outcome
-                kernels = [replace(each, body=self.body(each.mangled_name, code)) for each in kernels]
-                found.append((replace(compilation, code=code, built=tuple(self.codes)), kernels))
-            self._figures[key] = found
+                compilations.append(replace(outcome[0], code=code, built=tuple(self.codes)))
+                for kernel in outcome[1]:
+                    definition = Definition.of(piece, kernel.mangled_name)
+                    kernels[definition] = replace(kernel, body=self._body(definition, code))
+            self._figures[key] = Figures(compilations[0], kernels)
         return self._figures[key]
 
-    def _of(self, piece: EmbeddedCode, arch: str, job: Job) -> Figures:
+    def _of(self, piece: EmbeddedCode, arch: str, job: Job) -> tuple[Compilation, list[Kernel]]:
         path = self._snapshot.path
         if not piece.is_ptx:
             try:

@@ -40,7 +40,7 @@ def cubin_figures(
     cubin, used = read_cubin(elf), resources(part, job)
     if unlisted := cubin.kernels.keys() - used.keys():
         raise WarpgaugeError(f"cuobjdump reported {min(unlisted)} in a form that warpgauge does not know")
-    arch = cubin.arch if cubin.arch == f"{part.arch}f" else part.arch
+    arch = cubin.target(part.arch)
     # Separately compiled callees have their own code, and the cubin does not say which kernels call them.
     apart = used.keys() - cubin.kernels.keys()
     wanted = [
