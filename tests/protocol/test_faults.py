@@ -1,4 +1,5 @@
 import asyncio
+import ctypes
 import json
 import os
 import signal
@@ -178,3 +179,16 @@ def test_settings_that_a_notification_lacks_are_asked_for():
     talk += message(id=2, method="shutdown")
     answer = subprocess.run([sys.executable, "-m", "warpgauge", "server"], input=talk, capture_output=True)
     assert b'"workspace/configuration"' in answer.stdout
+
+
+def test_a_signal_that_another_thread_takes_ends_an_idle_server():
+    argv = [sys.executable, "-m", "warpgauge", "server"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdin.write(message(id=1, method="initialize", params={"capabilities": {}}))
+        server.stdin.flush()
+        assert server.stdout.readline().startswith(b"Content-Length")
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(0.5)  # until its main thread sleeps
+        other = next(int(each) for each in os.listdir(f"/proc/{server.pid}/task") if int(each) != server.pid)
+        assert ctypes.CDLL(None).tgkill(server.pid, other, signal.SIGTERM) == 0
+        assert server.wait(PATIENCE_S) == 128 + signal.SIGTERM

@@ -8,7 +8,6 @@ import importlib
 import logging
 import os
 import pickle
-import signal
 import sys
 import threading
 import time
@@ -17,7 +16,7 @@ from functools import partial
 from typing import IO
 
 from warpgauge.base.jobs import Cancellation, Cancelled, Job
-from warpgauge.base.lifetime import leave, log_to_stderr
+from warpgauge.base.lifetime import leave, leave_on_signals, log_to_stderr
 from warpgauge.base.workers import Answer, Bug, WorkerDied
 from warpgauge.model import WarpgaugeError
 
@@ -92,7 +91,7 @@ def main(preloading: str, logs: str) -> None:
         log_to_stderr()
     gc.set_threshold(50_000)  # the analyses make millions of small objects and few cycles
     sys.setswitchinterval(0.001)  # a key press must not wait for the thread that it has cancelled
-    signal.signal(signal.SIGTERM, lambda number, _: leave(128 + number))
+    leave_on_signals("SIGTERM")
     threading.Thread(target=_keep_memory_down, daemon=True).start()
     if preloading:
         importlib.import_module(preloading)

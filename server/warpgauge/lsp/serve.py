@@ -5,13 +5,12 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
-import signal
 import sys
 from typing import NoReturn
 
 from lsprotocol import types
 
-from warpgauge.base.lifetime import leave
+from warpgauge.base.lifetime import leave, leave_on_signals
 from warpgauge.base.workers import Worker
 from warpgauge.lsp.commands import (
     arch_commands,
@@ -100,9 +99,7 @@ def serve(typing_worker: Worker) -> NoReturn:
     def exit_now(params: None) -> None:
         leave(0 if was_shut_down else 1)
 
-    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda number, _: leave(128 + number))
+    leave_on_signals("SIGTERM", "SIGINT", "SIGHUP")
     gc.set_threshold(50_000)  # a report is many small objects, and has no cycles
     gc.freeze()  # a full collection would otherwise walk all of lsprotocol, and hold up a request
     server.start_io(sys.stdin.buffer, protocol_output)
