@@ -59,6 +59,7 @@ class Finding:
     kernel: str | None = None  # the mangled name of the instance that it is about
     arch: str | None = None
     archs: tuple[str, ...] = ()  # all that it holds for, once it is shown
+    details: tuple[str, ...] = ()  # the arithmetic, the assumptions and whole names, a line each
 
 
 class Loss(Enum):
