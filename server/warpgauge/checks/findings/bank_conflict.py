@@ -4,24 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from warpgauge.checks.access_words import access_findings, groups_that_matter, pattern, times, waste
-from warpgauge.checks.check import Check, Phase, Subject, TextOf
-from warpgauge.checks.places import with_siblings
+from warpgauge.checks.access_words import access_findings, pattern, times, waste
+from warpgauge.checks.check import Check, Phase, Subject
+from warpgauge.checks.paddings import padding_fixes
 from warpgauge.model import (
     Access,
     AccessOperation,
     Code,
     Finding,
-    Kernel,
     MemorySpace,
-    Proposal,
-    ProposalKind,
-    Report,
     Severity,
     WarpSample,
 )
 from warpgauge.model.accesses import BANK_BYTES
-from warpgauge.source.edits.padding import padding
 
 
 def run(subject: Subject) -> Iterator[Finding]:
@@ -41,31 +36,11 @@ def _words(group: Sequence[Access], sample: WarpSample) -> str:
     return f"{cost}: {cause}. {waste(group, 'shared-memory wavefronts')} {fix}"
 
 
-def _pad(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> Iterator[Proposal]:
-    """Whether the conflict is then gone is for a compile to tell."""
-    path, line = finding.location.path, finding.location.line
-    for group in groups_that_matter(report, kernel.arch, MemorySpace.SHARED):
-        worst = group[0]
-        if (worst.mangled_name, worst.location.path, worst.location.line) != (
-            kernel.mangled_name,
-            path,
-            line,
-        ):
-            continue
-        if worst.array and worst.sample:
-            found = padding(text_of(path), worst.array, line, max(worst.sample.width, BANK_BYTES))
-            conflicts = tuple(each for each in group if each.array == worst.array)
-            for edit, elements in [found] if found else []:
-                title = f"Pad the rows of {worst.array} by {elements}"
-                instances = with_siblings(kernel, report.kernels)
-                yield Proposal(ProposalKind.FIX, title, path, (edit,), instances, conflicts=conflicts)
-
-
 CHECK = Check(
     Code.BANK_CONFLICT,
     Severity.INFORMATION,
     "A shared access wastes much of a kernel's wavefronts",
     run,
-    fixes=_pad,
+    fixes=padding_fixes,
     phase=Phase.PREDICTED,
 )
