@@ -172,5 +172,6 @@ def merged(reports: Sequence[Report]) -> Report:
         previews=tuple(
             each for each in previews if (each.template.path, each.template.line) not in instantiated
         ),
+        preview_accesses=tuple(each for report in reports for each in report.preview_accesses),
         failures=tuple(dict.fromkeys(each for report in reports for each in report.failures)),
     )

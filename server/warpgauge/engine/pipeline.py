@@ -20,7 +20,7 @@ from warpgauge.engine.empty_kernels import emptiness_of
 from warpgauge.engine.facts.registry import Facts
 from warpgauge.engine.purpose import Purpose
 from warpgauge.engine.timing import timed
-from warpgauge.engine.variants.previews import previews
+from warpgauge.engine.variants.previews import Previews, previews
 from warpgauge.gpu.devices import gpus_named, local_gpu
 from warpgauge.model import Body, Gpu, Report, Stage, Step, StepFailure
 from warpgauge.model.facts import Accesses, LocalUse
@@ -63,7 +63,7 @@ class Compiling(Pipeline):
 
     def __init__(self, empty: Analysis, backend: Backend, request: Request) -> None:
         self._analysis, self._backend, self._request = empty, backend, request
-        self._reached = Stage.PROVISIONAL
+        self._reached, self._previews = Stage.PROVISIONAL, Previews()
 
     def early(self) -> Analysis | None:
         with self._timed("early figures"):
@@ -93,10 +93,12 @@ class Compiling(Pipeline):
         if self._is_due(Stage.ACCESSES, stage):
             with self._timed("accesses"):
                 self._add_accesses(self._facts)
+                self._add_preview_accesses()
         if self._is_due(Stage.COMPLETE, stage):
             with self._timed("other architectures"):
                 self._add_other_architectures()
-        return self._analysis
+        analysis = self._analysis
+        return self._previews.listed_in(analysis) if analysis.snapshot.lists_previews else analysis
 
     def prepare(self, preparation: Preparation) -> None:
         analysis, job = self._analysis, self._request.job
@@ -133,7 +135,8 @@ class Compiling(Pipeline):
         )
         self._analysis = replace(self._analysis, report=report)
         self._facts = self._add_artifact(artifact)
-        if self._request.until == Stage.COMPLETE and self._request.purpose.shows_findings:
+        is_shown = self._request.until == Stage.COMPLETE and self._request.purpose.shows_findings
+        if is_shown or self._analysis.snapshot.lists_previews:
             self._add_previews()
 
     def _narrowed(self, artifact: Artifact) -> Artifact:
@@ -177,7 +180,25 @@ class Compiling(Pipeline):
         if isinstance(outcome, StepFailure):
             self._analysis = analysis.with_report(with_failures(report, outcome))
         else:
-            self._analysis = analysis.with_report(replace(report, previews=outcome))
+            self._previews = outcome
+            self._analysis = analysis.with_report(replace(report, previews=outcome.shown))
+
+    def _add_preview_accesses(self) -> None:
+        analysis, report = self._analysis, self._analysis.report
+        if not self._previews.codes or not self._request.purpose.is_for_an_editor:
+            return
+        text_of = cache(analysis.text_of)
+        outcome = attempt(
+            Step.ACCESSES,
+            report.path,
+            lambda: self._previews.accesses(text_of, self._backend.cache, self._request.job),
+        )
+        if isinstance(outcome, StepFailure):
+            self._analysis = analysis.with_report(with_failures(report, outcome))
+        else:
+            arch = report.compilations[0].arch
+            accesses = with_silenced_groups(replace(report, accesses=outcome), arch, text_of).accesses
+            self._analysis = replace(analysis, report=replace(report, preview_accesses=accesses))
 
     def _add_launches(self, facts: Facts) -> None:
         if self._analysis.artifacts[-1].compilation.has_no_code:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum, IntEnum, StrEnum, auto
 from functools import cached_property
 
@@ -188,6 +188,7 @@ class Snapshot:
     copied_under: str = ""  # for a commit's tree: its paths are this, followed by those of the user's tree
     on_unasked: Callable[[str], None] | None = None  # called with each file whose build would have to be run
     open_files: frozenset[str] = frozenset()  # in the editor; a header is compiled through one of these first
+    lists_previews: bool = False  # among the report's kernels, for a command that looks into one kernel
 
     @property
     def working_folder(self) -> str:
@@ -222,11 +223,17 @@ class Report:
     may_launch: bool = False  # the text may hold launches, which are known at the stage LAUNCHES
     accesses: tuple[Access, ...] = ()
     previews: tuple[Preview, ...] = ()  # of templates in `not_instantiated`
+    preview_accesses: tuple[Access, ...] = ()  # for an editor's hints; no check reads them
     uses: tuple[Use, ...] = ()  # this file's, of the kernels of other files
 
     @property
     def arch(self) -> str | None:
         return self.compilations[0].arch if self.compilations else None
+
+    def listing_previews(self) -> Report:
+        """A copy whose kernels include the previewed instances. It is not for checks or baselines."""
+        previewed = (kernel for preview in self.previews for kernel in preview.kernels)
+        return replace(self, kernels=(*self.kernels, *previewed))
 
     def compilation_of(self, kernel: Kernel) -> Compilation:
         return next(each for each in self.compilations if each.made(kernel))

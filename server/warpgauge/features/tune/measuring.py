@@ -44,6 +44,9 @@ def measured_options(
 ) -> list[MeasuredOption]:
     """`analysis` is of the whole file. With `timed`, each proposal is also run on the GPU."""
     job = job.under(analysis.settings)
+    # Previews cost a second compile of each edited text, which only a proposal about one of them needs.
+    snapshot = replace(analysis.snapshot, lists_previews=_are_for_a_preview(proposals, analysis))
+    analysis = replace(analysis, snapshot=snapshot)
     if any(_stage_for(each) > analysis.report.stage for each in proposals):
         analysis = analyzer.analyze(analysis.snapshot, job)
     whole = analysis
@@ -82,6 +85,11 @@ def measured_options(
         advance()
     known.update((option.proposal, with_time(option, after)) for option, after in measured)
     return [known[proposal] for proposal in proposals]
+
+
+def _are_for_a_preview(proposals: Sequence[Proposal], analysis: Analysis) -> bool:
+    templates = {(t.path, t.line) for artifact in analysis.artifacts for t in artifact.not_instantiated}
+    return any((each.instances[0].path, each.instances[0].line) in templates for each in proposals)
 
 
 def _stage_for(proposal: Proposal) -> Stage:
@@ -136,6 +144,7 @@ def measured_for_report(
     text = snapshot.texts.get(snapshot.path)
     if is_header(snapshot.path) and text and not may_hold_kernels(text):
         snapshot = replace(snapshot, path=compiled_file)
+    snapshot = replace(snapshot, lists_previews=True)
     analysis = analyzer.analyze(snapshot, job, max(map(_stage_for, proposals)))
     if analysis.report.failed:
         raise WarpgaugeError(OUTDATED)

@@ -18,11 +18,11 @@ def _offered(
     document: Document, line: int, on_gpu: dict[str, str], may_sweep: bool
 ) -> Iterator[types.Command]:
     argument = {"uri": document.uri, "line": line - 1}
-    if kernels := document.figures()[line].kernels:
+    figures = document.figures()[line]
+    if kernels := figures.kernels or (figures.preview.kernels if figures.preview else ()):
         is_cuda = not kernels[0].triton and not is_opencl(document.path)
-        for command, title in (
-            kernel_commands.LENSES | on_gpu if is_cuda else {"warpgauge.sass": "SASS"}
-        ).items():
+        lenses = kernel_commands.LENSES | on_gpu if figures.kernels else kernel_commands.LENSES
+        for command, title in (lenses if is_cuda else {"warpgauge.sass": "SASS"}).items():
             yield types.Command(title, command, arguments=[argument])
     signature = signature_at(document.code, line) if may_sweep else None
     if signature and notations(document.code, signature, "sweep"):

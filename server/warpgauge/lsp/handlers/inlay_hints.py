@@ -64,7 +64,6 @@ def _annotations(document: Document, settings: Settings, wanted: range) -> list[
         types.InlayHint(
             position=document.positions.at(each.line),
             label=each.label + freshness,
-            tooltip=each.tooltip,
             padding_left=True,
             data={
                 "kind": annotator.kind,

@@ -19,7 +19,6 @@ class Annotation:
     line: int
     label: str
     heat: float = 0  # from 0 to 1, for its colour; at 0 it is muted
-    tooltip: str | None = None
     accesses: tuple[Access, ...] = ()  # those that it is about, for the hover
 
 
@@ -53,7 +52,8 @@ def _accesses(report: Report, only_costly: bool) -> list[Annotation] | None:
     if report.stage < Stage.ACCESSES:
         return None
     by_line: dict[int, dict[tuple[str, str], Access]] = {}
-    for each in sorted(report.accesses, key=lambda each: (not each.matters, -(each.ratio or 0))):
+    accesses = (*report.accesses, *report.preview_accesses)
+    for each in sorted(accesses, key=lambda each: (not each.matters, -(each.ratio or 0))):
         if (each.location.path, each.arch) == (report.path, report.arch) and (
             each.matters or not only_costly
         ):
