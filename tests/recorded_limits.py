@@ -22,7 +22,7 @@ def predicted_rows(gpu):
         assert launched, name
         at_launch = later = "cudaSuccess"
         for finding in (each for each in report.diagnostics if each.location.line == line):
-            if error := re.search(r"CUDA returns (\w+)( at the next)?", finding.message):
+            if error := re.search(r"CUDA returns (\w+)( at the next)?", finding.text):
                 at_launch, later = (at_launch, error[1]) if error[2] else (error[1], later)
             elif finding.code == "dynamic-shared":
                 later = "cudaErrorIllegalAddress"

@@ -9,7 +9,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "findings" / "README.md"
 
 
 def with_table(page: str) -> str:
-    rows = "".join(f"| [`{c.code}`]({c.page}) | {c.severity} | {c.summary} |\n" for c in checks().values())
+    rows = "".join(f"| [`{c.code}`]({c.code}.md) | {c.severity} | {c.summary} |\n" for c in checks().values())
     return re.sub(r"(?m)(?:^\| \[`.*\n)+", lambda _: rows, page, count=1)
 
 

@@ -85,7 +85,7 @@ def test_the_stand_in_for_pytorch_gives_its_flags(ask, project, use_torch, files
     assert analyze(project / "k.cu").kernels[0].caveat is None
     needing = analyze(project / "k.cu", text="#include <torch/types.h>\n" + KERNEL)
     assert "PyTorch is not installed" in needing.kernels[0].caveat
-    assert "install PyTorch" in needing.diagnostics[0].message
+    assert "Install PyTorch" in needing.diagnostics[0].text
     use_torch()
     real = ask({})
     assert "not installed" not in " ".join(real.notes)

@@ -31,7 +31,7 @@ RELEASED = {
 def test_a_code_has_a_check_a_page_and_a_sarif_rule(code):
     check = checks()[code]
     assert check.code is code and check.summary
-    assert code in (PAGES / check.page).read_text()
+    assert code in (PAGES / f"{check.code}.md").read_text()
     [run] = sarif(Report("/a/k.cu"), "/a", [], completed=True, version="1")["runs"]
     rules = run["tool"]["driver"]["rules"]
     assert [rule["shortDescription"]["text"] for rule in rules if rule["id"] == code] == [check.summary]

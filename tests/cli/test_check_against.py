@@ -48,7 +48,7 @@ def test_a_renamed_file_is_not_new_and_the_commits_flags_count(run, run_json, tm
     (tmp_path / "old").rmdir()
     assert differences(run_json(*CHECK)) == []
     write(tmp_path, {"warpgauge.toml": 'flags = ["-maxrregcount=32"]', "new.cu": SCALE})
-    assert "other on sm_90 is worse than in HEAD" in run(*CHECK, status=1).stdout
+    assert "`other` regressed on sm_90" in run(*CHECK, status=1).stdout
 
 
 def test_what_cannot_be_compared_is_refused(run, tmp_path):
@@ -253,7 +253,7 @@ def test_an_error_of_the_commit_is_listed_and_only_a_new_one_fails(run, run_json
     write(tmp_path, {"k.cu": "\n\n" + TOO_WIDE})
     [listed] = run_json(*check)["diagnostics"]
     assert (listed["code"], listed["severity"]) == ("launch-will-fail", "warning")
-    assert "HEAD has this error too" in listed["message"]
+    assert "HEAD has this error too" in listed["details"][0]
     run("check", "broken.cu", *CHECK[2:], status=1)
     write(tmp_path, {"k.cu": TOO_WIDE + "void again(float* p) { ring<<<1, 1024>>>(p, 2); }\n"})
     assert "cannot launch" in run(*check, status=1).stdout
@@ -316,4 +316,4 @@ def test_a_kernel_that_was_over_its_budget_fails_only_if_it_grows(run, tmp_path,
     budget = '[severity]\nregression = "off"\n[[budgets]]\nkernel = "*"\nmax_registers = 32\n'
     commit(tmp_path, {"k.cu": ring(cells=72), "warpgauge.toml": budget})
     write(tmp_path, {"k.cu": ring(cells=cells)})
-    assert "over the budget" in run(*CHECK, status=status).stdout
+    assert "over its budget" in run(*CHECK, status=status).stdout

@@ -82,7 +82,7 @@ def test_an_instance_has_its_own_findings_though_another_is_worse(run_json, tmp_
     text += "".join(f"template __global__ void ring<{n}>(float*, int);\n" for n in (4, 40, 60))
     path = write(tmp_path, {"t.cu": text})
     (finding,) = run_json("check", path, "--kernel", "ring<40>", *ARCH)["diagnostics"]
-    assert finding["message"].startswith("ring<40>") and "more of its" not in finding["message"]
+    assert finding["message"].startswith("`ring<40>`") and "more of its" not in str(finding["details"])
     assert run_json("check", path, "--kernel", "ring<4>", *ARCH)["diagnostics"] == []
 
 

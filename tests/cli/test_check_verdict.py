@@ -6,6 +6,7 @@ import pytest
 
 from programs import SCALE, TOO_WIDE, ring, write
 from projects import database
+from reports import said
 from warpgauge.cli.main import main
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.engine.facts import registry
@@ -74,7 +75,7 @@ def test_a_bug_costs_one_file_and_fails_the_run(tmp_path, monkeypatch, capfd, wh
     assert main(["check", ".", "--jobs=1", "--format=json"]) == 2
     result = json.loads(capfd.readouterr().out)
     [finding] = result["diagnostics"]
-    assert (finding["code"], "KeyError('oops')" in finding["message"]) == ("not-checked", True)
+    assert (finding["code"], "KeyError('oops')" in said(finding)) == ("not-checked", True)
     assert result["kernels"][-1]["name"] == "ring"
     assert main(["check", ".", "--jobs=1", "--format=sarif", "--set", "severity={not-checked='off'}"]) == 2
     output = capfd.readouterr()

@@ -275,7 +275,9 @@ def test_a_damaged_entry_is_named_and_costs_the_others_nothing(run_json, tmp_pat
     answer = run_json("check", *(f"{name}/k.py" for name in DAMAGE))
     assert [mark_of(each) for each in answer["kernels"]] == ["exact"] * len(DAMAGE)
     for finding, entry in zip(answer["diagnostics"], entries.values(), strict=True):
-        assert (finding["code"], finding["line"]) == ("not-checked", 5) and str(entry) in finding["message"]
+        assert (finding["code"], finding["line"]) == ("not-checked", 5) and str(entry) in finding["details"][
+            0
+        ]
 
 
 def test_figures_are_of_the_architecture_that_was_asked_for(run_json, tmp_path, compile_with):

@@ -17,5 +17,5 @@ def test_each_verdict_names_the_error_that_the_gpu_returns(hopper, tmp_path):
     report = warpgauge.analyze(PROGRAM, arch, flags=["-rdc=true"])
     predicted = {launch.location.line: "cudaSuccess" for launch in report.launches}
     for finding in (each for each in report.diagnostics if each.code.startswith("launch-")):
-        predicted[finding.location.line] = re.search(r"CUDA returns (\w+)", finding.message)[1]
+        predicted[finding.location.line] = re.search(r"CUDA returns (\w+)", finding.text)[1]
     assert predicted == returned

@@ -93,7 +93,7 @@ def test_a_wrong_figure_is_a_mismatch(gpu, tmp_path):
     wrong = replace(analysis.report, kernels=(replace(kernel, registers=kernel.registers - 1),))
     (finding,) = verify(replace(analysis, report=wrong), Analyzer().verdicts, Job()).diagnostics
     assert (finding.code, finding.severity, finding.location.line) == ("verify-mismatch", "warning", 1)
-    assert f"registers is {kernel.registers}, not {kernel.registers - 1}" in finding.message
+    assert f"registers is {kernel.registers}, not {kernel.registers - 1}" in finding.text
 
 
 @pytest.mark.parametrize("factor", [0.5, 2])

@@ -96,14 +96,14 @@ def test_an_empty_submodule_is_named(tmp_path):
     path = project(tmp_path, "-Ithird_party/glm", **{".gitmodules": modules})
     (tmp_path / "third_party/glm").mkdir(parents=True)
     [finding] = analyze(path, text="#include <glm/glm.hpp>\n" + OPTIONAL).diagnostics
-    assert "the submodule third_party/glm is empty" in finding.message
+    assert "the submodule third_party/glm is empty" in finding.text
 
 
 @pytest.mark.parametrize(
     ("opening", "expected"),
     [
-        ("#include <cudnn.h>\n", ["To fix: install NVIDIA's cuDNN."]),
-        ("#include <nccl.h>\n#define CELLS UNROLL\n", ["install NVIDIA's NCCL.", '"UNROLL" is undefined']),
+        ("#include <cudnn.h>\n", ["Install NVIDIA's cuDNN."]),
+        ("#include <nccl.h>\n#define CELLS UNROLL\n", ["Install NVIDIA's NCCL.", '"UNROLL" is undefined']),
         ("#include <c10/cuda/impl/cuda_cmake_macros.h>\n", ["this one is only for the CPU."]),
     ],
 )

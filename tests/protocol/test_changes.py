@@ -44,7 +44,9 @@ async def test_a_new_spill_replaces_register_spill_until_it_is_committed(editor,
     editor.save(path, ring(attribute=CAP))
     assert " B new" in (await editor.settled_hints(uri))[1]
     assert editor.codes(uri) == [("regression", 1)]
-    assert CAP in editor.diagnostics(uri)[0].message and editor.diagnostics(uri)[0].related_information
+    assert (
+        "New spill" in editor.diagnostics(uri)[0].message and editor.diagnostics(uri)[0].related_information
+    )
 
     async def is_old_news():
         return editor.codes(uri) == [("register-spill", 1)]

@@ -61,7 +61,7 @@ def test_a_failed_host_pass_leaves_the_figures_and_says_why(tmp_path, monkeypatc
             24,
             [(1, *SPILLS), (13, "not-checked", "warning")],
         )
-        assert "no-such-flag" in report.diagnostics[1].message
+        assert "no-such-flag" in report.diagnostics[1].text
     assert len(host_passes) == 1
 
 

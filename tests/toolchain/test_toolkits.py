@@ -68,7 +68,7 @@ cupy.RawModule(code='''__global__ void indexed(int* p) { int seen[32] = {};
 """
     (tmp_path / "k.py").write_text(text)
     findings = warpgauge.analyze(tmp_path / "k.py", "sm_80", nvcc=nvcc).diagnostics
-    said = {each.code: each.message for each in findings}
+    said = {each.code: each.text for each in findings}
     assert "80,000 bytes" in said["compile-error"] and "seen takes 128 bytes" in said["local-array"]
 
 
@@ -113,4 +113,4 @@ def test_a_bound_that_nvlink_refuses_is_an_error(tmp_path):
     path = write(tmp_path, {"search.cu": text, "metric.cu": METRIC})
     [finding] = warpgauge.analyze(path, "sm_90", flags=["-rdc=true"]).diagnostics
     assert (finding.code, finding.location.line) == ("compile-error", 2)
-    assert "its callee metric" in finding.message
+    assert "its callee metric" in finding.text

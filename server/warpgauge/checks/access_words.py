@@ -38,8 +38,12 @@ def with_silenced_groups(report: Report, arch: str, text_of: TextOf) -> Report:
 
 
 def access_findings(
-    check: Check, subject: Subject, space: MemorySpace, words: Callable[[Sequence[Access], WarpSample], str]
+    check: Check,
+    subject: Subject,
+    space: MemorySpace,
+    words: Callable[[Sequence[Access], WarpSample], Sequence[str]],
 ) -> Iterator[Finding]:
+    """`words` gives the message, then its details."""
     kernels = {each.mangled_name: each for each in subject.kernels}
     for group in groups_that_matter(subject.report, subject.compilation.arch, space):
         worst, *others = group
@@ -49,10 +53,10 @@ def access_findings(
                 Related(code_location(each.location, text), f"this {each.operation} costs {times(each)}")
                 for each in others
             )
-            message = f"{words(group, worst.sample)} Assumed: {'; '.join(worst.assumes)}."
-            yield check.finding(
-                code_location(worst.location, text), message, kernels[worst.mangled_name], related
-            )
+            message, *details = words(group, worst.sample)
+            details.append(f"Assumed: {'; '.join(worst.assumes)}.")
+            place = code_location(worst.location, text)
+            yield check.finding(place, message, kernels[worst.mangled_name], related, details)
 
 
 def times(access: Access) -> str:
@@ -63,7 +67,7 @@ def waste(group: Sequence[Access], unit: str) -> str:
     together = "" if len(group) == 1 else f"With {len(group) - 1} more beside it, "
     share = sum(each.waste_share for each in group)
     kernel = group[0].kernel_label
-    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of {kernel}."
+    return f"{together}{'it' if together else 'It'} wastes {share:.0%} of the {unit} of `{kernel}`."
 
 
 def pattern(sample: WarpSample) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from typing import TypeVar, cast
 
 from warpgauge.model import Code, Compilation, Finding, Kernel, Location, Proposal, Related, Report, Severity
+from warpgauge.model.findings import LONGEST_MESSAGE
 from warpgauge.settings import Settings
 
 Fact = TypeVar("Fact")
@@ -60,13 +61,23 @@ class Check:
     replaces: Code | None = None  # a finding of this code in the same place is merged into this check's
     one_per_place: bool = True  # if False, each different message in a place is shown
 
-    @property
-    def page(self) -> str:
-        """The file name of the check's page in docs/findings."""
-        return f"{self.code}.md"
-
     def finding(
-        self, place: Location, message: str, kernel: Kernel | None = None, related: Iterable[Related] = ()
+        self,
+        place: Location,
+        message: str,
+        kernel: Kernel | None = None,
+        related: Iterable[Related] = (),
+        details: Iterable[str] = (),
     ) -> Finding:
+        """`message` says what is wrong, then what to do. Empty details are left out."""
         about = (kernel.mangled_name, kernel.arch) if kernel else (None, None)
-        return Finding(self.code, self.severity, place, message, tuple(related), *about)
+        lines = list(filter(None, details))
+        if kernel:
+            named = f"`{kernel.label}`"
+            is_crowded = len(message) > LONGEST_MESSAGE and "<" in kernel.label and named in message
+            if is_crowded:  # the advice is worth more than the template's arguments
+                message = message.replace(named, f"`{kernel.label.partition('<')[0]}<…>`")
+            if is_crowded or kernel.short_name:
+                lines.append(f"Instance: {kernel.name}")
+        finding = Finding(self.code, self.severity, place, "", tuple(related), *about)
+        return replace(finding, details=tuple(lines)).saying(message)

@@ -14,9 +14,8 @@ from warpgauge.source.text import Lines
 
 _MOST_NAMED, _MOST_RELATED = 4, 12
 _FIXES = {
-    Space.SHARED: "Make the arrays smaller, or use dynamic shared memory (extern __shared__) and raise its "
-    "limit with cudaFuncSetAttribute.",
-    Space.CONSTANT: "Make the tables smaller, or move one to global memory (__device__ const).",
+    Space.SHARED: "Make the arrays smaller, or use dynamic shared memory.",
+    Space.CONSTANT: "Make the tables smaller, or declare one __device__ const.",
     Space.PARAMETERS: "Copy the large argument to device memory, and pass a pointer.",
 }
 
@@ -26,6 +25,7 @@ class Explained:
     place: Location | None  # None if it is all in a library
     message: str
     related: tuple[Related, ...]
+    details: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,20 @@ def explained(
         parts = list(
             _parameters(worst, text_of) if worst.space == Space.PARAMETERS else _arrays(worst, texts)
         )
-        sentences = [worst.summary + _listed(parts) + "."]
+        details = [f"{_first_few([_sized(each) for each in parts])}."] if parts else []
         if others:
             also = [f"{each.kernels[0].name} ({each.used:,})" for each in others if each.kernels]
-            sentences.append(f"Also over it: {_first_few(also)}.")
+            details.append(f"Also over it: {_first_few(also)}.")
         related = [Related(each.place, _sized(each)) for each in parts if each.place][:_MOST_RELATED]
         kernels = [_name_place(each, text_of) for each in worst.kernels if each.location.path in texts]
         if worst.space == Space.CONSTANT:
             places = [*(each.location for each in related), *kernels]
         else:
             places = [*kernels, *(each.location for each in related if each.location.path in texts)]
-        message = " ".join([*sentences, _FIXES[worst.space]])
-        yield Explained(next(iter(places), None), message, tuple(related))
+        if worst.space == Space.SHARED:
+            details.append("For more, declare them extern __shared__ and opt in with cudaFuncSetAttribute.")
+        message = f"{worst.summary}. {_FIXES[worst.space]}"
+        yield Explained(next(iter(places), None), message, tuple(related), tuple(details))
 
 
 def _arrays(overflow: Overflow, texts: dict[str, str]) -> Iterator[_Part]:
@@ -89,10 +91,6 @@ def _parameters(overflow: Overflow, text_of: TextOf) -> list[_Part]:
 
 def _sized(part: _Part) -> str:
     return f"{part.name} takes {part.size:,} bytes" if part.size else f"{part.name} is passed by value"
-
-
-def _listed(parts: Sequence[_Part]) -> str:
-    return f": {_first_few([_sized(each) for each in parts])}" if parts else ""
 
 
 def _first_few(items: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.registry import checks
 from warpgauge.model import Caveat, CaveatKind, Code, Finding, Report, Severity
+from warpgauge.model.findings import LONGEST_MESSAGE
 from warpgauge.source.signatures import signature_at
 from warpgauge.source.text import Lines, comments
 
@@ -52,7 +53,7 @@ def shown(
         if level != "off" and not is_silenced(
             finding.code, finding.location.line, text_of(finding.location.path)
         ):
-            message = None if checks()[finding.code].one_per_place else finding.message
+            message = None if checks()[finding.code].one_per_place else finding.text
             alike.setdefault((finding.code, place_of(finding), message), []).append(finding)
     kept = {
         key: replace(
@@ -64,8 +65,8 @@ def shown(
     for (code, place, message), finding in list(kept.items()):
         if (other := checks()[code].replaces) and (taken := first_in_place.get((other, place))):
             kept.pop((other, place, None), None)
-            both = f"{finding.message}\n{taken.message}"
-            kept[code, place, message] = replace(finding, message=both, related=taken.related)
+            details = tuple(dict.fromkeys((taken.message, *finding.details, *taken.details)))
+            kept[code, place, message] = replace(finding, details=details, related=taken.related)
     return tuple(sorted(kept.values(), key=lambda f: (f.location.path, f.location.line, f.location.column)))
 
 
@@ -75,14 +76,18 @@ def _for_all_archs(same: Sequence[Finding], report: Report) -> Finding:
     if first.archs or not first.arch:
         return first
     archs = tuple(dict.fromkeys(each.arch for each in same if each.arch and each.severity == first.severity))
-    if first.arch in first.message:
-        addition = f" Also on {', '.join(archs[1:])}." if archs[1:] else ""
-    else:
-        is_everywhere = {each.arch for each in report.compilations if not each.has_no_code} <= set(archs)
-        addition = "" if is_everywhere else f" On {', '.join(archs)}."
-    line, *rest = first.message.split("\n")
-    message = "\n".join([line.removesuffix(".") + "." + addition if addition else line, *rest])
-    return replace(first, message=message, archs=archs)
+    own, everywhere = f" on {first.arch}", {each.arch for each in report.compilations if not each.has_no_code}
+    named = re.search(rf"{own}\b", first.message)
+    listed, finding = archs[1:] if named else archs, replace(first, archs=archs)
+    if not listed or (not named and everywhere <= set(archs)):
+        return finding
+    sentence_end = re.search(r"\.(?: |$)|$", first.message)
+    at = named.end() if named else sentence_end.start() if sentence_end else 0
+    opening = "also" if named else "on"
+    message = f"{first.message[:at]} ({opening} {', '.join(listed)}){first.message[at:]}"
+    if len(message) <= LONGEST_MESSAGE:
+        return replace(finding, message=message)
+    return replace(finding, details=(f"{'Also on' if named else 'On'} {', '.join(listed)}.", *first.details))
 
 
 def is_silenced(code: Code, line: int, text: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import shlex
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -44,10 +45,25 @@ def run(arguments: argparse.Namespace) -> int:
     except WarpgaugeError as error:
         print_refusal(str(error), arguments.format)
         raise
-    print_outcome(outcome, arguments.format, arguments.accesses)
+    print_outcome(outcome, arguments.format, arguments.accesses, _renewal(arguments))
     if arguments.summary is not None:
-        add_to_summary(outcome, arguments.summary)
+        add_to_summary(outcome, arguments.summary, _renewal(arguments))
     return outcome.verdict.status
+
+
+def _renewal(arguments: argparse.Namespace) -> str:
+    """The command that records what this one checks."""
+    words = ["warpgauge", "baseline", *arguments.paths, "--output", arguments.baseline or ""]
+    words += (
+        word
+        for name in ("arch", "set")
+        for each in getattr(arguments, name) or ()
+        for word in (f"--{name}", each)
+    )
+    words += ["--compile-commands", arguments.compile_commands] if arguments.compile_commands else []
+    words += ["--trusted"] if arguments.trusted else []
+    words += (f"--no-{name}" for name in ("python", "opencl") if getattr(arguments, name) is False)
+    return shlex.join([*words, "--", *arguments.nvcc_flags] if arguments.nvcc_flags else words)
 
 
 def _gate(arguments: argparse.Namespace) -> Gate | None:
@@ -55,9 +71,9 @@ def _gate(arguments: argparse.Namespace) -> Gate | None:
         return None
     from warpgauge.features.gate.file import read_baseline
     from warpgauge.features.gate.judging import Wording, against_baseline
-    from warpgauge.views.formats.comparison import not_compared_note, regression_message
+    from warpgauge.views.formats.comparison import not_compared_note, regression_words
 
-    wording = Wording(regression_message, not_compared_note)
+    wording = Wording(regression_words, not_compared_note)
     if arguments.against is None:
         return partial(against_baseline, read_baseline(arguments.baseline), arguments.baseline, wording)
     from warpgauge.features.gate.against import against_commit

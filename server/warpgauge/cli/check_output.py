@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from warpgauge import __version__
 from warpgauge.cli.compiling import output_width, print_json
@@ -13,7 +15,10 @@ from warpgauge.model import Code, Finding, WarpgaugeError
 from warpgauge.model.errors import COULD_NOT_RUN
 from warpgauge.views.text import one_line
 
-FORMATS = ("text", "json", "sarif", "github", "markdown")
+if TYPE_CHECKING:
+    from rich.text import Text
+
+FORMATS = ("text", "concise", "json", "sarif", "github", "markdown")
 
 
 # Each format is imported only when it is printed, to keep a check of unchanged files quick.
@@ -26,16 +31,21 @@ def _root() -> str:
     return repository_of(os.path.join(os.getcwd(), "file")) or os.getcwd()
 
 
-def print_outcome(outcome: CheckRun, form: str, lists_accesses: bool) -> None:
+def print_outcome(outcome: CheckRun, form: str, lists_accesses: bool, renewal: str) -> None:
+    """`renewal` is the command that renews the baseline."""
     if form == "json":
         _print_json(outcome)
     elif form == "sarif":
+        from warpgauge.features.explain import explanation
         from warpgauge.views.formats.sarif import sarif
 
+        pages = {code: explanation(code) for code in Code}
         completed = outcome.verdict.status != COULD_NOT_RUN
-        print_json(sarif(outcome.whole, _root(), outcome.notes, completed, __version__))
+        print_json(sarif(outcome.whole, _root(), outcome.notes, completed, __version__, pages))
     elif form == "markdown":
-        print(_markdown(outcome), end="")
+        print(_markdown(outcome, renewal), end="")
+    elif form == "concise":
+        _print_concisely(outcome)
     elif form == "github":
         _print_annotations(outcome)
     else:
@@ -54,14 +64,33 @@ def _print_json(outcome: CheckRun) -> None:
 def _print_annotations(outcome: CheckRun) -> None:
     from warpgauge.views.formats import github
 
-    causes, root = set(outcome.verdict.causes), _root()
-    findings = dict.fromkeys((*outcome.whole.diagnostics, *outcome.verdict.causes))
     lines = [
-        *(github.annotation(each, root, fails=each in causes) for each in findings),
-        *map(github.notice, outcome.notes),
+        *github.annotation_lines(_all_findings(outcome), set(outcome.verdict.causes), outcome.notes, _root()),
         *map(github.log_line, _comparison_lines(outcome)),
     ]
     print("".join(f"{line}\n" for line in lines), end="")
+
+
+def _all_findings(outcome: CheckRun) -> list[Finding]:
+    """With those that are silenced and fail the run all the same."""
+    return list(dict.fromkeys((*outcome.whole.diagnostics, *outcome.verdict.causes)))
+
+
+def _print_concisely(outcome: CheckRun) -> None:
+    from warpgauge.views.formats.terminal import finding_line
+
+    _print_styled([finding_line(each) for each in _all_findings(outcome)])
+    for note in outcome.notes:
+        print(one_line(f"warpgauge: {note}"), file=sys.stderr)
+
+
+def _print_styled(lines: Sequence[Text]) -> None:
+    if lines and sys.stdout.isatty():
+        from rich.console import Console
+
+        Console().print(*lines, sep="\n", soft_wrap=True)
+    else:
+        print("".join(f"{line.plain}\n" for line in lines), end="")
 
 
 def _comparison_lines(outcome: CheckRun) -> list[str]:
@@ -87,23 +116,31 @@ def _explain_status(outcome: CheckRun) -> None:
         for each in outcome.verdict.causes:
             if each.code in (Code.BAD_SETTING, Code.NOT_CHECKED):
                 place = f"{each.location.path}:{each.location.line}"
-                print(
-                    one_line(f"warpgauge: the check is incomplete: {place}: {each.message}"), file=sys.stderr
-                )
+                print(one_line(f"warpgauge: the check is incomplete: {place}: {each.text}"), file=sys.stderr)
 
 
-def add_to_summary(outcome: CheckRun, path: str) -> None:
+def add_to_summary(outcome: CheckRun, path: str, renewal: str) -> None:
     try:
         with open(path, "a", encoding="utf-8") as file:
-            file.write(f"{_markdown(outcome)}\n")
+            file.write(f"{_markdown(outcome, renewal)}\n")
     except OSError as error:
         raise WarpgaugeError(f"cannot write the summary to '{path}': {error.strerror}") from error
 
 
-def _markdown(outcome: CheckRun) -> str:
+def _markdown(outcome: CheckRun, renewal: str) -> str:
     from warpgauge.views.formats.markdown import markdown_summary
 
-    return markdown_summary(outcome.whole, len(outcome.reports), _root(), outcome.comparison, outcome.notes)
+    verdict, files = outcome.verdict, len(outcome.reports)
+    return markdown_summary(
+        outcome.whole,
+        files,
+        _root(),
+        verdict.status,
+        verdict.causes,
+        outcome.comparison,
+        outcome.notes,
+        renewal,
+    )
 
 
 def _print_text(outcome: CheckRun, lists_accesses: bool) -> None:
@@ -118,14 +155,9 @@ def _print_text(outcome: CheckRun, lists_accesses: bool) -> None:
 
             lines += [*access_table(report), terminal.BLANK]
         if new := [finding for finding in report.diagnostics if finding not in printed]:
-            lines += [*map(terminal.finding_text, new), terminal.BLANK]
+            lines += [*terminal.findings_text(new), terminal.BLANK]
         printed.update(new)
     lines.append(terminal.summary(merged(outcome.reports), len(outcome.reports)))
-    if sys.stdout.isatty():
-        from rich.console import Console
-
-        Console().print(*lines, sep="\n", soft_wrap=True)
-    else:
-        print(*(line.plain for line in lines), sep="\n")
+    _print_styled(lines)
     for line in (*_comparison_lines(outcome), *outcome.notes):
         print(one_line(line))

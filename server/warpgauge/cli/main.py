@@ -18,6 +18,7 @@ from warpgauge.model.errors import COULD_NOT_RUN, WarpgaugeError
 COMMANDS = {
     "check": "show each kernel's registers, spills and occupancy, and what is wrong",
     "gpus": "show each kernel on each card: its occupancy, or why it cannot run",
+    "explain": "describe a finding: its causes and fixes",
     "occupancy": "work out occupancy from a count of registers, with the arithmetic",
     "baseline": "record each kernel's figures, for check --baseline",
     "configure": "ask the project's own build system for its commands, once",

@@ -90,6 +90,7 @@ class Difference:
     now: Record | None
     slowdowns: tuple[Slowdown, ...] = ()
     speedups: tuple[Slowdown, ...] = ()  # the slowdowns that undoing the change would be
+    limited_by: tuple[str, ...] = ()  # what limits the occupancy now
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 
 from warpgauge.model.text import Location
+
+LONGEST_MESSAGE = 160
+_SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
 
 
 class Severity(StrEnum):
@@ -60,6 +64,21 @@ class Finding:
     arch: str | None = None
     archs: tuple[str, ...] = ()  # all that it holds for, once it is shown
     details: tuple[str, ...] = ()  # the arithmetic, the assumptions and whole names, a line each
+
+    @property
+    def text(self) -> str:
+        return "\n".join((self.message, *self.details))
+
+    def saying(self, message: str) -> Finding:
+        """With this message. What a long name or a compiler's words leave no room for goes to the details."""
+        line, *moved = message.split("\n")
+        sentences = _SENTENCE_END.split(line)
+        while sentences[1:] and len(" ".join(sentences)) > LONGEST_MESSAGE:
+            moved.insert(0, sentences.pop())
+        if len(line := " ".join(sentences)) > LONGEST_MESSAGE:
+            moved.insert(0, line)
+            line = f"{line[: LONGEST_MESSAGE - 1]}…"
+        return replace(self, message=line, details=(*filter(str.strip, moved), *self.details))
 
 
 class Loss(Enum):

@@ -19,6 +19,11 @@ OUTDATED = {
 }
 
 
+def portable(signature: str) -> str:
+    """The same on each target. CUB and Thrust put the list of targets into their namespaces."""
+    return re.sub(r"(?<=_SM)(?:_\d+)+", "", signature)
+
+
 @dataclass(frozen=True)
 class Occupancy:
     """One block size on one architecture."""
@@ -218,8 +223,7 @@ class Kernel:
 
     @property
     def portable_signature(self) -> str:
-        """The same on each target. CUB and Thrust put the list of targets into their namespaces."""
-        return re.sub(r"(?<=_SM)(?:_\d+)+", "", self.signature)
+        return portable(self.signature)
 
     @property
     def identity(self) -> tuple[object, ...]:

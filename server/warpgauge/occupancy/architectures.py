@@ -11,6 +11,7 @@ the largest model that goes by the name, and is left out where the GPU shares th
 from __future__ import annotations
 
 import csv
+import difflib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -173,10 +174,29 @@ def unknown_notes(archs: Sequence[str]) -> tuple[str, ...]:
 
 
 def _unknown(spelling: str) -> WarpgaugeError:
+    names = {_gpu_key(name): name for name in (*(gpu.name for gpu in _gpus().values()), *architectures())}
+    key = _gpu_key(spelling)
+    # Swapped characters come before any other likeness.
+    close = difflib.get_close_matches(key, names, 8)
+    if meant := next((each for each in close if sorted(each) == sorted(key)), next(iter(close), None)):
+        return WarpgaugeError(f"unknown architecture {spelling!r:.60}; did you mean {names[meant]!r}?")
     return WarpgaugeError(
-        f"unknown architecture {spelling!r}: give one of {', '.join(architectures())}, "
-        "or a GPU's name such as H100 or 'RTX 4090'"
+        f"unknown architecture {spelling!r:.60}; give one such as sm_90, or a GPU such as H100 or 'RTX 4090'"
     )
+
+
+def misspelt(spellings: Sequence[str]) -> dict[str, str]:
+    """What is wrong with each that `known_and_unknown` would refuse."""
+    problems = {}
+    for spelling in spellings:
+        try:
+            any_arch_name(spelling)
+        except WarpgaugeError as error:
+            problems[spelling] = str(error)
+    rest = [each for each in spellings if each not in problems]
+    if not any(is_known(any_arch_name(each)) for each in rest):
+        problems |= {each: str(_unknown(each)) for each in rest}
+    return problems
 
 
 @cache

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from warpgauge.base.problem import BadFile, read_project_file
 from warpgauge.model import Location, SettingProblem
 from warpgauge.model.findings import Loss
+from warpgauge.occupancy.architectures import misspelt
 from warpgauge.project.budgets import BUDGETS, is_meant_as_budget, unknown_arch
-from warpgauge.settings import MACHINE_KEYS, may_affect_figures, validate
+from warpgauge.settings import MACHINE_KEYS, Settings, may_affect_figures, validate
 
 SETTINGS_FILE = "warpgauge.toml"
 
@@ -45,6 +46,14 @@ def project_settings(path: str, overridden: Collection[str]) -> tuple[dict[str, 
         )
         for key, message in problems.items()
     ]
+    archs = Settings.of(values).arch
+    if wrong_archs := misspelt(archs):
+        values["arch"] = [each for each in archs if each not in wrong_archs]
+        loss = None if "arch" in overridden else Loss.FIGURES
+        found += (
+            SettingProblem(_place_of("arch", [name], path, text), why, loss)
+            for name, why in wrong_archs.items()
+        )
     for budget in list(values.get(BUDGETS, ())):
         if wrong := unknown_arch(budget):
             values[BUDGETS].remove(budget)
@@ -62,9 +71,14 @@ def _loss(key: str, value: object) -> Loss | None:
 
 def place_of_flag(flag: str, path: str, text: str) -> Location:
     """Where a flag stands in the list `flags`. It may be spelt there with other dashes, or in two items."""
-    first = _line_of("flags", text)
     name, _, value = flag.lstrip("-").partition("=")
-    for words in filter(None, (flag.lstrip("-"), value, name)):
+    return _place_of("flags", [flag.lstrip("-"), value, name], path, text)
+
+
+def _place_of(key: str, spellings: Sequence[str], path: str, text: str) -> Location:
+    """The first of these that stands in the key's value, or else the key."""
+    first = _line_of(key, text)
+    for words in filter(None, spellings):
         written = re.compile(rf"(?<![\w-])-*{re.escape(words)}(?![\w-])")
         for number, line in enumerate(text.split("\n")[first - 1 :], first):
             if found := written.search(line.partition("#")[0]):

@@ -37,6 +37,11 @@ def shortened(name: str, most: int = 80) -> str:
     return name if len(name) <= most else f"{name[: most * 2 // 3]}…{name[-(most - most * 2 // 3 - 1) :]}"
 
 
+def detail(line: str) -> str:
+    """One of a finding's details. Only JSON has room for an instance's name of thousands of characters."""
+    return shortened(one_line(line), 400)
+
+
 def percent(fraction: float) -> str:
     return f"{int(fraction * 100 + 0.5)}%"
 

@@ -6,7 +6,7 @@ __global__ void columns(float* out, const float* in, int height) {
 }
 
 __global__ void fields(float* out, const Point* p) {
-    float x = p[threadIdx.x].x;  //: uncoalesced-access neighbouring lanes are 12 bytes apart. With 2 more beside it
+    float x = p[threadIdx.x].x;  //: uncoalesced-access With 2 more beside it
     float y = p[threadIdx.x].y;
     float z = p[threadIdx.x].z;
     out[threadIdx.x] = x * y * z;

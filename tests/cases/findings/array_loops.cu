@@ -31,13 +31,13 @@ __global__ void fixed_inside_an_open_one(float* p, int n) {
     float x[20] = {};
     for (int s = 0; s < n; ++s) {
 #pragma unroll 1
-        for (int i = 0; i < 20; ++i) x[i] += p[i + s];  //: local-array unroll the loop fully
+        for (int i = 0; i < 20; ++i) x[i] += p[i + s];  //: local-array Add #pragma unroll
     }
     p[0] = x[3];
 }
 
 __global__ void too_large(float* p) {
     float x[2000];
-    for (int i = 0; i < 2000; ++i) x[i] = p[i];         //: local-array make it smaller
+    for (int i = 0; i < 2000; ++i) x[i] = p[i];         //: local-array Make it smaller
     for (int i = 0; i < 2000; ++i) p[i] = x[1999 - i];
 }

@@ -10,8 +10,8 @@ __global__ void flip(float* p) {
 }
 void flips(float* p, int n, int bytes) {
     flip<<<8, 256>>>(p);  //: dynamic-shared uses 1,024 bytes of dynamic shared memory, but the launch gives it none
-    flip<<<8, 256, 256>>>(p);  //: dynamic-shared not elements: multiply it by sizeof(float)
-    flip<<<8, 256, 1020>>>(p);  //: dynamic-shared gives it 1,020, so it goes out of bounds.
+    flip<<<8, 256, 256>>>(p);  //: dynamic-shared Multiply by sizeof(float)
+    flip<<<8, 256, 1020>>>(p);  //: dynamic-shared gives it 1,020. Give it that many.
     flip<<<8, 256, 1024>>>(p);
     flip<<<8, n>>>(p);  //: dynamic-shared at least 4 bytes
     flip<<<8, n, n>>>(p);  //: dynamic-shared only one byte for each thread
@@ -34,7 +34,7 @@ __global__ void sum(const double* in, double* out, int n) {
     if (!threadIdx.x) out[blockIdx.x] = part[0];
 }
 void sums(double* p, int n) {
-    sum<<<8, 128, 128>>>(p, p, n);  //: dynamic-shared multiply it by sizeof(double)
+    sum<<<8, 128, 128>>>(p, p, n);  //: dynamic-shared Multiply by sizeof(double)
     sum<<<8, 128, 128 * sizeof(float)>>>(p, p, n);  //: dynamic-shared 1,024 bytes
     sum<<<8, 128, 128 * sizeof(double)>>>(p, p, n);
 }
@@ -72,9 +72,9 @@ __global__ void through_a_call(float* p) {
 void shapes(float* p, int n) {
     two_tiles<<<8, dim3(16, 16), 1024>>>(p);  //: dynamic-shared 2,048 bytes
     two_tiles<<<8, dim3(16, 16), 2048>>>(p);
-    points<<<8, 64, 64>>>((float3*)p);  //: dynamic-shared multiply it by 12
+    points<<<8, 64, 64>>>((float3*)p);  //: dynamic-shared Multiply by 12
     per_warp<<<8, 256, 32>>>(p);
-    per_warp<<<8, 256, 8>>>(p);  //: dynamic-shared multiply it by sizeof(float)
+    per_warp<<<8, 256, 8>>>(p);  //: dynamic-shared Multiply by sizeof(float)
     per_warp<<<8, n, n>>>(p);
     through_a_call<<<8, 64, 256>>>(p);  //: dynamic-shared 512 bytes
     through_a_call<<<8, 64, 512>>>(p);
@@ -122,7 +122,7 @@ template <bool Staged> __global__ void either(float* p) {
     p[threadIdx.x] = Staged ? t[threadIdx.x] : 0;
 }
 void unused(float* p) {
-    fixed<<<512, 128, 16384>>>(p);  //: dynamic-shared holds 6 of its blocks, and would hold 13
+    fixed<<<512, 128, 16384>>>(p);  //: dynamic-shared holds 13 blocks in place of 6
     fixed<<<512, 1024, 16384>>>(p);
     either<false><<<512, 128, 32768>>>(p);
     // Keeps the occupancy down.

@@ -12,6 +12,6 @@ __device__ __forceinline__ void relax(float* cells, int steps) {
     for (int i = 0; i < 40; ++i) cells[threadIdx.x * 40 + i] = v[i];  // warpgauge: ignore[uncoalesced-access]
 }
 
-__global__ void __maxnreg__(24) capped(float* p, int n) { relax(p, n); }    //: register-spill from __maxnreg__(24)
+__global__ void __maxnreg__(24) capped(float* p, int n) { relax(p, n); }    //: register-spill __maxnreg__(24) allows 24
 __global__ void __maxnreg__(32) budgeted(float* p, int n) { relax(p, n); }  //: over-budget max_spill_bytes //: register-spill
 __global__ void uncapped(float* p, int n) { relax(p, n); }

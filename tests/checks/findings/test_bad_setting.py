@@ -21,7 +21,7 @@ def test_a_malformed_file_is_named_and_left_out(tmp_path, name, text, line, word
     report = analyze(write(tmp_path, {"k.cu": SCALE, name: text}))
     [finding] = report.diagnostics
     assert (finding.location.path, finding.location.line) == (str(tmp_path / name), line)
-    assert words in finding.message
+    assert words in finding.text
     assert report.kernels
 
 

@@ -69,7 +69,7 @@ def test_of_a_templates_instances_only_those_that_another_target_has(tmp_path):
     launches = "".join(f"k<{kind}><<<1, 32>>>(p);" for kind in range(3))
     report = analyze(write(tmp_path, {"k.cu": f"{text}void run(float* p) {{ {launches} }}"}), "sm_90")
     assert [bool(kernel.emptiness) for kernel in report.kernels] == [True, True, False]
-    assert [finding.message[:15] for finding in report.diagnostics] == ["k<1> only traps"]
+    assert [finding.message[:17] for finding in report.diagnostics] == ["`k<1>` only traps"]
 
 
 @pytest.mark.parametrize("case", ["a trap", "a message in a callee"])

@@ -20,7 +20,7 @@ def test_it_says_where_the_value_comes_from(tmp_path, body, words):
     report = analyze(write(tmp_path, {"k.cu": f"{KERNEL}void run(float* p, int n) {{ {body} }}\n"}), "sm_90")
     [finding] = report.diagnostics
     assert (finding.code, finding.severity) == ("launch-may-fail", "warning")
-    assert words in finding.message
+    assert words in finding.text
 
 
 def test_an_unknown_value_gets_the_range_that_works(tmp_path):
@@ -46,7 +46,7 @@ def test_an_opt_in_in_a_cpp_file_leaves_a_warning(tmp_path):
     }
     [finding] = analyze(write(tmp_path, files), "sm_90").diagnostics
     assert finding.severity == "warning"
-    assert "main.cpp may set" in finding.message
+    assert "main.cpp may set" in finding.text
 
 
 def test_the_callers_limit_excludes_a_launch_for_a_larger_gpu(tmp_path):

@@ -7,7 +7,7 @@ def test_a_failure_that_comes_from_an_argument_names_the_caller(tmp_path):
     text = SCALE + "void go(float* p, int threads) { scale<<<1, threads>>>(p, 2); }\n"
     text += "void narrow(float* p) { go(p, 64); }\nvoid wide(float* p) { go(p, 2048); }\n"
     (finding,) = warpgauge.analyze(write(tmp_path, {"k.cu": text}), "sm_90").diagnostics
-    assert (finding.location.line, "call from wide." in finding.message) == (4, True)
+    assert (finding.location.line, "call from wide." in finding.text) == (4, True)
 
 
 def test_an_opt_in_in_another_file_makes_a_warning(tmp_path):
@@ -15,7 +15,7 @@ def test_an_opt_in_in_another_file_makes_a_warning(tmp_path):
     path = write(tmp_path, {"k.cu": NEEDS_OPT_IN, "set_up.cu": other, "warpgauge.toml": ""})
     (finding,) = warpgauge.analyze(path, "sm_90").diagnostics
     assert finding.severity == "warning"
-    assert "set_up.cu" in finding.message
+    assert "set_up.cu" in finding.text
 
 
 def test_approximate_figures_make_a_warning(tmp_path):

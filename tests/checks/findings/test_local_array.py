@@ -53,7 +53,7 @@ def test_sizes_and_names_follow_a_header_with_crlf_and_a_bom(tmp_path, flags):
         header = "\ufeff// é\n" + HELPER.replace("first", name)
         path = write(tmp_path / "a b", {"k.cu": kernel, "é.cuh": header.replace("\n", "\r\n")})
         report = warpgauge.analyze(path, "sm_90", flags=[f"-DSIZE={size}", *flags])
-        said = [each.message.partition(" of local")[0] for each in report.diagnostics]
+        said = [each.message.partition(" of local")[0].replace("`", "") for each in report.diagnostics]
         assert said == [f"{name} takes {4 * size} bytes", "second takes 800 bytes"]
         assert report.kernels[0].local_bytes == report.kernels[0].stack_bytes == 1104
 
@@ -62,4 +62,4 @@ def test_a_size_that_cannot_be_asked_for_is_an_upper_bound(tmp_path):
     helper = HELPER.replace("__device__", "__device__ constexpr").replace("SIZE", "3 * 25")
     text = helper + "__global__ void k(float* p, int n) { *p = pick(p, n); }\n"
     first, _ = warpgauge.analyze(write(tmp_path, {"k.cu": text}), "sm_90").diagnostics
-    assert first.message.startswith("first takes up to 304 bytes")
+    assert first.message.startswith("`first` takes up to 304 bytes")

@@ -46,6 +46,6 @@ def test_a_file_that_defines_a_callee_and_does_not_compile(tmp_path):
     path = write(tmp_path, {"k.cu": calling, "far.cu": "__device__ int far(int x) { return typo; }\n"})
     [finding] = analyze(path, "sm_90", flags=["-rdc=true"]).diagnostics
     assert (finding.code, finding.location.line) == ("not-checked", 5)
-    assert "far.cu does not compile" in finding.message and "typo" in finding.message
+    assert "far.cu does not compile" in finding.text and "typo" in finding.text
     write(tmp_path, {"other.cu": "__device__ int far(int x) { return x; }\n"})
     assert analyze(path, "sm_90", flags=["-rdc=true"]).diagnostics == ()

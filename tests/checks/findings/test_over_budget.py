@@ -1,4 +1,5 @@
 from programs import PROGRAMS, write
+from reports import said
 
 BUDGETS = """
 [[budgets]]
@@ -27,7 +28,7 @@ def test_budgets(run_json, tmp_path):
     [finding] = [each for each in result["diagnostics"] if each["code"] == "over-budget"]
     assert (finding["line"], finding["severity"]) == (4, "error")
     for words in ("relax<272>", "255 registers, and max_registers is 64", "364 bytes of spills", "1 more"):
-        assert words in finding["message"]
+        assert words in said(finding)
     assert result["notes"] == ["The budget for 'rleax' fits none of these kernels."]
     write(tmp_path, {"warpgauge.toml": BUDGETS.replace("0.44", "0.45").replace("A100", "H100")})
     result = run_json("check", ".", "--arch", "sm_90", status=1)

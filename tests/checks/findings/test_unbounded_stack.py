@@ -68,4 +68,4 @@ void set_up(int more) {{ cudaDeviceSetLimit(cudaLimitStackSize, {size}); }}
 """
     report = warpgauge.analyze(write(tmp_path, {"k.cu": code}), "sm_90")
     assert warned(report) == names
-    assert all("only 2,048 bytes" in f.message for f in report.diagnostics if f.code == "unbounded-stack")
+    assert all("only 2,048 bytes" in f.text for f in report.diagnostics if f.code == "unbounded-stack")

@@ -7,6 +7,7 @@ from markers import CASES, analyzed, programs
 from warpgauge.toolchain import host_code
 
 TOOLS = Path(__file__).parents[3] / ".tools"
+from reports import is_short_and_whole
 
 
 @programs("launches")
@@ -42,6 +43,7 @@ def launches_by_line(report):
     """As a marker lists them: the block size, then a failure's severity (or `may`) and cause."""
     kinds = {"launch-will-fail": None, "launch-may-fail": "may"}
     verdicts = {f.location: kinds[f.code] or f.severity for f in report.diagnostics if f.code in kinds}
+    assert [f.text for f in report.diagnostics if f.code in kinds and not is_short_and_whole(f)] == []
     found = {}
     for launch in sorted(report.launches, key=lambda launch: (launch.block or 0, bool(launch.failure))):
         failure = f" {verdicts[launch.location]} {launch.cause}" if launch.failure else ""

@@ -29,7 +29,7 @@ def test_verdicts_are_those_of_an_h200():
     report = warpgauge.analyze(tests / "gpu" / "launches.cu", "sm_90", flags=["-rdc=true"])
     refused = [each for each in report.diagnostics if each.code.startswith("launch-")]
     predicted = {launch.location.line: "cudaSuccess" for launch in report.launches}
-    predicted |= {f.location.line: re.search(r"CUDA returns (\w+)", f.message)[1] for f in refused}
+    predicted |= {f.location.line: re.search(r"CUDA returns (\w+)", f.text)[1] for f in refused}
     column = "cuda_12_9" if report.compilations[0].compiler < "13" else "cuda_13_0"
     rows = csv.DictReader((tests / "data" / "h200-launch-errors.csv").read_text().splitlines())
     assert predicted == {int(row["line"]): row[column] for row in rows}

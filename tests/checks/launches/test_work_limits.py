@@ -157,7 +157,7 @@ def test_a_kernel_that_is_too_long_to_simulate(tmp_path, parts, line, words):
     report = warpgauge.analyze(write(tmp_path, {"k.cu": SLOW % parts}), "sm_90")
     (finding,) = report.diagnostics
     assert (finding.code, finding.location.line) == (NOT_CHECKED, line)
-    assert words in finding.message
+    assert words in finding.text
 
 
 def test_a_kernel_that_is_too_long_to_search_for_a_grid_sync(tmp_path, monkeypatch):
@@ -190,7 +190,7 @@ def test_a_kernel_that_is_too_long_to_search_for_setmaxnreg(tmp_path, monkeypatc
     monkeypatch.setenv("WARPGAUGE_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(paths, "_MOST_STEPS", 3)
     (finding,) = warpgauge.analyze(write(tmp_path, {"k.cu": HANDING_OVER + launch}), "sm_90a").diagnostics
-    assert (finding.code, finding.location.line, "setmaxnreg" in finding.message) == (NOT_CHECKED, line, True)
+    assert (finding.code, finding.location.line, "setmaxnreg" in finding.text) == (NOT_CHECKED, line, True)
 
 
 def test_a_call_of_the_runtime_is_no_limit(tmp_path):

@@ -5,7 +5,7 @@ from projects import analyze, configured
 
 
 def messages(report, code):
-    return [finding.message for finding in report.diagnostics if finding.code == code]
+    return [finding.text for finding in report.diagnostics if finding.code == code]
 
 
 def test_separate_compilation(tmp_path):

@@ -43,7 +43,7 @@ def test_the_others_keep_their_figures_and_verdicts(tmp_path, good, bad, line, w
     report = warpgauge.analyze(path, "sm_90")
     error, launch = report.diagnostics
     assert (error.code, error.location.line, launch.code) == ("compile-error", line, "launch-will-fail")
-    assert words in error.message
+    assert words in error.text
     assert related in [(each.location.line, each.message) for each in error.related]
     assert figures(report) == plain_nvcc(tmp_path / "twin.cu")
 
@@ -52,7 +52,7 @@ def test_the_others_keep_their_figures_and_verdicts(tmp_path, good, bad, line, w
 def test_separate_compilation(tmp_path, flag):
     report = warpgauge.analyze(write(tmp_path, {"k.cu": SHARED + TOO_SHARED}), "sm_90", flags=[flag])
     assert [(k.name, k.static_shared_bytes) for k in report.kernels] == [("update<float>", 28672)]
-    assert "update<double> needs 57,344" in report.diagnostics[0].message
+    assert "update<double> needs 57,344" in report.diagnostics[0].text
 
 
 async def test_break_fix_and_undo(editor, tmp_path):

@@ -64,7 +64,7 @@ def test_missing_headers_are_one_message(tmp_path):
     source = "#include <mpi_absent.h>\n#include <nccl.h>\n" + SCALE + "void f() { MPI_Init(0); ncclGo(); }"
     report, [error] = analyze(tmp_path, source)
     assert (report.kernels[0].registers, error.location.line) == (8, 1)
-    assert "mpi_absent.h" in error.message
+    assert "mpi_absent.h" in error.text
 
 
 @pytest.mark.parametrize(

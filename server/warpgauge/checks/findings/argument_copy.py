@@ -27,23 +27,23 @@ def _finding(kernel: Kernel, copy: LocalObject, text_of: TextOf) -> Finding:
     number = copy.parameter or 0
     place, name = name_location(kernel, text), f"parameter {number + 1}"
     if parameter := parameter_of(kernel, number, text):
-        place, name = Lines(text).location(kernel.path, parameter.span), parameter.name or name
+        place = Lines(text).location(kernel.path, parameter.span)
+        name = f"`{parameter.name}`" if parameter.name else name
     if copy.is_written:
-        cause, fix = "the kernel changes it", "Leave it unchanged, and declare it const __grid_constant__"
+        cause, fix = "the kernel changes it", "Leave it unchanged, and declare it const __grid_constant__."
     else:
-        cause = f"its address goes to {copy.passed_to}" if copy.passed_to else "its address is taken"
-        fix = "Declare it const __grid_constant__"
+        cause = f"its address goes to `{copy.passed_to}`" if copy.passed_to else "its address is taken"
+        fix = "Declare it const __grid_constant__."
     if arch_number(kernel.arch) < _FIRST_WITH_GRID_CONSTANT:
-        fix = "Pass a pointer to device memory, or from sm_70 on use __grid_constant__,"
-    message = (
-        f"Each thread of {kernel.label} copies {name} to {copy.size_bytes:,} bytes of local memory, "
-        f"because {cause}. {fix} to avoid the copy."
-    )
+        fix = "Pass a pointer to device memory, or from sm_70 on use __grid_constant__."
+    message = f"Each thread copies {name} to {copy.size_bytes:,} bytes of local memory. {fix}"
     related = (
         Related(code_location(each, text_of(each.path)), "the copy is indexed here")
         for each in copy.indexed_at[:4]
     )
-    return CHECK.finding(place, message, kernel, related)
+    return CHECK.finding(
+        place, message, kernel, related, [f"`{kernel.label}` needs the copy because {cause}."]
+    )
 
 
 def _grid_constant(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> Iterator[Proposal]:

@@ -23,17 +23,20 @@ def run(subject: Subject) -> Iterator[Finding]:
     return access_findings(CHECK, subject, MemorySpace.SHARED, _words)
 
 
-def _words(group: Sequence[Access], sample: WarpSample) -> str:
+def _words(group: Sequence[Access], sample: WarpSample) -> list[str]:
     access, active = group[0], [each for each in sample.addresses if each is not None]
+    ways, array = -(-sample.actual // sample.ideal), f"`{access.array}`" if access.array else "shared memory"
     if access.operation == AccessOperation.ATOMIC and len(set(active)) < len(active):
-        cause, fix = "lanes with one address take turns", "Combine their values within the warp first."
+        cause = "lanes with one address take turns"
+        message = f"Up to {ways} lanes take turns at one address of {array}. Combine their values first."
     else:
-        cause = f"{pattern(sample)}, so up to {-(-sample.actual // sample.ideal)} meet in one bank"
-        rows = f"Pad the rows of {access.array or 'the array'}, or swizzle its index."
+        cause = f"{pattern(sample)}, so up to {ways} meet in one bank"
+        rows = f"Pad {'its' if access.array else 'the'} rows, or swizzle the index."
         near = "Give neighbouring lanes neighbouring elements, or skip a word after every 32."
         fix = rows if max(abs(sample.stride or 0), abs(sample.row_stride or 0)) >= 16 * BANK_BYTES else near
-    cost = f"This {access.operation} takes {times(access)} the wavefronts that it needs"
-    return f"{cost}: {cause}. {waste(group, 'shared-memory wavefronts')} {fix}"
+        message = f"{ways}-way bank conflict on {array}. {fix}"
+    cost = f"This {access.operation} takes {times(access)} the wavefronts that it needs: {cause}."
+    return [message, cost, waste(group, "shared-memory wavefronts")]
 
 
 CHECK = Check(

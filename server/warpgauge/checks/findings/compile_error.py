@@ -30,7 +30,7 @@ def run(subject: Subject) -> list[Finding]:
     overflows = [error.overflow for error in fact.errors if error.overflow]
     start, arch = Location(subject.compilation.path, 1), subject.compilation.arch
     over_limits = [
-        replace(CHECK.finding(each.place or start, each.message, related=each.related), arch=arch)
+        replace(CHECK.finding(each.place or start, each.message, None, each.related, each.details), arch=arch)
         for each in (explained(overflows, fact.own_files, subject.text_of) if overflows else ())
     ]
     others = replace(fact, errors=tuple(error for error in fact.errors if not error.overflow))
@@ -69,8 +69,9 @@ def _errors(subject: Subject, fact: CompileErrors, errors: list[Message]) -> lis
         # Our guess at the flags may have caused these errors, so they are shown as one finding.
         first, *others = findings
         related = (*first.related, *(Related(other.location, other.message) for other in others))
-        message = f"{first.message}\nIf the project builds, a flag is missing here: {doubt or _GIVE_FLAGS}."
-        return [replace(first, message=message, related=related)]
+        cure = str(doubt or _GIVE_FLAGS)
+        first = replace(first, related=related, details=(*first.details, f"Flags: {cure}."))
+        return [first.saying(f"{first.message.rstrip('.')}. If the project builds, a flag is missing here.")]
     return findings
 
 
@@ -84,14 +85,18 @@ def _missing_headers(
 ) -> Finding:
     """One finding for all missing headers. Other errors may follow from them, so are only related notes."""
     names = list(dict.fromkeys(error.missing_header or "" for error in missing))
-    effect = "There are no figures. " if is_the_cause else ""
-    if not subject.compilation.failed:
-        effect = "The figures leave out the host code that needs it. "
     first = _finding(missing[0], subject)
     related = [Related(error.location, error.text) for error in others[:5] if error.location and is_the_cause]
-    cures = "; ".join(dict.fromkeys(_cure(subject, name) for name in names))
-    message = f"{', '.join(names)} not found. {effect}To fix: {cures}."
-    return replace(first, message=message, related=(*first.related, *related))
+    cure, *other_cures = dict.fromkeys(_cure(subject, name) for name in names)
+    more = f" and {len(names) - 1} more" if names[1:] else ""
+    details = [f"Also not found: {', '.join(names[1:])}."] if more else []
+    details += (f"Also {each}." for each in other_cures)
+    if not subject.compilation.failed:
+        details.append("The figures leave out the host code that needs it.")
+    elif is_the_cause:
+        details.append("There are no figures.")
+    first = replace(first, related=(*first.related, *related), details=tuple(details))
+    return first.saying(f"{names[0]}{more} not found. {cure[0].upper()}{cure[1:]}.")
 
 
 def _cure(subject: Subject, header: str) -> str:

@@ -12,10 +12,8 @@ from warpgauge.model import Code, Finding, Location, Message, Related, Severity
 from warpgauge.model.facts import DroppedCalls, FrontEndWarnings, PtxasRemarks
 from warpgauge.source.text import Lines
 
-_DROPS = (
-    "It still succeeds, but where device code reaches this call, it drops the call and all that depends "
-    "on it. Mark the function __host__ __device__"
-)
+_DROPS = "The build succeeds, but where device code reaches this call, nvcc drops all that depends on it."
+_HOST_CALL = "nvcc drops this call of a host function from device code. Mark it __host__ __device__"
 _ON_THE_CAP = re.compile(r"Too big maxrregcount|For profile \S+ adjusting")
 _OF_PTXAS = re.compile(
     r"Potential Performance Loss|Advisory|Demoting to float|warpgroup\.wait is injected"
@@ -24,20 +22,19 @@ _OF_PTXAS = re.compile(
 _SAID_ELSEWHERE = "setmaxnreg"  # by bounds-ignored
 _FUNCTION_OR_PTX_LINE = re.compile(r",? in (?:the )?function '[^']+'| in around line \d+|^\(C\d+\) ")
 _WGMMA_ADVICE = (
-    "Each then waits for the one before. Between wgmma.fence and wgmma.wait_group, leave the accumulators "
-    "untouched, inline every call, and leave enough registers."
+    "Between wgmma.fence and wgmma.wait_group, leave the accumulators untouched and inline every call."
 )
 
 
 def run(subject: Subject) -> Iterator[Finding]:
     dropped, others = subject.fact(DroppedCalls), subject.fact(FrontEndWarnings)
     for warning in dropped.warnings:
-        advice = f"{_DROPS}, or add --expt-relaxed-constexpr to the build."
-        yield from _of_front_end(subject, warning, dropped.own_files, advice)
+        message = f"{_HOST_CALL}, or add --expt-relaxed-constexpr to the build."
+        yield from _of_front_end(subject, warning, dropped.own_files, message)
     for warning in others.warnings:
-        advice = f"{_DROPS}." if warning.text.startswith("calling a") else ""
+        message = f"{_HOST_CALL}." if warning.text.startswith("calling a") else ""
         if not _is_foreign_pragma(subject, warning):
-            yield from _of_front_end(subject, warning, others.own_files, advice)
+            yield from _of_front_end(subject, warning, others.own_files, message)
     yield from _of_ptxas(subject)
 
 
@@ -49,16 +46,18 @@ def _is_foreign_pragma(subject: Subject, warning: Message) -> bool:
 
 
 def _of_front_end(
-    subject: Subject, warning: Message, own_files: frozenset[str], advice: str
+    subject: Subject, warning: Message, own_files: frozenset[str], of_a_call: str
 ) -> Iterator[Finding]:
+    """`of_a_call` is the message for a call that is dropped. Any other warning keeps nvcc's words."""
     places = [place for place in (warning.location, *warning.through) if place and place.path in own_files]
     if places:
         said = warning.text.partition(". The experimental flag")[0].rstrip(".")
         number = f" ({warning.number})" if warning.number else ""
-        message = f"nvcc warns{number}: {said}. {advice}".rstrip()
+        quoted = f"nvcc warns{number}: {said}."
+        message, *details = (of_a_call, quoted, _DROPS) if of_a_call else (quoted,)
         first, *others = (code_location(place, subject.text_of(place.path)) for place in places)
         related = [Related(place, "through here") for place in others[-3:]]
-        yield replace(CHECK.finding(first, message, related=related), arch=subject.compilation.arch)
+        yield replace(CHECK.finding(first, message, None, related, details), arch=subject.compilation.arch)
 
 
 def _of_ptxas(subject: Subject) -> Iterator[Finding]:
@@ -75,17 +74,22 @@ def _of_ptxas(subject: Subject) -> Iterator[Finding]:
             line = fact.places.get((kernel.mangled_name, remark))
             text = subject.text_of(line.path if line else kernel.path)
             place = code_location(line, text) if line else name_location(kernel, text)
-            by_place.setdefault(place, []).append(_in_words(remark, kernel.label))
+            by_place.setdefault(place, []).extend(_in_words(remark, kernel.label))
         for place, sentences in by_place.items():
-            yield CHECK.finding(place, "\n".join(dict.fromkeys(sentences)), kernel)
+            message, *details = dict.fromkeys(sentences)
+            yield CHECK.finding(place, message, kernel, details=details)
 
 
-def _in_words(remark: str, kernel: str) -> str:
+def _in_words(remark: str, kernel: str) -> list[str]:
     said = _FUNCTION_OR_PTX_LINE.sub("", remark).rstrip(". ")
     if _ON_THE_CAP.match(remark):
-        return f"ptxas warns of -maxrregcount: {said}."
-    advice = _WGMMA_ADVICE if "wgmma" in remark and "serialized" in remark else ""
-    return f"ptxas warns of {kernel}: {said}. {advice}".rstrip()
+        return [f"ptxas warns of -maxrregcount: {said}."]
+    if "wgmma" in remark and "serialized" in remark:
+        return [
+            f"The wgmma instructions of `{kernel}` are serialized. {_WGMMA_ADVICE}",
+            f"ptxas says: {said}.",
+        ]
+    return [f"ptxas warns of `{kernel}`: {said}."]
 
 
 CHECK = Check(

@@ -117,15 +117,16 @@ def _finding(
     elif _has_double_instance(kernel, subject.report):
         advice = "Cast to the template's type, since another instance needs the double."
     else:
-        advice = f"Write {_as_float(text, causes[0])}."
+        advice = f"Write `{_as_float(text, causes[0])}`."
         in_order = sorted(causes, key=lambda each: each.start)
         edits = tuple(Edit(each.start, each.end, _as_float(text, each)) for each in in_order)
     verb = "is called for doubles" if _CALL.match(text, causes[0].start) else "is a double"
-    message = (
-        f"{causes[0].of(text)} {verb}, so {kernel.label} computes this in double precision, though its data "
-        f"are single. {kernel.arch} does that at a small fraction of the rate of floats. {advice}"
-    )
-    finding = CHECK.finding(lines.location(place.path, causes[0]), message, kernel)
+    message = f"`{causes[0].of(text)}` {verb}, so this is computed in slow double precision. {advice}"
+    details = [
+        f"The data of `{kernel.label}` are floats, and {kernel.arch} computes doubles at a small fraction "
+        "of their rate."
+    ]
+    finding = CHECK.finding(lines.location(place.path, causes[0]), message, kernel, details=details)
     return _Narrowable(**vars(finding), edits=edits) if edits else finding
 
 

@@ -75,21 +75,23 @@ def _shortfall(launch: AcceptedLaunch, reach: SharedReach, text_of: TextOf) -> _
     size = _element_bytes(reach, declared) if "sizeof" not in _bytes_as_written(launch, text_of) else None
     factor = size and (f"sizeof({declared})" if declared in _TYPE_BYTES else str(size))
     amount = f"{'' if reach.is_whole else 'at least '}{reached:,} bytes of " if reached else ""
-    uses = f"{kernel.label} uses {amount}dynamic shared memory"
+    gives = f"{given:,}" if given else "none"
+    details = ["It goes out of bounds, though CUDA accepts the launch."]
     if launch.call.shared_bytes is None:
-        message = f"With {given} threads {uses}, but the launch gives it only one byte for each thread"
-    else:
-        message = f"{uses}, but the launch gives it {f'{given:,}' if given else 'none'}"
-    message += ", so it goes out of bounds."
+        gives = "only one byte for each thread"
+        details.append(f"That is with {given} threads.")
+    fix = "Give it that many." if reached and reach.is_whole else "Give it enough."
     if factor:
-        message += f" The size is in bytes, not elements: multiply it by {factor}."
+        fix = f"Multiply by {factor}."
+        details.append("The size is in bytes, not elements.")
+    message = f"`{kernel.label}` uses {amount}dynamic shared memory, but the launch gives it {gives}. {fix}"
     needed = None
     if reach.is_whole and not given and not launch.call.caller:
         count, rest = divmod(reached, _TYPE_BYTES.get(declared, reached + 1))
         needed = str(reached) if rest else f"{count} * sizeof({declared})"
     places = [code_location(reach.place, text_of(reach.place.path))] if reach.place else []
     related = (Related(each, "this access is out of bounds") for each in places)
-    finding = CHECK.finding(launch.place, message, kernel, related)
+    finding = CHECK.finding(launch.place, message, kernel, related, details)
     return _Shortfall(**vars(finding), factor=factor or None, needed=needed)
 
 
@@ -122,12 +124,14 @@ def _waste(launch: AcceptedLaunch, text_of: TextOf) -> Finding | None:
     if not now or without - now < without * _LOSS_WORTH_SAYING or _may_be_meant(launch, text_of):
         return None
     message = (
-        f"{kernel.label} uses no dynamic shared memory, but the launch gives it {given:,} bytes. "
-        f"An SM holds {now} of its blocks, and would hold {without} without them."
+        f"`{kernel.label}` uses no dynamic shared memory, but the launch gives it {given:,} bytes. "
+        f"Give it none, and an SM holds {without} blocks in place of {now}."
     )
-    if kernel.static_shared_bytes:
-        message += " Its __shared__ arrays of fixed size need no bytes from the launch."
-    return replace(CHECK.finding(launch.place, message, kernel), severity=Severity.INFORMATION)
+    static = "Its __shared__ arrays of fixed size need no bytes from the launch."
+    finding = CHECK.finding(
+        launch.place, message, kernel, details=[static] * bool(kernel.static_shared_bytes)
+    )
+    return replace(finding, severity=Severity.INFORMATION)
 
 
 def _may_be_meant(launch: AcceptedLaunch, text_of: TextOf) -> bool:

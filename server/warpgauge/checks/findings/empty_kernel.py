@@ -29,7 +29,7 @@ def run(subject: Subject) -> Iterator[Finding]:
             advice = f"It has one on {target}: add code for {kernel.arch}, or do not launch it there."
         advice = advice.replace("has one", "has a body") if kernel.body == Body.TRAPS else advice
         place = name_location(kernel, subject.text_of(kernel.path))
-        yield CHECK.finding(place, f"{kernel.label} {what} on {where}. {advice}", kernel)
+        yield CHECK.finding(place, f"`{kernel.label}` {what} on {where}. {advice}", kernel)
 
 
 CHECK = Check(

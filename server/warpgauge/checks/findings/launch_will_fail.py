@@ -35,12 +35,13 @@ def _hanging_at_their_bounds(subject: Subject) -> Iterator[Finding]:
             continue
         block, place = block_at_bound(kernel), name_location(kernel, subject.text_of(kernel.path))
         if is_handover_unchecked(block, kernel):
-            message = f"setmaxnreg was not checked: {kernel.label} is too long to tell which warpgroups ask."
+            message = f"setmaxnreg was not checked: `{kernel.label}` is too long to tell who asks."
             yield not_checked.CHECK.finding(place, message, kernel)
         for refusal in handover_refusals(block, kernel):
             verb = "may hang" if refusal.uncertainty else "hangs"
-            message = f"{kernel.label} {verb} in a block as large as its launch bound: {refusal.reason}"
-            yield replace(CHECK.finding(place, message, kernel), severity=Severity.WARNING)
+            message = f"`{kernel.label}` {verb} at its launch bound: {refusal.reason}. {refusal.fix}"
+            finding = CHECK.finding(place, message, kernel, details=refusal.details)
+            yield replace(finding, severity=Severity.WARNING)
 
 
 CHECK = Check(

@@ -10,16 +10,11 @@ from warpgauge.model.facts import Index, LocalArray, LocalArrays
 
 _MOST_RELATED, _MOST_NAMED = 8, 8
 _BYTES_IN_ALL_REGISTERS = 255 * 4
+_USE_CONSTANTS = "Index it with constants, or use shared memory."
 _CAUSES = {
-    Index.FIXED_LOOP: (
-        "it is indexed in a loop that is not unrolled",
-        "unroll the loop fully (#pragma unroll)",
-    ),
-    Index.OPEN_LOOP: (
-        "it is indexed by a count that is known only at run time",
-        "index it with constants, or use shared memory",
-    ),
-    Index.DATA: ("it is indexed at run time", "index it with constants, or use shared memory"),
+    Index.FIXED_LOOP: ("it is indexed in a loop that is not unrolled", "Add #pragma unroll."),
+    Index.OPEN_LOOP: ("its loop's count is known only at run time", _USE_CONSTANTS),
+    Index.DATA: ("it is indexed at run time", _USE_CONSTANTS),
 }
 
 
@@ -39,17 +34,17 @@ def _finding(users: Sequence[tuple[Kernel, LocalArray]]) -> Finding:
     related = [Related(array.declared_at, f"{array.name} is declared here")] if array.declared_at else []
     related += [Related(each, "also indexed at run time") for each in others[:_MOST_RELATED]]
     cause, fix = _CAUSES[array.index]
+    details = [f"That is in each thread of `{kernel.label}`. More registers would not help."]
     if array.passed_to:
-        cause = f"its address goes to {array.passed_to}, which is not inlined, and it is indexed at run time"
-        fix = "inline that function and index with constants"
+        fix = "Inline the function that gets it, and index with constants."
+        cause = "it is indexed at run time"
+        details.append(f"Its address goes to `{array.passed_to}`, which is not inlined.")
     if array.size_bytes > _BYTES_IN_ALL_REGISTERS:
-        fix = "it is larger than all of a thread's registers, so make it smaller, or use shared memory"
-    message = (
-        f"{array.name or 'An array'} takes {_amount(array)} of local memory in each thread of "
-        f"{kernel.label}, "
-        f"because {cause}. More registers would not help: {fix}.{_other_users(users)}"
-    )
-    return CHECK.finding(place, message, kernel, related)
+        fix = "Make it smaller, or use shared memory."
+        details.append("It is larger than all of a thread's registers.")
+    name = f"`{array.name}`" if array.name else "An array"
+    message = f"{name} takes {_amount(array)} of local memory, as {cause}. {fix}"
+    return CHECK.finding(place, message, kernel, related, [*details, _other_users(users)])
 
 
 def _amount(array: LocalArray) -> str:
@@ -71,7 +66,7 @@ def _other_users(users: Sequence[tuple[Kernel, LocalArray]]) -> str:
         name = kernel.signature if is_overloaded else kernel.label
         names.append(name if array.size_bytes == users[0][1].size_bytes else f"{name} ({_amount(array)})")
     rest = f", and {unnamed} more of their instances" if unnamed else ""
-    return f" It is also in local memory in {', '.join(names[1:])}{rest}." if names[1:] else ""
+    return f"It is also in local memory in {', '.join(names[1:])}{rest}." if names[1:] else ""
 
 
 CHECK = Check(

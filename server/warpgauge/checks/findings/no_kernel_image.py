@@ -22,18 +22,25 @@ def run(subject: Subject) -> Iterator[Finding]:
     for (_, has_figures), (kernel, compilations) in lacking.items():
         archs = tuple(dict.fromkeys(each.arch for each in compilations))
         place = name_location(kernel, subject.text_of(kernel.path))
-        finding = replace(
-            CHECK.finding(place, _message(kernel, compilations), kernel), arch=archs[0], archs=archs
-        )
+        message, *details = _words(kernel, compilations)
+        finding = replace(CHECK.finding(place, message, kernel, details=details), arch=archs[0], archs=archs)
         yield replace(finding, severity=Severity.WARNING) if has_figures else finding
 
 
-def _message(kernel: Kernel, compilations: list[Compilation]) -> str:
+def _words(kernel: Kernel, compilations: list[Compilation]) -> list[str]:
     gpus = dict.fromkeys(name for each in compilations for name in each.gpus or [each.arch])
     holder = "the file" if compilations[0].is_prebuilt else "the build"
     held = ", ".join(kernel.held_codes or compilations[0].built)
-    flags = " ".join(dict.fromkeys(flag_that_adds(each.arch) for each in compilations))
-    return f"{kernel.label} cannot run on {', '.join(gpus)}: {holder} has code only for {held}. Add {flags}."
+    flags = list(dict.fromkeys(flag_that_adds(each.arch) for each in compilations))
+    fault = f"`{kernel.label}` cannot run on {', '.join(gpus)}: {holder} has no code that fits."
+    has, adding = f"There is code only for {held}.", f"Add {' '.join(flags)}."
+    if not flags[1:]:
+        return [f"{fault} {adding}", has]
+    return [
+        f"{fault} Build for {', '.join(dict.fromkeys(each.arch for each in compilations))} too.",
+        has,
+        adding,
+    ]
 
 
 CHECK = Check(

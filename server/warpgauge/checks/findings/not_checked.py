@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from warpgauge.checks.check import Check, Phase, Subject
 from warpgauge.checks.places import code_location, name_location
 from warpgauge.model import Code, Finding, Location, Severity, Step, StepFailure
+from warpgauge.model.findings import LONGEST_MESSAGE
 from warpgauge.source.launches import launch_lines
 
 _LONGEST_CAUSE = 400
-_REPORT_IT = "This is a bug in warpgauge; please report it, with the file."
+_REPORT_IT = "Please report this bug in warpgauge, with the file."
 # What is missing when a stage fails, and what would let it run.
 _WORDS = {
     Step.LAUNCHES: (
         "Launches were not checked",
-        "That needs host code that compiles, and GCC as the host compiler (-ccbin g++).",
+        "That needs host code that compiles, and GCC (-ccbin g++).",
     ),
     Step.BROKEN_HOST_CODE: ("This launch was not checked", "Fix the errors in the host code."),
     Step.LAUNCH_VALUES: (
@@ -27,11 +28,11 @@ _WORDS = {
         "Nsight Compute and compute-sanitizer can check them.",
     ),
     Step.LINKING: (
-        "The registers, spills and stack of callees in other files were not checked",
+        "Callees in other files were not checked",
         "Fix that file, or give its flags in compile_commands.json.",
     ),
     Step.LOCAL_MEMORY: (
-        "Local arrays, copied arguments and the lines that spill were not checked in full",
+        "Local memory was not checked in full",
         "That needs sm_75 or later, and the tools that warpgauge doctor lists.",
     ),
     Step.ACCESSES: ("Coalescing and bank conflicts were not checked", ""),
@@ -61,7 +62,9 @@ def not_checked(failure: StepFailure, place: Location) -> Finding:
     cause = " ".join(failure.cause.split())[:_LONGEST_CAUSE].rstrip(".: ")
     if failure.is_internal:
         cause, remedy = f"{failure.step} failed with {cause}", _REPORT_IT
-    return CHECK.finding(place, f"{missing}: {cause}. {remedy}".rstrip())
+    if len(message := f"{missing}: {cause}. {remedy}".rstrip()) <= LONGEST_MESSAGE or not remedy:
+        return CHECK.finding(place, message)
+    return CHECK.finding(place, f"{missing}. {remedy}", details=[f"Cause: {cause}."])
 
 
 def _first_line(failure: StepFailure, subject: Subject) -> Location | None:

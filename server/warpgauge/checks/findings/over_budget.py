@@ -38,18 +38,22 @@ def run(subject: Subject) -> Iterator[Finding]:
 
 
 def _over(budget: Budget, subject: Subject) -> Iterator[Finding]:
-    excesses: dict[object, list[tuple[Kernel, str]]] = {}
+    excesses: dict[object, list[tuple[Kernel, list[str]]]] = {}
     current = (kernel for kernel in subject.kernels if not kernel.is_outdated)
     for kernel in sorted(current, key=lambda kernel: -kernel.registers):
-        if is_about(budget, kernel) and (found := "; ".join(_excesses(budget, kernel, subject.report))):
+        if is_about(budget, kernel) and (found := list(_excesses(budget, kernel, subject.report))):
             excesses.setdefault((kernel.path, kernel.line or kernel.signature), []).append((kernel, found))
-    for (kernel, found), *others in excesses.values():
-        message = f"{kernel.label} on {kernel.arch} is over the budget for '{budget['kernel']}': {found}."
+    for (kernel, (excess, *more)), *others in excesses.values():
+        message = (
+            f"`{kernel.label}` is over its budget on {kernel.arch}: {excess}. Fix that, or change the budget."
+        )
+        details = [*(f"Also {each}." for each in more), f"The budget is the one for '{budget['kernel']}'."]
         if others:
-            message += f" So {'are' if others[1:] else 'is'} {len(others)} more of its instances."
+            details.append(f"{len(others)} more of its instances {'are' if others[1:] else 'is'} over it.")
         if kernel.caveat:
-            message += f" The figures are {kernel.accuracy}: {kernel.caveat}."
-        yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
+            details.append(f"The figures are {kernel.accuracy}: {kernel.caveat}.")
+        place = name_location(kernel, subject.text_of(kernel.path))
+        yield CHECK.finding(place, message, kernel, details=details)
 
 
 def _not_compared(budget: Budget, subject: Subject) -> Iterator[Finding]:
@@ -67,7 +71,7 @@ def _not_compared(budget: Budget, subject: Subject) -> Iterator[Finding]:
             causes.setdefault(place, kernel.caveat or "")
     for (name, path, line), cause in causes.items():
         location = code_location(Location(path, line), subject.text_of(path))
-        yield not_checked.CHECK.finding(location, f"The budget of {name} was not checked: {cause}.")
+        yield not_checked.CHECK.finding(location, f"The budget of `{name}` was not checked: {cause}.")
 
 
 def _excesses(budget: Budget, kernel: Kernel, report: Report) -> Iterator[str]:

@@ -50,22 +50,32 @@ def run(subject: Subject) -> Iterator[Finding]:
 def _of_prebuilt(instances: Sequence[Kernel], subject: Subject) -> Iterator[Finding]:
     """Findings for a binary. Kernels without a line arrive as one group, but each gets its own finding."""
     for kernel in instances[:1] if instances[0].line else instances:
-        message = f"{_amount(replace(kernel, callee_spills=()))} It has {kernel.registers} registers."
-        yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
+        message = f"{_amount(kernel)}, with {kernel.registers} registers. Check its source for the cause."
+        place = name_location(kernel, subject.text_of(kernel.path))
+        yield CHECK.finding(place, message, kernel, details=[_traffic(replace(kernel, callee_spills=()))])
 
 
 def _with_cause(instances: Sequence[Kernel], subject: Subject) -> Finding:
     (kernel, *others), flag = instances, subject.compilation.register_cap
     cap = _cap(kernel, flag)
-    sentences = [_amount(kernel), _cause(kernel, cap, flag)]
+    message = f"{_amount(kernel)}: {cap.source} allows {cap.registers} registers. {cap.fix}"
+    details = [_traffic(kernel)]
+    if Footprint.of(kernel).rounded_registers < cap.registers:
+        message = f"{_amount(kernel)}, by ptxas's own choice. Inline its calls, or try other caps."
+        details.append(
+            f"It uses {kernel.registers} of the {cap.registers} registers that {cap.source} allows: "
+            "ptxas chose to spill, to fit more warps or to save registers around a call."
+        )
+    if flag and cap.is_attribute:
+        details.append(f"{cap.source} overrides -maxrregcount={flag}.")
     if subject.compilation.debug:
-        sentences.append("This is a debug build (-G), which needs more registers.")
+        details.append("This is a debug build (-G), which needs more registers.")
     if others:
-        sentences.append(f"{len(others)} more of its instances spill{'s' if len(others) == 1 else ''}.")
+        details.append(f"{len(others)} more of its instances spill{'s' if len(others) == 1 else ''}.")
     if cap.is_flag:
-        sentences += _overrides(subject.kernels, cap.registers)
+        details += _overrides(subject.kernels, cap.registers)
     place = name_location(kernel, subject.text_of(kernel.path))
-    return CHECK.finding(place, " ".join(sentences), kernel, _spilling_lines(kernel, subject))
+    return CHECK.finding(place, message, kernel, _spilling_lines(kernel, subject), details)
 
 
 def _with_share(kernel: Kernel, subject: Subject) -> Finding:
@@ -79,7 +89,7 @@ def _with_share(kernel: Kernel, subject: Subject) -> Finding:
     else:
         cause = f"in the {kernel.registers} registers that it has at entry"
         fix = "Raise that code's share with setmaxnreg, or keep fewer values alive."
-    message = f"{kernel.label} spills {kernel.spill_store_bytes} bytes on {kernel.arch}, {cause}. {fix}"
+    message = f"{_amount(kernel)}, {cause}. {fix}"
     related = [
         Related(
             code_location(share.place, subject.text_of(share.place.path)),
@@ -109,32 +119,22 @@ def _spill_instructions(count: int) -> str:
 
 def _spilling_lines(kernel: Kernel, subject: Subject) -> Iterator[Related]:
     counts = subject.fact(LocalUse).spill_lines.get(kernel.mangled_name, {})
-    busiest = sorted(counts.items(), key=lambda item: -item[1])[:_MOST_LINES]
-    for place, count in sorted(busiest, key=lambda item: (item[0].path, item[0].line)):
+    busiest = sorted(counts.items(), key=lambda item: (-item[1], item[0].path, item[0].line))[:_MOST_LINES]
+    for place, count in busiest:
         line = code_location(place, subject.text_of(place.path))
         yield Related(line, _spill_instructions(count))
 
 
 def _amount(kernel: Kernel) -> str:
+    return f"`{kernel.label}` spills {kernel.spill_store_bytes} bytes on {kernel.arch}"
+
+
+def _traffic(kernel: Kernel) -> str:
     callees = [callee for callee in kernel.callee_spills if callee.store_bytes]
     in_callees = sum(callee.store_bytes for callee in callees)
     share = "all" if in_callees == kernel.spill_store_bytes else str(in_callees)
     where = f", {share} in {', '.join(callee.name for callee in callees[:3])}" if callees else ""
-    return (
-        f"{kernel.label} spills {kernel.spill_store_bytes} bytes to local memory on {kernel.arch}{where}, "
-        f"and loads {kernel.spill_load_bytes} back."
-    )
-
-
-def _cause(kernel: Kernel, cap: _Cap, flag: int | None) -> str:
-    overrides = f", which overrides -maxrregcount={flag}" if flag and cap.is_attribute else ""
-    if Footprint.of(kernel).rounded_registers < cap.registers:
-        return (
-            f"It uses {kernel.registers} of the {cap.registers} registers that {cap.source} "
-            f"allows{overrides}: "
-            "ptxas chose to spill, to fit more warps or to save registers around a call."
-        )
-    return f"Its cap of {cap.registers} registers comes from {cap.source}{overrides}. {cap.fix}"
+    return f"It stores them in local memory{where}, and loads {kernel.spill_load_bytes} bytes back."
 
 
 def _cap(kernel: Kernel, flag: int | None) -> _Cap:
@@ -150,10 +150,10 @@ def _cap(kernel: Kernel, flag: int | None) -> _Cap:
         )
     if bounds.max_threads and (registers := _registers_within_bounds(footprint)) < most:
         numbers = ", ".join(str(each) for each in (bounds.max_threads, bounds.min_blocks) if each)
-        fix = "Ask for fewer threads or blocks, or keep fewer values alive."
+        fix = "Loosen the bounds, or keep fewer values alive."
         return _Cap(registers, f"__launch_bounds__({numbers})", fix, is_attribute=True)
     if flag and flag < most and kernel.registers <= max(flag, _LOWEST_CAP):
-        fix = "Raise the flag, or give this kernel __launch_bounds__ or __maxnreg__."
+        fix = "Raise the flag, or give this kernel its own cap with __maxnreg__."
         return _Cap(max(flag, kernel.registers), f"-maxrregcount={flag}", fix, is_flag=True)
     return _Cap(most, "the hardware", "Keep fewer values alive: smaller tiles, or less unrolling.")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from warpgauge.checks.caps import releases
 from warpgauge.checks.check import Check, Phase, Subject, TextOf
@@ -25,16 +25,16 @@ def run(subject: Subject) -> Iterator[Finding]:
     for kernel in sorted(subject.kernels, key=lambda kernel: -(kernel.spill_store_bytes or 0)):
         if kernel.before and kernel.spill_store_bytes and kernel.before.spill_store_bytes == 0:
             message = (
-                f"New spill: {kernel.label} had none on {kernel.arch} {_WHEN[earlier]}, with "
-                f"{kernel.before.registers} registers; now it spills {kernel.spill_store_bytes} bytes, "
-                f"with {kernel.registers}."
+                f"New spill: `{kernel.label}` spills {kernel.spill_store_bytes} bytes on {kernel.arch}, and "
+                f"had none {_WHEN[earlier]}. Look at what changed."
             )
-            yield regression(kernel, message, subject.text_of)
+            registers = f"It had {kernel.before.registers} registers, and now has {kernel.registers}."
+            yield regression(kernel, [message, registers], subject.text_of)
 
 
-def regression(kernel: Kernel, message: str, text_of: TextOf) -> Finding:
-    """A regression finding. `check --baseline` uses this too, since it compares all files at once."""
-    return CHECK.finding(name_location(kernel, text_of(kernel.path)), message, kernel)
+def regression(kernel: Kernel, words: Sequence[str], text_of: TextOf) -> Finding:
+    """`words` are the message and its details. A gate uses this too, since it compares all files at once."""
+    return CHECK.finding(name_location(kernel, text_of(kernel.path)), words[0], kernel, details=words[1:])
 
 
 CHECK = Check(

@@ -17,7 +17,8 @@ def run(subject: Subject) -> Iterator[Finding]:
     for kernel in subject.kernels:
         if kernel.call_stack and kernel.may_overflow_stack and not _is_enough(limit, kernel.call_stack):
             place = name_location(kernel, subject.text_of(kernel.path))
-            yield CHECK.finding(place, _message(kernel, kernel.call_stack, limit), kernel)
+            message, *details = _words(kernel, kernel.call_stack, limit)
+            yield CHECK.finding(place, message, kernel, details=details)
 
 
 def _is_enough(limit: StackLimit, stack: CallStack) -> bool:
@@ -36,21 +37,24 @@ def _cause(level: StackLevel) -> str:
     return f"{name} {verb} with {level.frame_bytes:,} bytes for each level"
 
 
-def _message(kernel: Kernel, stack: CallStack, limit: StackLimit) -> str:
+def _words(kernel: Kernel, stack: CallStack, limit: StackLimit) -> list[str]:
     causes = [_cause(each) for each in stack.levels[:_MOST_NAMED]]
     if stack.has_unknown_callee:
         causes.insert(0, "it makes a virtual or indirect call whose target is in another file")
-    depth = f" Its deepest chain of calls can take {stack.most_bytes:,} bytes." if stack.most_bytes else ""
+    depth = f"Its deepest chain of calls can take {stack.most_bytes:,} bytes." if stack.most_bytes else ""
     given = (
         f"The program raises a thread's stack to only {limit.most_bytes:,} bytes"
         if limit.most_bytes
         else f"A thread has {CallStack.DEFAULT_BYTES:,} bytes by default"
     )
-    return (
-        f"The compiler cannot bound the stack of {kernel.label}: {'; '.join(causes)}.{depth} "
-        f"{given}, and an overflow gives cudaErrorIllegalAddress or "
-        f"wrong results. Call cudaDeviceSetLimit(cudaLimitStackSize, {stack.most_bytes or 'bytes'}) first."
-    )
+    how = "recurses" if any(each.is_recursive for each in stack.levels) else "calls through a pointer"
+    return [
+        f"`{kernel.label}` {how}, and may overflow its stack. "
+        f"Call cudaDeviceSetLimit(cudaLimitStackSize, {stack.most_bytes or 'bytes'}) first.",
+        f"The compiler cannot bound the stack: {'; '.join(causes)}.",
+        depth,
+        f"{given}, and an overflow gives cudaErrorIllegalAddress or wrong results.",
+    ]
 
 
 CHECK = Check(

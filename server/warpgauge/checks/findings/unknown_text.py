@@ -13,14 +13,15 @@ def unknown_text(text: UnknownText) -> Finding:
     names = [each[:_LONGEST_NAME] + "…" * bool(each[_LONGEST_NAME:]) for each in text.names[:_MOST_NAMED]]
     if text.reason:
         return CHECK.finding(text.call, f"No figures: {text.reason}.")
-    which = "which only a run can tell"
     lack = "No figures: the kernel's text depends"
     if text.is_of_instances:
         lack = "Instances are missing: the name expressions depend"
-    message = f"{lack} on {', '.join(names) or 'a value'}, {which}."
-    if names and not any(each.endswith("…") for each in names):
-        message += f" To supply it: # warpgauge: assume({', '.join(f'{each} = …' for each in names)})"
-    return CHECK.finding(text.call, message)
+    fault = f"{lack} on {', '.join(names) or 'a value'}, which only a run can tell."
+    if not names or any(each.endswith("…") for each in names):
+        return CHECK.finding(text.call, fault)
+    return CHECK.finding(
+        text.call, f"{fault} Add # warpgauge: assume({', '.join(f'{n} = …' for n in names)})"
+    )
 
 
 # There is nothing to compile, so these are made as the Python is read.

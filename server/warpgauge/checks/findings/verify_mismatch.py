@@ -34,8 +34,12 @@ def _about_launch(launch: MeasuredLaunch) -> str:
 def run(subject: Subject) -> Iterator[Finding]:
     for kernel in subject.kernels:
         if (seen := kernel.verification) and seen.status == Verdict.MISMATCH:
-            message = f"{seen.gpu} disagrees with the figures of {kernel.label}: {seen.reason}"
-            yield CHECK.finding(name_location(kernel, subject.text_of(kernel.path)), message, kernel)
+            message = (
+                f"{seen.gpu} disagrees with the figures of `{kernel.label}`. "
+                "Trust the GPU: warpgauge verify shows its numbers."
+            )
+            place = name_location(kernel, subject.text_of(kernel.path))
+            yield CHECK.finding(place, message, kernel, details=[f"On the GPU, {seen.reason}."])
 
 
 CHECK = Check(

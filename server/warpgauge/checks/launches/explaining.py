@@ -21,6 +21,7 @@ from warpgauge.occupancy.architectures import Architecture
 
 _Names = tuple[tuple[Expression, str], ...]
 _OPPOSITES = {"<": "≥", ">": "≤", "==": "≠"}
+_TOO_FAR_TO_MATTER = 1_000_000
 _LARGEST_INPUT = 2**31 - 2**16  # below the overflow of a rounded-up division
 
 
@@ -100,4 +101,5 @@ def _ranges(dims: tuple[Value, ...], names: _Names, limits: tuple[int, ...], max
         while above - high > 1:
             middle = (high + above) // 2
             high, above = (middle, above) if fits(middle) else (high, middle)
-        yield f"{name} from {low} to {high:,}"
+        if high < _TOO_FAR_TO_MATTER:
+            yield f"{name} from {low} to {high:,}"

@@ -37,18 +37,24 @@ _LATER = {
 
 
 def _sentences(refused: RefusedLaunch, compilation: Compilation) -> Iterator[str]:
+    """The message, then its details."""
     call, kernel, refusal = refused.call, refused.kernel, refused.refusal
     where = "" if refusal.cause in WRONG_EVERYWHERE else f" on {compilation.arch}"
     verb = "may not" if refused.uncertainty or refused.is_one_of_several else "cannot"
     action = "finish" if refusal.cause in _LATER else "launch"
-    reason = refusal.reason
-    if call.form == LaunchForm.PYTHON and compilation.library:
+    fix, details = refusal.fix, list(refusal.details)
+    if call.form == LaunchForm.PYTHON and compilation.library and refusal.needs_attribute:
         opt_in = _OPT_INS.get(compilation.library, "set the kernel's MAX_DYNAMIC_SHARED_SIZE_BYTES to {}")
-        reason = re.sub(r"call cudaFuncSetAttribute\(.*, (\d+)\)", lambda m: opt_in.format(m[1]), reason)
-    yield f"{kernel.label if kernel else 'This kernel'} {verb} {action}{where}: {reason}"
-    yield from _provenance(refused)
+        in_cpp = re.compile(r"call cudaFuncSetAttribute\(.*SharedMemorySize, (\d+)\)")
+        details = [in_cpp.sub(lambda m: opt_in.format(m[1]), each) for each in details]
+        fix = fix.replace("with cudaFuncSetAttribute", "to more")
     if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
-        yield f"On {kernel.arch} this kernel takes at most {kernel.max_block}."
+        fix = f"Use at most {kernel.max_block}, which this kernel takes on {kernel.arch}."
+    subject = f"`{kernel.label}`" if kernel else "This kernel"
+    asked = f" with {refusal.asked}" if refusal.asked else ""
+    yield f"{subject} {verb} {action}{asked}{where}: {refusal.reason}. {fix}"
+    yield from details
+    yield from _provenance(refused)
     if kernel and refusal.cause == LaunchCause.REGISTERS and compilation.debug:
         yield _about_debug(call, refused.without_debug)
     yield _LATER.get(refusal.cause) or f"CUDA returns {_error_name(refusal.cause, call, compilation)}."
@@ -93,7 +99,8 @@ def refusal_finding(check: Check, refused: RefusedLaunch, subject: Subject) -> F
     )
     place = shown_at(refused, subject)
     related += [Related(refused.place, "the launch")] if place != refused.place else []
-    finding = check.finding(place, " ".join(_sentences(refused, compilation)), listed, related)
+    message, *details = _sentences(refused, compilation)
+    finding = check.finding(place, message, listed, related, details)
     return replace(finding, arch=compilation.arch)
 
 

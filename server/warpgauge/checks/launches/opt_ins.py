@@ -56,12 +56,14 @@ def _largest(kernel: Kernel, cases: list[Case], device: Device) -> OptIn | None:
     most = device.arch.shared_bytes_per_block - kernel.static_shared_bytes
     if allowed := [each for each in known if each <= most]:
         return OptIn(max(allowed), None)
-    reason = (
-        f"its opt-in for {min(known)} bytes of dynamic shared memory fails; "
-        f"at most {most} dynamic bytes work on {kernel.arch}."
+    refusal = Refusal(
+        LaunchCause.SHARED_MEMORY,
+        f"an opt-in for {min(known)} shared bytes; at most {most}",
+        f"its opt-in for {min(known)} bytes of dynamic shared memory fails, as at most {most} fit",
+        "Use a smaller tile.",
+        most,
+        depends_on_device=True,
     )
-    brief = f"an opt-in for {min(known)} shared bytes; at most {most}"
-    refusal = Refusal(LaunchCause.SHARED_MEMORY, brief, reason, most, depends_on_device=True)
     made = [each for each in cases if is_reached(each, refusal, kernel)]
     if made and all(each.traced.callers != Callers.FOLLOWED for each in made):
         refusal = replace(refusal, uncertainty="not every way to the opt-in was followed")

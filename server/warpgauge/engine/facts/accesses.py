@@ -223,7 +223,9 @@ def _assumed(prediction: Prediction, sourced: Sourced, kernel: Kernel) -> Iterat
         if arguments[index] is not None:
             origin = sourced.arguments_from.get(index, "its caller")
             yield f"{sourced.names[index]} is {arguments[index]}, from {origin}"
-    if guessed := [sourced.names[index] for index in prediction.parameters if arguments[index] is None]:
+    # The finding itself says what it takes a stride to be.
+    unknown = (index for index in prediction.parameters if arguments[index] is None)
+    if guessed := [sourced.names[index] for index in unknown if index not in prediction.stride_parameters]:
         listed = " and ".join(filter(None, (", ".join(guessed[:-1]), guessed[-1])))
         yield f"{listed} {'are multiples' if guessed[1:] else 'is a multiple'} of 32"
     if access.space == MemorySpace.GLOBAL:

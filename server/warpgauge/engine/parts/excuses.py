@@ -32,27 +32,30 @@ def excused(part: Analysis) -> Analysis:
         return part
     if text.library == Library.OPENCL:
         over_limits = {each.location for each in code.compiled.errors if each.overflow}
-        kept = (each for each in errors if over_limits and "over the limit" in each.message)
+        kept = (each for each in errors if over_limits and "over the limit" in each.text)
         return _with_errors_as(part, [*kept, *_unmapped(code.compiled.errors, text)])
-    header = re.match(r"([^\s,]+)(?:, \S+)* not found\.", errors[0].message)
+    header = re.match(r"(\S+)(?: and \d+ more)? not found\.", errors[0].message)
     if header and (cause := why_missing(header[1], text, code.unit.options)):
         effect = "No figures" if part.report.failed else "The figures leave out what needs it"
         return _with_errors_as(part, [not_checked.CHECK.finding(errors[0].location, f"{cause}. {effect}.")])
     if not part.report.failed:
         return part
-    lacks_header, lacks_name = bool(header), bool(re.search("is undefined|#error", errors[0].message))
+    lacks_header, lacks_name = bool(header), bool(re.search("is undefined|#error", errors[0].text))
     unknown = text.unknown_flags * (lacks_header or lacks_name) + text.unknown_folders * lacks_header
     if unknown or (text.defaults and not _is_a_typo(text, code)):  # a default may be a placeholder, such as 0
         names, cause = ", ".join(text.defaults[:_MOST_NAMED]), errors[0].message.rstrip(".")
         message = f"No figures: with the default of {names}, {cause}. Fix that, or add an assume comment."
-        note = not_checked.CHECK.finding(errors[0].location, message)
+        note = not_checked.CHECK.finding(errors[0].location, message, details=errors[0].details)
         note = unknown_text(UnknownText(text.call, unknown)) if unknown else note
         return replace(
             part, report=Report(part.report.path, stage=Stage.COMPLETE), artifacts=(), findings=(note,)
         )
     if doubt := _doubt_about_the_compiler(text, code):
-        message = f"No figures: {errors[0].message.rstrip('.')}. The program may still compile it: {doubt}."
-        return _with_errors_as(part, [not_checked.CHECK.finding(errors[0].location, message)])
+        message = f"No figures: {errors[0].message.rstrip('.')}. The program may still compile it."
+        details = [f"{doubt[0].upper()}{doubt[1:]}.", *errors[0].details]
+        return _with_errors_as(
+            part, [not_checked.CHECK.finding(errors[0].location, message, details=details)]
+        )
     return part
 
 

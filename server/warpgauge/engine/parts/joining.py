@@ -30,7 +30,7 @@ from warpgauge.source.python.reader import Reading
 
 _LOST_LAUNCH = (
     "This launch was not checked: only a run can tell its kernel. "
-    "Its block must be within that kernel's max_threads_per_block, which is at most 1024."
+    "Keep its block within that kernel's max_threads_per_block."
 )
 
 

@@ -132,16 +132,16 @@ def _found(
     if by_arch and (missing := " or ".join(each for each in asked if each not in by_arch)):
         found.lacks = f"no figures for {missing}"
         found.gaps.append(
-            f"{function.name} was not checked for {missing}: Triton has compiled it only for "
-            f"{', '.join(sorted(by_arch))}. Run it on such a GPU, or choose another architecture."
+            f"`{function.name}` was not checked for {missing}: Triton compiled it only for "
+            f"{', '.join(sorted(by_arch))}. Run it there, or choose another architecture."
         )
     if damage:
         folder, cause = min(damage.items())
         others = f" and {len(damage) - 1} more like it" if len(damage) > 1 else ""
         found.lacks = "no figures that can be read"
         found.gaps.append(
-            f"A variant of {function.name} was not checked: {cause}. "
-            f"Delete {folder}{others}, and run it again."
+            f"A variant of `{function.name}` cannot be read. Delete it from the cache, and run again.\n"
+            f"It is {folder}{others}: {cause}."
         )
     return found
 

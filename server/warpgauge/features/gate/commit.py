@@ -84,11 +84,11 @@ class CommitRecords:
             if counts[key] > old[key] or self._has_grown(each, report)
         }
         excused = {(each.code, each.location) for each in errors} - new
-        addition = f"\n{past.ref} has this error too, so it does not fail the check."
+        addition = f"{past.ref} has this error too, so it does not fail the check."
         return replace(
             report,
             diagnostics=tuple(
-                replace(each, severity=Severity.WARNING, message=each.message + addition)
+                replace(each, severity=Severity.WARNING, details=(addition, *each.details))
                 if (each.code, each.location) in excused
                 else each
                 for each in report.diagnostics
@@ -240,4 +240,10 @@ def _identity(error: Finding, report: Report, original: Callable[[str], str]) ->
         if here:
             return error.code, error.arch, frozenset((each.kernel, each.cause) for each in here)
     varying = _FIGURE if error.code == Code.OVER_BUDGET else _PLACE
-    return error.code, error.arch, varying.sub("", original(error.message))
+    # A message that was cut short has its whole words as the first detail.
+    said = error.details[0] if error.message.endswith("…") and error.details else error.message
+    if error.code == Code.OVER_BUDGET:
+        said = "\n".join(
+            [said, *(each for each in error.details if each.startswith(("Also ", "The budget")))]
+        )
+    return error.code, error.arch, varying.sub("", original(said))

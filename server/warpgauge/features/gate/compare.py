@@ -14,7 +14,7 @@ from warpgauge.features.gate.slowdowns import profile_of, slowdowns
 from warpgauge.features.matching import matched
 from warpgauge.model import Accuracy, Body, Compilation, FlagOrigin, Kernel, Report, WarpgaugeError
 from warpgauge.model.accesses import Access
-from warpgauge.model.baselines import Baseline, Change, Comparison, Difference, Record, Section
+from warpgauge.model.baselines import Baseline, Change, Comparison, Difference, Record, Section, Slowdown
 from warpgauge.occupancy.architectures import named_gpu
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.occupancy.working_size import working_size
@@ -29,6 +29,7 @@ class _Row:
     record: Record
     kernel: Kernel | None = None
     through: str | None = None  # the file that was compiled, which for a header is one that includes it
+    limited_by: tuple[str, ...] = ()
 
     @property
     def definition(self) -> tuple[str, str, str]:
@@ -80,7 +81,9 @@ def _rows(report: Report, names: Names) -> Iterator[_Row]:
         while (kernel.arch, signature) in taken:  # static kernels of several files, in one binary
             signature = f"{kernel.signature} #{(count := count + 1)}"
         taken.add((kernel.arch, signature))
-        yield _Row(file, kernel.arch, signature, record, kernel, units.get(kernel.arch))
+        yield _Row(
+            file, kernel.arch, signature, record, kernel, units.get(kernel.arch), size.occupancy.limited_by
+        )
 
 
 def usual_archs(baseline: Baseline, file: str) -> list[str]:
@@ -246,18 +249,18 @@ def _difference(row: _Row, earlier: _Row | None, is_strict: bool) -> Difference 
     before = earlier.record if earlier else None
     found = change(before, _like(before, row))
     old, new = before and before.profile, row.record.profile
-    if not before or not old or not new or before.is_empty or row.record.is_empty:
-        return Difference(found, row.file, row.arch, row.signature, before, row.record) if found else None
-    slower = tuple(slowdowns(old, new))
-    faster = () if is_less_sure(before, row.record) else tuple(slowdowns(new, old))
+    slower = faster = tuple[Slowdown, ...]()
+    if before and old and new and not before.is_empty and not row.record.is_empty:
+        slower = tuple(slowdowns(old, new))
+        faster = () if is_less_sure(before, row.record) else tuple(slowdowns(new, old))
     if is_strict and not all(each.is_guessed for each in slower):
         found = Change.REGRESSED
     elif (slower or faster) and found != Change.REGRESSED:
         found = Change.CHANGED if slower else Change.IMPROVED
-    return (
-        Difference(found, row.file, row.arch, row.signature, before, row.record, slower, faster)
-        if found
-        else None
+    if not found:
+        return None
+    return Difference(
+        found, row.file, row.arch, row.signature, before, row.record, slower, faster, row.limited_by
     )
 
 

@@ -29,7 +29,7 @@ Gate = Callable[[Files, Shard], tuple[list[Checked], Comparison]]
 class Wording:
     """The views' words for what a gate adds to a report."""
 
-    regression: Callable[[str, Difference, str], str]  # of a kernel's name, and what it is held against
+    regression: Callable[[str, Difference, str | None], list[str]]  # of a kernel's name, and the commit
     not_compared: Callable[[Sequence[str]], str]
 
 
@@ -116,9 +116,9 @@ class Judge:
     def _with_regressions(self, checked: Checked, regressed: Regressions) -> Checked:
         if not regressed:
             return checked
-        text_of, report, against = cache(text_or_nothing), checked.report, self._ref or "the baseline"
+        text_of, report = cache(text_or_nothing), checked.report
         own = [
-            regression(kernel, self._wording.regression(kernel.label, difference, against), text_of)
+            regression(kernel, self._wording.regression(kernel.label, difference, self._ref), text_of)
             for kernel, difference in regressed
         ]
         # The other findings have their severities already, and an old error must stay a warning.

@@ -60,10 +60,10 @@ def _objection(checked: Checked, names: Names, old: Baseline) -> str | None:
         if problem.loss == Loss.FIGURES:
             return f"{names.of(problem.location.path)}:{problem.location.line}: {problem.message}"
     for failure in checked.internal_failures:
-        return f"{file}: {not_checked(failure, Location(checked.report.path, 1)).message}"
+        return f"{file}: {not_checked(failure, Location(checked.report.path, 1)).text}"
     if (unread := checked.unread_text) and old.get(file) and not checked.report.kernels:
         return f"{file}: {unread.message}"
     if lacking := next((each for each in checked.report.compilations if each.has_no_code), None):
         return f"{file}: there is no code that {', '.join(lacking.gpus) or lacking.arch} can run"
-    errors = (each.message for each in checked.report.diagnostics if each.code == Code.COMPILE_ERROR)
+    errors = (each.text for each in checked.report.diagnostics if each.code == Code.COMPILE_ERROR)
     return f"{file}: {next(errors, 'it does not compile')}" if checked.has_no_figures else None

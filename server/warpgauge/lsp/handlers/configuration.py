@@ -10,7 +10,8 @@ from pygls.exceptions import JsonRpcException
 
 from warpgauge.lsp.session import picked_arch
 from warpgauge.lsp.session.server import Server
-from warpgauge.settings import may_affect_figures, validate
+from warpgauge.occupancy.architectures import misspelt
+from warpgauge.settings import Settings, may_affect_figures, validate
 
 _SECTION = "warpgauge"
 _CLIENT_KEYS = ("server", "trace")
@@ -70,6 +71,9 @@ class Configuration:
         options, problems = validate(table)
         if _SECTION in problems and not isinstance(table[_SECTION], dict):
             problems[_SECTION] = f"the settings must be a table, not {table[_SECTION]!r:.60}"
+        if wrong := misspelt(Settings.of(options).arch):
+            problems["arch"] = " ".join(wrong.values())
+            del options["arch"]
         for message in problems.values():
             self._server.say_once(message)
         of_figures = (message for key, message in problems.items() if may_affect_figures(key, table[key]))

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 from lsprotocol import types
 
-from warpgauge.checks.registry import checks
+from warpgauge.features.explain import page_path
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.findings import PlacedFindings
 from warpgauge.lsp.session.server import Server
@@ -19,11 +18,6 @@ from warpgauge.views.editor.compact import shortened_finding
 from warpgauge.views.text import printable
 
 _SEVERITIES = dict(zip(Severity, types.DiagnosticSeverity, strict=True))
-_PACKAGE = Path(__file__).parents[2]
-# A wheel carries the pages; a checkout has them in docs/.
-_PAGES = (
-    _PACKAGE / "findings" if (_PACKAGE / "findings").is_dir() else _PACKAGE.parents[1] / "docs" / "findings"
-)
 
 
 def publish(server: Server, document: Document, findings: Iterable[Finding]) -> None:
@@ -86,9 +80,10 @@ def _with_error_at_include(document: Document, findings: tuple[Finding, ...]) ->
         return findings  # an includer's error that costs this header nothing
     message = f"in {name}:{first.location.line}: {first.message}"
     place = Location(document.path, lines[0] if lines else 1)
+    related = (Related(first.location, first.message),)
     return (
         *findings,
-        Finding(first.code, first.severity, place, message, (Related(first.location, first.message),)),
+        Finding(first.code, first.severity, place, "", related, details=first.details).saying(message),
     )
 
 
@@ -105,7 +100,7 @@ def diagnostic_of(server: Server, finding: Finding) -> types.Diagnostic:
         message=printable(server.as_shown(finding.message)),
         severity=_SEVERITIES[finding.severity],
         code=str(finding.code),
-        code_description=types.CodeDescription((_PAGES / checks()[finding.code].page).as_uri()),
+        code_description=types.CodeDescription(page_path(finding.code).as_uri()),
         source="warpgauge",
         related_information=[
             types.DiagnosticRelatedInformation(placed(each.location), printable(each.message))

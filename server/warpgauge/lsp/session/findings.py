@@ -9,7 +9,7 @@ from warpgauge.checks.check import TextOf
 from warpgauge.model import Code, Finding, Location
 from warpgauge.source.line_shifts import moved_place, nearest_line
 
-_STALE = "\n(stale: from before the file stopped compiling)"
+_STALE, _WHY_STALE = "(stale) ", "This is from before the file stopped compiling."
 
 
 @dataclass(frozen=True)
@@ -50,4 +50,6 @@ def is_about_kernels(finding: Finding) -> bool:
 
 
 def marked_stale(finding: Finding) -> Finding:
-    return replace(finding, message=finding.message.removesuffix(_STALE) + _STALE)
+    if _WHY_STALE in finding.details:
+        return finding
+    return replace(finding, details=(*finding.details, _WHY_STALE)).saying(_STALE + finding.message)

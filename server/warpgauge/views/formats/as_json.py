@@ -114,6 +114,6 @@ def finding_json(finding: Finding) -> Json:
     return {
         **_picked(finding, ("code", "severity")),
         **_picked(finding.location, place),
-        **_picked(finding, ("message", "arch", "archs")),
+        **_picked(finding, ("message", "details", "arch", "archs")),
         "related": [{**_picked(each.location, place), "message": each.message} for each in finding.related],
     }

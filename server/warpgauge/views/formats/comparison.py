@@ -16,7 +16,7 @@ from warpgauge.model.baselines import (
     record_json,
 )
 from warpgauge.views.formats.as_json import Json
-from warpgauge.views.text import counted, one_line, shortened, size
+from warpgauge.views.text import counted, limits, one_line, shortened, size
 
 _MOST_NAMED = 10
 
@@ -50,29 +50,67 @@ def _speedup(undone: Slowdown) -> str:
     return turned.replace("lost vector", "more vector")
 
 
+def _cause_of_lower_occupancy(before: Record, now: Record, limited_by: Sequence[str]) -> str:
+    if "registers" in limited_by and now.registers > before.registers:
+        return "more registers"
+    if "shared_memory" in limited_by and now.static_shared_bytes > before.static_shared_bytes:
+        return "more shared memory"
+    if now.block != before.block:
+        return "another block size"
+    return "its dynamic shared memory" if "shared_memory" in limited_by else f"its {limits(limited_by)}"
+
+
+def _changes(difference: Difference, before: Record, now: Record) -> dict[str, str]:
+    """Each figure that differs, in words."""
+    old, new = _figures(before), _figures(now)
+    changes = {n: f"{n} {old[n]} → {new[n]}" for n in new if old[n] not in (new[n], size(None))}
+    if now.occupancy < before.occupancy and difference.limited_by and "occupancy" in changes:
+        changes["occupancy"] += f" from {_cause_of_lower_occupancy(before, now, difference.limited_by)}"
+    return changes
+
+
 def described(difference: Difference) -> str:
-    if difference.before and difference.now and difference.now.is_empty and not difference.before.is_empty:
-        return f"its body is gone (registers {difference.before.registers} → {difference.now.registers})"
-    if difference.before and difference.now and difference.before.is_empty and not difference.now.is_empty:
+    before, now = difference.before, difference.now
+    if before and now and now.is_empty and not before.is_empty:
+        return f"its body is gone (registers {before.registers} → {now.registers})"
+    if before and now and before.is_empty and not now.is_empty:
         return f"it has a body now: {described(replace(difference, before=None))}"
-    if difference.before and difference.now:
-        then, now = _figures(difference.before), _figures(difference.now)
-        changed = (
-            f"{name} {then[name]} → {now[name]}" for name in now if then[name] not in (now[name], size(None))
-        )
-        return ", ".join(
-            [*map(_slowdown, difference.slowdowns), *map(_speedup, difference.speedups), *changed]
-        )
-    record = difference.now or difference.before
+    if before and now:
+        speeds = *map(_slowdown, difference.slowdowns), *map(_speedup, difference.speedups)
+        return ", ".join([*speeds, *_changes(difference, before, now).values()])
+    record = now or before
     figures = _figures(record) if record else {}
     names = "registers", "spills", *(["local memory"] if record and record.local_bytes else ()), "occupancy"
     return ", ".join(f"{name} {figures[name]}" for name in names)
 
 
-def regression_message(name: str, difference: Difference, against: str = "the baseline") -> str:
-    fault = "spills" if difference.now and difference.now.spill_store_bytes else "uses local memory"
-    verdict = f"is worse than in {against}" if difference.before else f"is not in {against}, and {fault}"
-    return f"{name} on {difference.arch} {verdict}: {described(difference)}."
+def worst_change(difference: Difference) -> str:
+    """Of a regression: the one change that most likely made it one."""
+    before, now = difference.before, difference.now
+    if now and (not before or (before.is_empty and not now.is_empty)):
+        spills = now.spill_store_bytes
+        return f"new, with {size(spills or now.local_bytes)} of {'spills' if spills else 'local memory'}"
+    if not before or not now or (now.is_empty and not before.is_empty):
+        return "its body is gone"
+    has_grown = {
+        "spills": (now.spill_store_bytes or 0) > (before.spill_store_bytes or 0),
+        "local memory": (now.local_bytes or 0) > (before.local_bytes or 0),
+        "spill loads": (now.spill_load_bytes or 0) > (before.spill_load_bytes or 0),
+        "occupancy": now.occupancy < before.occupancy,
+    }
+    changes = _changes(difference, before, now)
+    worse = [changes[name] for name in has_grown if has_grown[name] and name in changes]
+    return next(iter([*worse, *map(_slowdown, difference.slowdowns)]), described(difference))
+
+
+def regression_words(name: str, difference: Difference, ref: str | None) -> list[str]:
+    """The message and its details."""
+    relation = "Against" if difference.before else "It is not in"
+    accepting = "add an ignore comment" if ref else "renew the baseline"
+    return [
+        f"`{name}` regressed on {difference.arch}: {worst_change(difference)}. Fix that, or {accepting}.",
+        f"{relation} {ref or 'the baseline'}: {described(difference)}.",
+    ]
 
 
 def not_compared_note(files: Sequence[str]) -> str:

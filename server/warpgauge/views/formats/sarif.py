@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from warpgauge.checks.check import Check
 from warpgauge.checks.registry import checks
-from warpgauge.model import Finding, Location, Report, Severity
+from warpgauge.model import Code, Finding, Location, Report, Severity
 from warpgauge.views.formats.as_json import Json
-from warpgauge.views.text import printable
+from warpgauge.views.text import detail, printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _ROOT = "%SRCROOT%"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
 
 
-def sarif(report: Report, root: str, notes: Sequence[str], completed: bool, version: str) -> Json:
-    """Paths under `root` are relative to it."""
-    rules = [{"id": code, "shortDescription": {"text": check.summary}} for code, check in checks().items()]
+def sarif(
+    report: Report, root: str, notes: Sequence[str], completed: bool, version: str, pages: Mapping[Code, str]
+) -> Json:
+    """Paths under `root` are relative to it. `pages` explain each code in Markdown."""
+    rules = [_rule(check, pages[code]) for code, check in checks().items()]
     notifications = [{"level": "warning", "message": _message(note)} for note in notes]
     run = {
         "tool": {"driver": {"name": "warpgauge", "version": version, "rules": rules}},
@@ -31,11 +34,22 @@ def sarif(report: Report, root: str, notes: Sequence[str], completed: bool, vers
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
+def _rule(check: Check, page: str) -> Json:
+    body = page.partition("\n\n")[2]  # without the title
+    return {
+        "id": check.code,
+        "shortDescription": {"text": check.summary},
+        "fullDescription": _message(" ".join(body.partition("\n\n")[0].split())),
+        "help": {"text": body, "markdown": body},
+        "defaultConfiguration": {"level": _LEVELS.get(check.severity, "note")},
+    }
+
+
 def _result(finding: Finding, root: str) -> Json:
     return {
         "ruleId": finding.code,
         "level": _LEVELS.get(finding.severity, "note"),
-        "message": _message(finding.message),
+        "message": _message("\n".join([finding.message, *map(detail, finding.details)])),
         "locations": [_location(finding.location, root)],
         "relatedLocations": [
             {"id": number, **_location(each.location, root), "message": _message(each.message)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rich.text import Text
@@ -15,7 +15,7 @@ from warpgauge.views.editor.uses import use_hint
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.provenance import provenance, variant_in_words
 from warpgauge.views.stack import stack_levels, stack_size
-from warpgauge.views.text import counted, limits, one_line, padded, printable, shortened, size
+from warpgauge.views.text import counted, detail, limits, one_line, padded, shortened, size
 
 BLANK = Text()
 _COLOURS = {
@@ -26,7 +26,7 @@ _COLOURS = {
 }
 _HEADINGS = ("Line", "Kernel", "Regs", "Spills", "Stack", "Shared", "Max block", "Occupancy", "Limit")
 _FIGURE_COLUMNS = (0, *range(2, len(_HEADINGS) - 1))
-_NARROWEST_NAME = 32
+_NARROWEST_NAME, _MOST_RELATED = 32, 8
 _MARKS = {Accuracy.EXACT: "", Accuracy.APPROXIMATE: "≈", Accuracy.LOWER_BOUND: "≥"}
 
 
@@ -129,17 +129,25 @@ def _place(location: Location) -> str:
     return f"{shown_path(location.path)}:{location.line}:{location.column}"
 
 
-def finding_text(finding: Finding) -> Text:
-    """A finding as `path:line:column: severity: message`, the compilers' form that editors and CI read."""
-    text = Text.assemble(
+def finding_line(finding: Finding) -> Text:
+    """As `path:line:column: severity: message`, the compilers' form that editors and CI read."""
+    return Text.assemble(
         (f"{_place(finding.location)}: ", "bold"),
         (f"{finding.severity}: ", f"bold {_COLOURS[finding.severity]}"),
-        printable(finding.message).replace("\n", "\n    "),
+        one_line(finding.message),
         (f" [{finding.code}]", "dim"),
     )
-    for related in finding.related[:8]:
-        text.append(f"\n    {_place(related.location)}: {one_line(related.message)}", "dim")
-    return text
+
+
+def findings_text(findings: Iterable[Finding]) -> Iterator[Text]:
+    """Each with its details and related lines. An assumption is said once."""
+    assumed: set[str] = set()
+    for finding in findings:
+        yield finding_line(finding)
+        yield from (Text(f"    {detail(each)}", "dim") for each in finding.details if each not in assumed)
+        assumed.update(each for each in finding.details if each.startswith("Assumed: "))
+        for related in finding.related[:_MOST_RELATED]:
+            yield Text(f"    {_place(related.location)}: {detail(related.message)}", "dim")
 
 
 def summary(report: Report, files: int) -> Text:

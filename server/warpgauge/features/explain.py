@@ -1,0 +1,24 @@
+"""The manual's page for each kind of finding."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from warpgauge.model import Code
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the pages; a checkout has them in docs/.
+_PAGES = (
+    _PACKAGE / "findings" if (_PACKAGE / "findings").is_dir() else _PACKAGE.parents[1] / "docs" / "findings"
+)
+_LINK_IN_THE_MANUAL = re.compile(r"\[([^][]+)\]\((?:[\w./-]+\.md)?(?:#[\w-]+)?\)")
+
+
+def page_path(code: Code) -> Path:
+    return _PAGES / f"{code}.md"
+
+
+def explanation(code: Code) -> str:
+    """In Markdown, without the links, which lead nowhere outside the manual."""
+    return _LINK_IN_THE_MANUAL.sub(r"\1", page_path(code).read_text(encoding="utf-8"))
