@@ -95,6 +95,6 @@ def test_links_to_sections_lead_to_headings():
 
 @pytest.mark.quick
 def test_every_setting_is_listed_with_its_default():
-    page = (ROOT / "docs/projects.md").read_text()
+    page = (ROOT / "docs/settings.md").read_text()
     for key, entry in schema().items():
         assert f"| `{key}` | `{json.dumps(entry['default'])}` | {entry['description']} |" in page
