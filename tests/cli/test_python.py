@@ -81,7 +81,7 @@ def test_kernels_of_one_name_keep_their_own_launches(check):
 def test_shared_memory_needs_the_librarys_opt_in(check, opt_in, status):
     kernel = 'extern "C" __global__ void k(float* p) { extern __shared__ float s[]; *p = s[threadIdx.x]; }'
     text = f"import cupy\nk = cupy.RawKernel({kernel!r}, 'k')\n{opt_in}k((1,), (32,), (), shared_mem=65536)\n"
-    said = " ".join(each["message"] for each in check({"k.py": text}, status=status)["diagnostics"])
+    said = str([each["details"] for each in check({"k.py": text}, status=status)["diagnostics"]])
     assert ("max_dynamic_shared_size_bytes = 65536" in said) == bool(status)
 
 

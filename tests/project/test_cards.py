@@ -122,7 +122,7 @@ def test_a_card_without_code_gets_an_error_and_ends_nothing(run_json, tmp_path):
         report = run_json("check", file, "--arch=T4", "--arch=H100", "--arch=RTX 5090", status=1)
         [finding] = report["diagnostics"]
         assert (finding["code"], sorted(finding["archs"])) == ("no-kernel-image", ["sm_120", "sm_75"])
-        assert "RTX 5090" in finding["message"] and "arch=compute_75,code=sm_75" in finding["message"]
+        assert "RTX 5090" in finding["message"] and "arch=compute_75,code=sm_75" in finding["details"][1]
         assert [kernel["arch"] for kernel in report["kernels"]] == ["sm_90a"]
 
 

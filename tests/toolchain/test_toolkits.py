@@ -69,7 +69,7 @@ cupy.RawModule(code='''__global__ void indexed(int* p) { int seen[32] = {};
     (tmp_path / "k.py").write_text(text)
     findings = warpgauge.analyze(tmp_path / "k.py", "sm_80", nvcc=nvcc).diagnostics
     said = {each.code: each.text for each in findings}
-    assert "80,000 bytes" in said["compile-error"] and "seen takes 128 bytes" in said["local-array"]
+    assert "80,000 bytes" in said["compile-error"] and "`seen` takes 128 bytes" in said["local-array"]
 
 
 METRIC = (

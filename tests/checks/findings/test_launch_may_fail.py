@@ -10,7 +10,10 @@ KERNEL = "#include <algorithm>\n__global__ void __launch_bounds__(512) k(float* 
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("k<<<1, n > 1024 ? 1024 : n>>>(p);", "1024 threads is over its __launch_bounds__; at most 512"),
+        (
+            "k<<<1, n > 1024 ? 1024 : n>>>(p);",
+            "1024 threads on sm_90: its __launch_bounds__ allow at most 512",
+        ),
         ("k<<<1, n > 3 ? 1024 : 64>>>(p);", "That happens when n > 3."),
         ("int sizes[] = {64, 1024}; for (int t : sizes) k<<<1, t>>>(p);", "comes from the list sizes."),
         ("\n// warpgauge: assume(n = 1..600)\nk<<<1, n>>>(p);", "This assumes n = 1..600, as line 4 says."),

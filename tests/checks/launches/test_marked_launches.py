@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from markers import CASES, analyzed, programs
+from reports import is_short_and_whole
 from warpgauge.toolchain import host_code
 
 TOOLS = Path(__file__).parents[3] / ".tools"
-from reports import is_short_and_whole
 
 
 @programs("launches")
