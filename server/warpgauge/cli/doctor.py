@@ -27,5 +27,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json":
         print_json({"parts": [vars(part) for part in parts]})
     else:
-        print(aligned([(_SIGNS[part.status], part.name, part.detail) for part in parts]))
+        rows = []
+        for part in parts:
+            rows.append((_SIGNS[part.status], part.name, part.detail))
+            if part.fix:
+                rows.append(("", "  to fix, run", part.fix))
+        print(aligned(rows))
     return int(any(part.status == Health.BROKEN for part in parts))
