@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick generated lint lint-python bytecode bench soak clean FORCE
+.PHONY: demo test quick generated lint lint-python lint-workflows dist bytecode bench soak clean FORCE
 .DEFAULT_GOAL := demo
 
 .venv/.product: pyproject.toml
@@ -26,11 +26,15 @@ PACKAGES_programs := git cmake=4 ninja
 PROGRAMS := .tools/programs/.installed
 WITH_PROGRAMS := PATH="$(abspath .tools/programs/bin):$$PATH"
 
+# The linters of the workflows and their scripts, and the shells in which completions are tested.
+PACKAGES_shells := actionlint shellcheck zsh fish
+SHELLS := .tools/shells/.installed
+
 # The example holds a launch that fails, so status 1 is the expected answer.
 demo: .venv/.product
 	$(BIN)/warpgauge check examples/tour.cu || test $$? -eq 1
 
-lint: lint-python
+lint: lint-python lint-workflows
 
 lint-python: .venv/.dev
 	$(BIN)/ruff check .
@@ -38,11 +42,14 @@ lint-python: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+lint-workflows: $(SHELLS)
+	PATH="$(abspath .tools/shells/bin):$$PATH" actionlint .github/workflows/*.yml
+
 # Where PYTHONDONTWRITEBYTECODE is set, each new process would otherwise compile the edited modules again.
 bytecode: .venv/.product
 	$(BIN)/python -m compileall -q server
 
-test: lint bytecode $(PROGRAMS)
+test: lint bytecode $(PROGRAMS) $(SHELLS)
 	$(WITH_PROGRAMS) $(BIN)/pytest --numprocesses auto
 
 # For daily work: it starts no editor, and needs nothing from conda-forge.
@@ -58,6 +65,11 @@ bench: .venv/.dev bytecode $(PROGRAMS) .tools/torch/.installed
 
 soak: .venv/.dev
 	$(BIN)/python benchmarks/soak.py
+
+# What a release publishes.
+dist: vsix
+	rm -f dist/*.whl
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 
 clean:
 	rm -rf .venv .tools dist build

@@ -90,7 +90,7 @@ def wait_until(condition, describe, patience_s=PATIENCE_S):
     return result
 
 
-def documented_snippet(heading):
+def documented_snippet(heading, page="editors.md"):
     """The first code block under a heading of the manual, so that tests run what users paste."""
-    manual = (CHECKOUT / "docs/editors.md").read_text()
+    manual = (CHECKOUT / "docs" / page).read_text()
     return re.search(rf"^#+ {re.escape(heading)}\n.*?^```\w+\n(.*?)^```", manual, re.S | re.M)[1]

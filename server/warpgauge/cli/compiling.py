@@ -7,8 +7,7 @@ import json
 import shutil
 import sys
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from warpgauge.features.kernel_patterns import KernelPattern
 from warpgauge.features.selection import Selection
@@ -85,18 +84,3 @@ def output_width() -> int:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
-
-
-@contextmanager
-def progress_bar(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yields the function that counts one step. The bar shows only in a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task(title, total=total)
-        yield lambda: progress.advance(task)

@@ -9,9 +9,10 @@ import importlib
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from warpgauge import __version__
+from warpgauge.cli.progress import working
 from warpgauge.model.errors import COULD_NOT_RUN, WarpgaugeError
 
 # Each is a module of this package with `configure(parser)` and `run(arguments) -> int`.
@@ -30,11 +31,20 @@ COMMANDS = {
     "bench": "on a GPU: time a kernel across block sizes",
     "server": "run the language server",
     "doctor": "show what was found, what is missing, and how to fix it",
+    "completions": "print the script that completes these commands in a shell",
+}
+# What the progress bar says, where that is not "Compiling". None is for a command without a bar.
+_ACTIVITIES = {
+    "configure": "Asking the build",
+    "verify": "Verifying",
+    "bench": "Timing",
+    "doctor": "Examining",
+    **dict.fromkeys(("occupancy", "explain", "completions", "server")),
 }
 
 
-def parse(words: list[str]) -> argparse.Namespace:
-    cut = words.index("--") if "--" in words else len(words)
+def parsers(chosen: Container[str]) -> tuple[argparse.ArgumentParser, list[argparse.ArgumentParser]]:
+    """The program's parser, and each command's. Only the chosen commands get their options."""
     parser = argparse.ArgumentParser(
         prog="warpgauge",
         description="Registers, spills and occupancy of CUDA kernels.",
@@ -44,10 +54,16 @@ def parse(words: list[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if words[:1] == [name]:
+        if name in chosen:
             module = importlib.import_module(f"warpgauge.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
+    return parser, list(commands.choices.values())
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    cut = words.index("--") if "--" in words else len(words)
+    parser, _ = parsers(words[:1])
     arguments = parser.parse_args(words[:cut])
     arguments.nvcc_flags = tuple(words[cut + 1 :])
     return arguments
@@ -58,17 +74,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Python's last collection would walk every object, for nothing
     arguments = parse(list(sys.argv[1:] if argv is None else argv))
+    activity = _ACTIVITIES.get(arguments.command, "Compiling")
     if os.environ.get("WARPGAUGE_LOG", "0") not in ("", "0"):
         from warpgauge.base.lifetime import log_to_stderr
 
         log_to_stderr()
+        activity = None  # the workers' lines would run into the bar
     # Leaving through an exception stops the compilers and removes their folders.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        status: int = arguments.run(arguments)
+        with working(activity):
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
         return status
     except BrokenPipeError:

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from warpgauge.cli.compiling import add_options, positive, progress_bar, selection_of, snapshot_of
+from warpgauge.cli.compiling import add_options, positive, selection_of, snapshot_of
+from warpgauge.cli.progress import progress_bar
 from warpgauge.features.gate.checking import Files
 from warpgauge.views.text import printable
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from warpgauge.binary.containers import is_prebuilt
 from warpgauge.cli.compiling import snapshot_of
+from warpgauge.cli.progress import without_bar
 from warpgauge.engine.analysis import Analysis, require_figures
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.kernel_choice import AmbiguousName, instances_named, most_demanding
@@ -65,7 +66,8 @@ def asking_which(kernel_named: Callable[[str], Chosen], name: str) -> Chosen:
         for number, each in names.items():
             print(one_line(f"{number:>3}  {each}  {ambiguity.choices[each]}"), file=sys.stderr)
         try:
-            answer = Prompt.ask("Which kernel", choices=list(names), console=Console(stderr=True))
+            with without_bar():
+                answer = Prompt.ask("Which kernel", choices=list(names), console=Console(stderr=True))
         except EOFError:
             raise ambiguity from None
         return kernel_named(names[answer])

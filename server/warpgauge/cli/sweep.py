@@ -6,11 +6,12 @@ import argparse
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 from warpgauge.base.jobs import Job
-from warpgauge.cli.compiling import add_options, positive, print_json, progress_bar, snapshot_of
+from warpgauge.cli.compiling import add_options, positive, print_json, snapshot_of
 from warpgauge.cli.one_kernel import add_kernel, asking_which, require_one_source
+from warpgauge.cli.progress import progress_bar
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.sweep.running import Effort, spec_for, sweeps
 from warpgauge.features.sweep.space import require_sane_count
@@ -86,7 +87,7 @@ def _followed(series: Iterator[Sweep]) -> Sweep:
             while len(sweep.variants) < sweep.planned:
                 sweep = next(series)
                 advance()
-        with progress_bar("Timing", sweep.viable) if sweep.gpu else nullcontext(lambda: None) as advance:
+        with progress_bar("Timing", sweep.viable if sweep.gpu else 0) as advance:
             while not sweep.is_finished:
                 sweep = next(series)
                 advance()

@@ -6,8 +6,9 @@ import argparse
 
 from warpgauge.base.jobs import Job
 from warpgauge.checks.caps import cap_proposals
-from warpgauge.cli.compiling import add_options, positive, print_json, progress_bar
+from warpgauge.cli.compiling import add_options, positive, print_json
 from warpgauge.cli.one_kernel import add_kernel, chosen_kernel
+from warpgauge.cli.progress import progress_bar
 from warpgauge.engine.analyzer import Analyzer
 from warpgauge.features.tune.measuring import measured_options
 from warpgauge.model import Stage
