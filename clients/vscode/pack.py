@@ -1,10 +1,13 @@
 """Packs the extension, with the server's wheel inside. Run it with `make vsix`."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from warpgauge import __version__
 
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
@@ -31,7 +34,9 @@ def pack(vsix):
     ]
     subprocess.run([*build_wheel, "--wheel-dir", STAGE / "out", CHECKOUT], check=True)
     shutil.copy(HERE.parent / "private_server.py", STAGE / "out")
-    for path in (HERE / "package.json", HERE / "icon.png", CHECKOUT / "LICENSE"):
+    manifest = json.loads((HERE / "package.json").read_text())
+    (STAGE / "package.json").write_text(json.dumps({**manifest, "version": __version__}, indent=2))
+    for path in (HERE / "icon.png", CHECKOUT / "LICENSE"):
         shutil.copy(path, STAGE)
     for folder in ("media", "syntaxes"):
         shutil.copytree(HERE / folder, STAGE / folder)

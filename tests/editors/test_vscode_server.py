@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 
 from playwright.sync_api import expect
@@ -70,3 +71,34 @@ def test_a_misspelt_setting_reaches_the_server_and_marks_the_hint(vscode, machin
         editor.open("ring.cu")
         expect(editor.line("ring(float")).to_contain_text("approx")
         expect(editor.messages).to_contain_text(["did you mean 'flags'"])
+
+
+def test_the_doctors_command_runs_once_the_user_agrees(vscode, machine):
+    """The machine lacks a compiler until the command, which stands for an install, has left its file."""
+    installed = machine.folder / "it's installed"
+    fix = shlex.join(["touch", str(installed)])
+    part = {"name": "compiler", "status": "broken", "detail": "nvcc was not found", "fix": fix}
+    machine.add_program(machine.bin / "no-nvcc", "exit 1")
+    server = (machine.bin / "warpgauge").rename(machine.bin / "real")
+    script = f"""
+        test -e "{installed}" && exec "{server}" "$@"
+        test "$1" = doctor && {{ printf %s {shlex.quote(json.dumps({"parts": [part]}))}; exit 1; }}
+        mkdir -p "{machine.folder}/cuda/bin" && cp "{machine.bin}/no-nvcc" "{machine.folder}/cuda/bin/nvcc"
+        CUDA_HOME="{machine.folder}/cuda" exec "{server}" "$@"
+    """
+    machine.add_program(machine.bin / "warpgauge", script)
+    with vscode(machine) as editor:
+        dialog = editor.page.locator(".monaco-dialog-box")
+        editor.open("ring.cu")
+        expect(editor.messages).to_contain_text(["This machine has no compiler."])
+        editor.press_button("Install…")
+        expect(dialog).to_contain_text(fix)
+        editor.press_button("Cancel")
+
+        editor.run("warpgauge: Doctor")
+        expect(editor.page.get_by_placeholder("Choose what to install")).to_be_visible()
+        editor.choose("compiler")
+        expect(dialog).to_contain_text(fix)
+        assert not installed.exists()
+        editor.press_button("Run in Terminal")
+        expect(editor.line("ring(float")).to_contain_text("regs")

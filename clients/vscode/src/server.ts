@@ -9,6 +9,7 @@ import {
   type Middleware,
 } from "vscode-languageclient/node";
 import { Client } from "./client";
+import { Doctor } from "./doctor";
 import { findServer } from "./locate";
 import { log, messageOf, showFailure, showLogButton } from "./log";
 import type { PrivateServer } from "./privateServer";
@@ -38,6 +39,7 @@ export class Server {
   readonly onDidSendPage = this.pageSent.event;
 
   private current?: { client: Client; process: ChildProcess };
+  private doctor?: Doctor;
   private crashTimes: number[] = [];
   private isInstalling = false;
   private lastStart = Promise.resolve();
@@ -45,7 +47,9 @@ export class Server {
   constructor(
     private readonly privateServer: PrivateServer,
     private readonly middleware: Middleware,
-  ) {}
+  ) {
+    vscode.commands.registerCommand("warpgauge.doctor", () => this.showDoctor());
+  }
 
   statusOf(document: vscode.TextDocument): Status | undefined {
     return this.statuses.get(document.uri.toString());
@@ -60,6 +64,7 @@ export class Server {
       try {
         const program = (await findServer()) ?? (await this.privateServer.find(this.showInstalling));
         if (program) {
+          this.doctor = new Doctor(program, () => this.restart());
           this.launch(program);
           return;
         }
@@ -89,6 +94,12 @@ export class Server {
     this.isInstalling = false;
     if (hasServer) await this.restart();
     else if (this.phase === "installing") this.enter("missing");
+  }
+
+  /** Without a server there is no doctor, and looking for one offers to install it. */
+  private async showDoctor(): Promise<void> {
+    await (this.doctor ? this.lastStart : this.restart());
+    await this.doctor?.show();
   }
 
   /** A server that runs goes on until the new one is there. */
@@ -153,6 +164,7 @@ export class Server {
       if (this.current?.client !== client) return;
       this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
       this.changed.fire(status);
+      if (status.state === "failed") void this.doctor?.lookOnce();
     });
     client.onNotification(kernelsChangedNotification, () => {
       this.kernelsChanged.fire();
