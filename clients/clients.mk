@@ -6,6 +6,8 @@ VSCODE := clients/vscode
 VSIX := dist/warpgauge.vsix
 NODE_MODULES := $(VSCODE)/node_modules/.package-lock.json
 EDITORS := .tools/editors
+# Seen from clients/nvim: the plugin, and what leads to it from the root.
+LUA := . ../../plugin ../../lua
 SERVER_FILES := pyproject.toml $(shell find server docs/findings -type f -not -path '*/__pycache__/*')
 
 PACKAGES_node := nodejs=22
@@ -35,7 +37,8 @@ editor-tools: $(VSIX) $(PROGRAMS) $(EDITORS)/.installed \
 
 lint-clients: $(NODE_MODULES) $(EDITORS)/.installed
 	cd $(VSCODE) && $(WITH_NODE) npm run --silent lint
-	cd clients/nvim && $(abspath $(EDITORS))/bin/selene --quiet . && $(abspath $(EDITORS))/bin/stylua --check .
+	cd clients/nvim && $(abspath $(EDITORS))/bin/selene --quiet $(LUA)
+	cd clients/nvim && $(abspath $(EDITORS))/bin/stylua --config-path stylua.toml --check $(LUA)
 
 # Playwright cannot make Firefox draw the icon's clear background.
 screenshots: export CHROMIUM ?= $(shell command -v chromium || command -v chromium-browser)

@@ -5,9 +5,11 @@ import shutil
 import signal
 import subprocess
 
+import pytest
+
 from editors import sources
 from editors.machine import CHECKOUT, INSTALL_PATIENCE_S, documented_snippet, wait_until
-from editors.neovim import neovim
+from editors.neovim import NEWEST, OLDEST, neovim
 
 HINT = r"int steps\) \{ +\d+ regs"
 OFFER = "has no server yet"
@@ -16,14 +18,14 @@ OFFER = "has no server yet"
 def test_from_the_documented_vim_pack_snippet_to_hints_with_one_answer(machine):
     machine.remove_server()
     clone = machine.folder / "warpgauge"
-    for folder in ("clients/nvim", "server", "docs"):
+    for folder in ("clients/nvim", "plugin", "lua", "server", "docs"):
         shutil.copytree(CHECKOUT / folder, clone / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("clients/private_server.py", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / file, clone / file)
     git = ["git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
         subprocess.run([*git, *arguments], env=machine.environment, check=True, capture_output=True)
-    snippet = documented_snippet("vim.pack").replace("/path/to/warpgauge", str(clone))
+    snippet = documented_snippet("vim.pack", "install.md").replace("<URL>", clone.as_uri())
 
     with neovim(machine, "ring.cu", load=snippet) as editor:
         editor.wait_for("Proceed")
@@ -38,6 +40,37 @@ def test_from_the_documented_vim_pack_snippet_to_hints_with_one_answer(machine):
         assert "log install" not in editor.screen()
     with neovim(machine, "ring.cu", load=snippet) as editor:
         editor.wait_for(HINT)
+
+
+PLAIN_PATH = documented_snippet("Without a plugin manager", "install.md").replace(
+    "/path/to/warpgauge", str(CHECKOUT)
+)
+# Plugin managers add the root, source its plugin folder, and then run the `config` of release 0.2.0's manual.
+WITH_THE_OLD_CONFIG = f"""{PLAIN_PATH}
+vim.cmd.source([[{CHECKOUT}/plugin/warpgauge.lua]])
+vim.opt.runtimepath:append([[{CHECKOUT}/clients/nvim]])
+vim.cmd.runtime('plugin/warpgauge.lua')
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "load"),
+    [
+        (NEWEST, PLAIN_PATH),
+        (OLDEST, f"{PLAIN_PATH}require('warpgauge').setup({{ arch = 'sm_90' }})"),
+        (NEWEST, WITH_THE_OLD_CONFIG),
+    ],
+    ids=["alone", "setup at once", "old config"],
+)
+def test_the_root_of_the_repository_is_the_plugin(machine, program, load):
+    with neovim(machine, "ring.cu", program=program, load=load) as editor:
+        editor.wait_for(HINT)
+        editor.command("echo 'servers:' luaeval('#vim.lsp.get_clients()')")
+        editor.wait_for("^servers: 1$")
+        editor.command("help warpgauge-trust")
+        editor.wait_for(r"^warpgauge\.txt")
+        editor.command("checkhealth warpgauge")
+        assert editor.wait_for("✓ +trial compile").string.count("warpgauge doctor") == 1
 
 
 def test_the_server_of_a_project_runs_only_once_it_is_trusted(machine):
