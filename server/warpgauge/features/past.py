@@ -105,6 +105,7 @@ class Past:
             is_patient=today.is_patient,
             unusable_options=today.unusable_options,
             copied_under=tree.prefix,
+            lists_previews=today.lists_previews,
         )
 
     def analyze(self, snapshot: Snapshot, analyze: Callable[[Snapshot], Analysed]) -> Analysed:

@@ -4,6 +4,8 @@ local M = {}
 local namespace = vim.api.nvim_create_namespace('warpgauge.hints')
 local group = vim.api.nvim_create_augroup('warpgauge.hints', {})
 local visible = true
+-- By buffer, the hint of each extmark.
+local drawn = {}
 
 local LINKS = {
   WarpgaugeHint = 'DiagnosticInfo',
@@ -31,13 +33,15 @@ end
 
 function M.clear(buf)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  drawn[buf] = nil
 end
 
 local function draw(buf, hints)
   M.clear(buf)
+  drawn[buf] = {}
   for _, hint in ipairs(hints) do
     if hint.position.line < vim.api.nvim_buf_line_count(buf) then
-      vim.api.nvim_buf_set_extmark(buf, namespace, hint.position.line, 0, {
+      local id = vim.api.nvim_buf_set_extmark(buf, namespace, hint.position.line, 0, {
         virt_text = { { ' ' .. hint.label, highlight(hint.data or {}) } },
         hl_mode = 'combine',
         -- Before a diagnostic's text, which could push the figures off the screen.
@@ -45,7 +49,28 @@ local function draw(buf, hints)
         invalidate = true,
         undo_restore = false,
       })
+      drawn[buf][id] = hint
     end
+  end
+end
+
+--- The hint at a result of getmousepos(), and its buffer. A count of live registers has no hover.
+function M.under(mouse)
+  local buf = mouse.line > 0 and vim.api.nvim_win_get_buf(mouse.winid)
+  if not drawn[buf] then
+    return
+  end
+  local line_end = vim.fn.screenpos(mouse.winid, mouse.line, vim.fn.col({ mouse.line, '$' }, mouse.winid))
+  local row, found, width = mouse.line - 1, nil, 0
+  for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(buf, namespace, { row, 0 }, { row, -1 }, {})) do
+    local hint = drawn[buf][mark[1]]
+    found = hint.data.kind ~= 'live' and hint or found
+    -- Neovim leaves a cell before each, and the label has a space of its own.
+    width = width + 2 + vim.fn.strdisplaywidth(hint.label)
+  end
+  local offset = mouse.screencol - line_end.col
+  if mouse.screenrow == line_end.row and offset >= 2 and offset < width then
+    return found, buf
   end
 end
 

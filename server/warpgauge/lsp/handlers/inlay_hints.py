@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
+from warpgauge.lsp.handlers.hover import hover_at
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.line_figures import LineFigures
 from warpgauge.lsp.session.server import Server
@@ -69,6 +70,7 @@ def _annotations(document: Document, settings: Settings, wanted: range) -> list[
                 "kind": annotator.kind,
                 "tone": Tone.NORMAL if each.heat and not freshness else Tone.MUTED,
                 "heat": each.heat,
+                "uri": document.uri,
             },
         )
         for annotator in ANNOTATORS
@@ -98,10 +100,21 @@ def register(server: Server) -> None:
                 position=document.positions.at(line),
                 label=hint.label,
                 padding_left=True,
-                data={"kind": "launch" if figures.launches else "kernel", "tone": hint.tone},
+                data={
+                    "kind": "launch" if figures.launches else "kernel",
+                    "tone": hint.tone,
+                    "uri": document.uri,
+                },
             )
             for line, figures in sorted(document.figures().items())
             if line in wanted
             and (settings.launch_hints or not figures.launches)
             and (hint := hint_for(figures, document.failing_cards(figures)))
         ]
+
+    @server.feature(types.INLAY_HINT_RESOLVE)
+    def with_tooltip(hint: types.InlayHint) -> types.InlayHint:
+        data = hint.data if isinstance(hint.data, dict) else {}
+        if data.get("kind") != "live" and (document := server.documents.get(str(data.get("uri")))):
+            hint.tooltip = hover_at(server, document, hint.position)
+        return hint

@@ -26,6 +26,13 @@ class Positions:
         ]
         return types.Position(line - 1, len(before.encode(self._codec, "surrogatepass")) // self._unit_bytes)
 
+    def offset_in_line(self, position: types.Position) -> int:
+        """How many characters of its line stand before a position."""
+        mark = "" if position.line else self._mark
+        units = (mark + self.lines[position.line + 1]).encode(self._codec, "surrogatepass")
+        before = units[: position.character * self._unit_bytes].decode(self._codec, "ignore")
+        return max(len(before) - len(mark), 0)
+
     def of_location(self, location: Location) -> types.Range:
         return types.Range(
             self.at(location.line, location.column), self.at(location.line, location.end_column)

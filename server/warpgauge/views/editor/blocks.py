@@ -57,7 +57,18 @@ class Places:
     rows: Sequence[tuple[Location, str]]
 
 
-Block = Title | Places | LabelledRows | Table | Chart | Lanes | str
+@dataclass(frozen=True)
+class Details:
+    """What a finding has beside its message."""
+
+    code: str
+    message: str | None  # None where the editor shows it in the same box
+    lines: Sequence[str]
+    places: Sequence[tuple[Location, str]]
+    is_cut: bool
+
+
+Block = Title | Details | Places | LabelledRows | Table | Chart | Lanes | str
 
 
 def render(blocks: Sequence[Block], style: Style) -> str:
@@ -98,6 +109,10 @@ def _as_text(block: Block, width: int = _TEXT_WIDTH) -> str:
             return text_chart(options, chosen)
         case Lanes():
             return text_lanes(block)
+        case Details(code, message, lines, places, is_cut):
+            beneath = [_wrapped(line, "- ", width) for line in lines]
+            beneath += [textwrap.indent(_as_text(Places(places), width - 2), "  ")] if places else []
+            return "\n".join([_wrapped(f"{code}: {message}", "", width), *beneath, *["  …"] * is_cut])
     return _wrapped(block, "", width)
 
 
@@ -130,6 +145,11 @@ def as_markdown(block: Block) -> str:
             return f"![Occupancy by block size]({chart_uri(block)})"
         case Lanes():
             return f"![The {block.what} of each lane]({_image_uri(svg_lanes(block))})"
+        case Details(code, message, lines, places):
+            heading = as_markdown(LabelledRows([(code, message or "")]))
+            return "  \n".join(
+                [heading, *map(markdown, lines), *[as_markdown(Places(places))] * bool(places)]
+            )
     return markdown(block)
 
 

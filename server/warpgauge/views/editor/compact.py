@@ -8,12 +8,13 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
+from enum import IntEnum, auto
 
-from warpgauge.model import Finding
+from warpgauge.model import Finding, Location
 from warpgauge.views.editor.blocks import (
     Block,
     Chart,
+    Details,
     LabelledRows,
     Places,
     Table,
@@ -21,7 +22,6 @@ from warpgauge.views.editor.blocks import (
     as_markdown,
     chart_uri,
     place_name,
-    render,
 )
 from warpgauge.views.editor.lanes import Lanes
 from warpgauge.views.text import markdown
@@ -31,20 +31,25 @@ _ROOM, _LINE, _AROUND_FINDING, _BUTTONS, _CHART_WIDTH = 240, 19, 8, 24, 190
 # In characters of a wide font.
 _COLUMNS, _COLUMNS_BESIDE_CHART, _COLUMNS_OF_FINDING = 96, 62, 84
 _SPACES_PER_CHARACTER = 1.65
-_CHART_LINES = 4
+_CHART_LINES, _LANES_LINES = 4, 3
 _MOST_RELATED = 3
 _MAIN_FIGURES = ("Registers", "Spills", "Occupancy", "Fails", "Cost")
+_OTHER_ARCHITECTURE = "On sm_"
 
 
 class _Rank(IntEnum):
     """What is kept first."""
 
-    HEADING = 0
-    MAIN_FIGURE = 1
-    FIGURE = 2
-    REMARK = 3
-    INSTANCE = 4
-    PLACE = 5
+    TITLE = auto()  # this and the picture stay even if the box must then scroll
+    PICTURE = auto()
+    HEADING = auto()
+    MAIN_FIGURE = auto()
+    DETAIL = auto()  # of a finding under the pointer
+    FIGURE = auto()
+    OTHER_FINDING = auto()
+    REMARK = auto()
+    INSTANCE = auto()
+    PLACE = auto()
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class _Item:
     words: str  # as they are read
     drawn: str  # as Markdown
     kind: type | None = None  # items of one kind may share a line
+    height: int = 0  # in lines, of a picture
 
     def joined(self, gap: str, words: str, drawn: str) -> _Item:
         return replace(self, words=self.words + gap + words, drawn=self.drawn + gap + drawn)
@@ -61,17 +67,26 @@ class _Item:
 def compact(blocks: Sequence[Block], findings: Sequence[Finding], whole: str) -> str:
     """`findings` are those that the editor puts into the same box. `whole` is the link to the page."""
     room = (_ROOM - sum(map(_pixels, findings)) - _BUTTONS * bool(findings)) // _LINE
-    if room < 1:  # the findings alone make the box scroll
-        return render(blocks, "images")
+    room = room if room >= 1 else _ROOM // _LINE  # else the findings alone make the box scroll
     chart = next((block for block in blocks if isinstance(block, Chart) and room > _CHART_LINES), None)
-    items = list(_items(blocks))
+    # The editor puts the messages at the top, and their details go right beneath them.
+    details = [each for each in blocks if isinstance(each, Details) and each.message is None]
+    items = list(_items([*details, *(each for each in blocks if each not in details)]))
     lines, height = _laid_out(items, bool(chart), share_lines=False)
     if height > room:
         lines, height = _laid_out(items, bool(chart), share_lines=True)
-    if height > room:
-        items[0] = items[0].joined(" · ", "Show all", f"[Show all]({whole})")
-    while height > room and items[1:]:
-        del items[max(range(1, len(items)), key=lambda index: (items[index].rank, index))]
+    if height > room or any(isinstance(each, Details) and each.is_cut for each in blocks):
+        link = f"[Show all]({whole})"
+        if titles := [index for index, item in enumerate(items) if item.rank == _Rank.TITLE]:
+            items[titles[0]] = items[titles[0]].joined(" · ", "Show all", link)
+        else:
+            items.append(_Item(_Rank.TITLE, "Show all", link))
+        lines, height = _laid_out(items, bool(chart), share_lines=True)
+    while height > room:
+        last = max(range(len(items)), key=lambda index: (items[index].rank, index))
+        if items[last].rank <= _Rank.PICTURE:
+            break
+        del items[last]
         lines, height = _laid_out(items, bool(chart), share_lines=True)
     first, *rest = (line.drawn for line in lines)
     if chart:
@@ -114,7 +129,7 @@ def _laid_out(items: Sequence[_Item], has_chart: bool, share_lines: bool) -> tup
         columns = _COLUMNS_BESIDE_CHART if has_chart and height < _CHART_LINES else _COLUMNS
         wrapped = textwrap.wrap(item.words, columns) or [""]
         lines.append(item)
-        height, left = height + len(wrapped), columns - len(wrapped[-1])
+        height, left = height + (item.height or len(wrapped)), columns - len(wrapped[-1])
     return lines, height
 
 
@@ -126,30 +141,41 @@ def _items(blocks: Sequence[Block]) -> Iterator[_Item]:
         match block:
             case Title(name, detail):
                 is_later_instance, titled = has_figures, name
-                rank = _Rank.INSTANCE if is_later_instance else _Rank.HEADING
+                rank = _Rank.INSTANCE if is_later_instance else _Rank.TITLE
                 yield _Item(rank, f"{name} · {detail}", as_markdown(block))
             case LabelledRows(rows):
                 has_figures = True
                 for name, value in rows:
-                    rank = _Rank.MAIN_FIGURE if name in _MAIN_FIGURES else _Rank.FIGURE
+                    is_main = name in _MAIN_FIGURES or name.startswith(_OTHER_ARCHITECTURE)
+                    rank = _Rank.MAIN_FIGURE if is_main else _Rank.FIGURE
                     yield _labelled(_Rank.INSTANCE if is_later_instance else rank, name, value, LabelledRows)
             case Lanes():
-                # The picture is two lines high.
-                words = "x" * (_COLUMNS + 1)
-                yield _Item(
-                    _Rank.INSTANCE if is_later_instance else _Rank.MAIN_FIGURE, words, as_markdown(block)
-                )
+                rank = _Rank.INSTANCE if is_later_instance else _Rank.PICTURE
+                yield _Item(rank, "", as_markdown(block), height=_LANES_LINES)
+            case Details():
+                yield from _detail_items(block)
             case Table(rows):
                 yield from (each for each in _table_items(rows) if not each.words.startswith(f"{titled} "))
             case Places(places):
-                for place, text in places:
-                    drawn = as_markdown(Places([(place, text)]))
-                    yield _Item(_Rank.PLACE, f"{place_name(place)} {text}", drawn, Places)
+                yield from _place_items(_Rank.PLACE, places)
             case str():
                 yield _Item(_Rank.REMARK if has_figures else _Rank.HEADING, block, markdown(block), str)
 
 
-def _labelled(rank: _Rank, name: str, value: str, kind: type) -> _Item:
+def _detail_items(details: Details) -> Iterator[_Item]:
+    rank = _Rank.DETAIL if details.message is None else _Rank.OTHER_FINDING
+    first, *rest = filter(None, (details.message, *details.lines))
+    yield _labelled(rank, details.code, first, None)
+    yield from (_Item(rank, line, markdown(line)) for line in rest)
+    yield from _place_items(rank, details.places)
+
+
+def _place_items(rank: _Rank, places: Sequence[tuple[Location, str]]) -> Iterator[_Item]:
+    for place, text in places:
+        yield _Item(rank, f"{place_name(place)} {text}", as_markdown(Places([(place, text)])), Places)
+
+
+def _labelled(rank: _Rank, name: str, value: str, kind: type | None) -> _Item:
     return _Item(rank, f"{name} {value}", as_markdown(LabelledRows([(name, value)])), kind)
 
 

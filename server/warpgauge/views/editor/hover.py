@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from warpgauge.features.kernel_choice import most_demanding
 from warpgauge.model import (
     Accuracy,
     Compilation,
@@ -41,7 +42,7 @@ def kernel_hover(
     The most demanding is shown in detail.
     """
     shown = [kernel for kernel in instances if kernel.arch == report.arch] or instances
-    kernel = max(shown, key=lambda each: (each.spill_store_bytes or 0, each.registers))
+    kernel = most_demanding(shown)
     launches = report.launches_of(kernel)
     point = operating_point(kernel, launches)
     detail = f"{kernel.arch} · the largest of {len(shown)} instances" if shown[1:] else kernel.arch
@@ -55,6 +56,7 @@ def kernel_hover(
             [
                 *_resources(kernel, point, launches),
                 *_occupancy(kernel, point),
+                *_other_architectures(kernel, instances, report),
                 *extra,
                 *_history(kernel, point, report),
             ]
@@ -62,7 +64,7 @@ def kernel_hover(
     )
     if not (kernel.fixes_block or kernel.emptiness):
         blocks.append(Chart(point.footprint.by_block_size(), point.occupancy.block))
-    if instances[1:]:
+    if len(instances) > len({each.arch for each in instances}):
         blocks += _instances(instances, report)
     compilation = report.compilation_of(kernel)
     blocks += [*_remarks(kernel, point, launches, compilation), *provenance(compilation, kernel.path)]
@@ -155,6 +157,21 @@ def _occupancy(kernel: Kernel, point: OperatingPoint) -> Iterator[tuple[str, str
     yield "Block size", "fixed by the kernel's code" if kernel.fixes_block else advice
     if cliffs := arithmetic.cliffs(point.footprint, now.block):
         yield "Next cliff", " · ".join(cliffs)
+
+
+def _other_architectures(
+    shown: Kernel, instances: Sequence[Kernel], report: Report
+) -> Iterator[tuple[str, str]]:
+    """The same instance on each, or the most demanding where an architecture lacks it."""
+    for arch in dict.fromkeys(each.arch for each in instances if each.arch != shown.arch):
+        there = [each for each in instances if each.arch == arch]
+        kernel = next((each for each in there if each.identity == shown.identity), most_demanding(there))
+        point = operating_point(kernel, report.launches_of(kernel))
+        figures = [f"{kernel.registers} registers"]
+        figures += [f"spills {size(kernel.spill_store_bytes)}"] if kernel.spill_store_bytes else []
+        figures.append("no body" if kernel.emptiness else f"{point}: {residency(point.occupancy)}")
+        name = "" if kernel.identity == shown.identity else f"{shortened(kernel.label, 40)}: "
+        yield f"On {arch}", name + " · ".join(figures)
 
 
 def _history(kernel: Kernel, point: OperatingPoint, report: Report) -> Iterator[tuple[str, str]]:

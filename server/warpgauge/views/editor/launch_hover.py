@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from warpgauge.model import Gpu, Kernel, Launch
+from warpgauge.model import Gpu, Kernel, Launch, Report
 from warpgauge.views.editor.blocks import Block, LabelledRows, Table, Title
-from warpgauge.views.editor.hint import Freshness
+from warpgauge.views.editor.hint import Freshness, span
 from warpgauge.views.editor.hover import freshness_note
 from warpgauge.views.text import counted, percent, residency, shortened, size
 
@@ -14,23 +14,23 @@ _MOST_INSTANCES, _MOST_SIZES = 4, 8
 _UNKNOWN = "known only at run time"
 
 
-def launch_hover(
-    launches: Sequence[Launch], kernels: Iterable[Kernel], gpu: Gpu | None, freshness: Freshness
-) -> list[Block]:
+def launch_hover(launches: Sequence[Launch], report: Report, freshness: Freshness) -> list[Block]:
+    """`launches` are those of one line, on the architecture that hints show."""
     by_instance: dict[str, list[Launch]] = {}
     for launch in sorted(launches, key=lambda each: (each.block is None, each.block or 0)):
         by_instance.setdefault(launch.mangled_name, []).append(launch)
-    keys = {each.kernel_key for each in launches}
-    launched = {each.mangled_name: each for each in kernels if each.key in keys}
+    launched = {each.mangled_name: each for each in report.kernels_of(launches)}
     blocks = freshness_note(freshness)
     for name, cases in list(by_instance.items())[:_MOST_INSTANCES]:
-        facts = _facts_of_several(cases) if cases[1:] else _facts(cases[0], gpu)
+        facts = _facts_of_several(cases) if cases[1:] else _facts(cases[0], report.gpu)
         blocks += [
             Title(
                 launched[name].label if name in launched else shortened(cases[0].kernel),
                 f"launch on {cases[0].arch}",
             ),
-            LabelledRows([*facts, *_what_works(cases, launched.get(name))]),
+            LabelledRows(
+                [*facts, *_other_architectures(cases, report), *_what_works(cases, launched.get(name))]
+            ),
         ]
         if cases[1:] and (rows := [_row(each) for each in cases if each.block][:_MOST_SIZES]):
             blocks.append(Table([("Block", "Dynamic shared", "Occupancy", "Blocks/SM"), *rows]))
@@ -69,6 +69,28 @@ def _facts_of_several(cases: Sequence[Launch]) -> Iterator[tuple[str, str]]:
     )
     if failure := next((each.failure for each in cases if each.failure), None):
         yield "Fails", failure
+
+
+def _other_architectures(cases: Sequence[Launch], report: Report) -> Iterator[tuple[str, str]]:
+    sites = {(each.location, each.mangled_name) for each in cases}
+    by_arch: dict[str, list[Launch]] = {}
+    for launch in report.launches:
+        if launch.arch != cases[0].arch and (launch.location, launch.mangled_name) in sites:
+            by_arch.setdefault(launch.arch, []).append(launch)
+    for arch, launches in by_arch.items():
+        yield f"On {arch}", _outcome(launches, report)
+
+
+def _outcome(launches: Sequence[Launch], report: Report) -> str:
+    if failing := next((each for each in launches if each.failure), None):
+        return f"✖ {failing.failure}"
+    known = list(dict.fromkeys(each.occupancy for each in launches if each.occupancy))
+    if known[1:]:
+        return f"{span(int(percent(each.occupancy)[:-1]) for each in known)}%, by the size of the block"
+    if known:
+        return f"{percent(known[0].occupancy)}: {residency(known[0])}"
+    working = [each.max_block for each in report.kernels_of(launches) if not each.emptiness]
+    return f"works for blocks of up to {min(working)} threads" if working else "no body"
 
 
 def _row(launch: Launch) -> tuple[str, ...]:

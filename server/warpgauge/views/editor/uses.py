@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warpgauge.model import Accuracy, Kernel, Location, Report, Use
+from warpgauge.features.kernel_choice import most_demanding
+from warpgauge.model import Accuracy, Location, Report, Use
 from warpgauge.views.editor.blocks import Block, Places
 from warpgauge.views.editor.hint import Freshness, Hint, Tone, empty_hint, launch_hint, resources_hint, span
 from warpgauge.views.editor.hover import kernel_hover
@@ -51,12 +52,16 @@ def use_hover(
     uses: Sequence[Use], report: Report, freshness: Freshness, extra: Sequence[tuple[str, str]]
 ) -> list[Block]:
     """The kernels' own hover, with only the launches that this line leads to."""
+    largest, places_of_uses = most_demanding(report.kernels_of(uses)), {each.location for each in uses}
+    uses = [
+        *uses,
+        *(use for use in report.uses if use.location in places_of_uses and use.arch != largest.arch),
+    ]
     launches = tuple(each for use in uses for each in use.launches)
     kernels = report.kernels_of(uses)
-    rows = [("Fails", each.failure) for each in launches if each.failure][:1]
+    rows = [("Fails", each.failure) for each in launches if each.failure and each.arch == largest.arch][:1]
     if assumed := dict.fromkeys(words for each in launches for words in each.assumed):
         rows.append(("Assumes", ", ".join(assumed)))
-    largest = _largest(kernels)
     blocks = kernel_hover(kernels, replace(report, launches=launches), freshness, [*rows, *extra])
     places = {Location(largest.path, largest.line or 1): "the kernel"}
     places |= {each.location: "its launch" for each in launches if each.kernel_key == largest.key}
@@ -75,13 +80,9 @@ def _main_uses(uses: Sequence[Use], report: Report) -> Sequence[Use]:
     kernels = report.kernels_of(uses)
     if len({(each.path, each.line) for each in kernels}) <= _MOST_IN_A_RANGE:
         return uses
-    largest = _largest(kernels)
+    largest = most_demanding(kernels)
     instances = {each.key for each in kernels if (each.path, each.line) == (largest.path, largest.line)}
     return [each for each in uses if each.kernel_key in instances]
-
-
-def _largest(kernels: Sequence[Kernel]) -> Kernel:
-    return max(kernels, key=lambda each: (each.spill_store_bytes or 0, each.registers))
 
 
 def _points(uses: Sequence[Use], report: Report) -> list[OperatingPoint]:
