@@ -146,8 +146,8 @@ class Editor:
         await self.idle(uri)
         return await self.hints(uri)
 
-    async def hover(self, uri, line):
-        params = types.HoverParams(types.TextDocumentIdentifier(uri), types.Position(line - 1, 0))
+    async def hover(self, uri, line, character=0):
+        params = types.HoverParams(types.TextDocumentIdentifier(uri), types.Position(line - 1, character))
         answer = await self.client.text_document_hover_async(params)
         return answer and answer.contents.value
 

@@ -14,7 +14,7 @@ def test_in_neovim(machine):
     with neovim(machine, machine.project / "t.cu") as screen:
         screen.wait_for(r"threadIdx.y\]; +load 32-way conflict · store 8× sectors$")
         screen.type("6G^K")
-        screen.wait_for(r"sector +0 +1 +2")
+        screen.wait_for(r"sector 1 +·█·")
         screen.command("1 | Warpgauge diff")
         screen.wait_for("The code is the same")
         screen.command("wincmd t | %s/\\[32]\\[32]/[32][33]/")
@@ -27,7 +27,7 @@ def test_in_vscode(vscode, machine):
         editor.open("t.cu")
         expect(editor.line("out[x")).to_contain_text("load 32-way conflict · store 8× sectors")
         hover = editor.hover("] = in[", "in")
-        expect(hover.locator("img")).to_have_count(2)
+        expect(hover.locator("img")).to_have_count(1)
         editor.page.keyboard.press("Escape")
         editor.replace_line("__shared__", "__shared__ float tile[32][33];")
         editor.run("Compare Machine Code")

@@ -1,6 +1,4 @@
-import base64
 import re
-from xml.etree import ElementTree
 
 from markers import CASES
 from programs import write
@@ -36,26 +34,35 @@ async def test_hints_follow_edits_and_the_setting(start, tmp_path):
     assert "unknown, because its address depends on data" in await editor.hover(uri, 7)
 
 
-async def test_the_hover_draws_each_lane(start, tmp_path):
-    editor = await start(options=QUIET)
-    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": TEXT})))
-    hover = " ".join((await editor.hover(uri, 6)).split())
-    for words in (
-        "a stride of 16,384 bytes",
-        "sector 0 1 2 3",
-        "32 wavefronts where 1 would do",
-        "block 32×32",
-    ):
-        assert words in hover
-    assert re.search(r"bank (\d+)( \1){15} lane", hover)
+async def test_the_hover_is_of_the_access_under_the_pointer(start, tmp_path):
+    text = TEXT.replace("    out[x", "    /* ééé 😀😀😀😀 */ out[x")
+    editor = await start(options=QUIET, encoding="utf-8")
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": text})))
+    line = text.split("\n")[5].encode()
+    store = await editor.hover(uri, 6, line.index(b"y] ="))
+    load = await editor.hover(uri, 6, line.index(b"threadIdx.y"))
+    assert "a stride of 16,384 bytes" in store and "sector 0" in store and "bank 0" not in store
+    assert "Also here  shared load, 32-way conflict" in store
+    assert "32 wavefronts where 1 would do" in load and "bank 0" in load and "sector 0" not in load
+    assert store.count("block 32×32") == load.count("block 32×32") == 1
+    [hint] = [each for each in await editor.raw_hints(uri) if each.label == COSTLY]
+    assert hint.tooltip is None
+    both = (await editor.client.inlay_hint_resolve_async(hint)).tooltip.value
+    assert "bank 0" in both and "sector 0" in both
 
-    drawing = await start(options=QUIET, experimental={"images": True})
-    await drawing.idle(uri := drawing.open(tmp_path / "k.cu"))
-    images = re.findall(r"base64,([^)]+)", await drawing.hover(uri, 6))
-    assert [len(ElementTree.fromstring(base64.b64decode(each)).findall("{*}rect")) for each in images] == [
-        32,
-        32,
-    ]
+
+async def test_a_line_of_two_kernels_is_shown_for_one(start, tmp_path):
+    text = """__device__ void copy(float *out, const float *in, int to, int from) {
+    out[threadIdx.x * to] = in[threadIdx.x * from];
+}
+__global__ void gather(float *out, const float *in) { copy(out, in, 1, 64); }
+__global__ void scatter(float *out, const float *in) { copy(out, in, 4, 1); }
+"""
+    editor = await start(options=QUIET)
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": text})))
+    hover = await editor.hover(uri, 2)
+    assert re.findall(r"^global \w+ · \w+", hover, re.M) == ["global load · gather"]
+    assert "global store, 4× sectors in scatter" in hover
 
 
 def test_the_table_in_the_terminal(run, tmp_path):

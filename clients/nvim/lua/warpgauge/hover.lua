@@ -59,11 +59,17 @@ local function show_hover(client, buf, mouse, wanted)
       return
     end
     local lines = vim.split(fitted(hint.tooltip.value, mouse.winid, mouse.winrow), '\n')
+    local _, win = vim.lsp.util.open_floating_preview(lines, 'markdown', { focus = false })
+    -- Its own option `relative` takes the mouse's line in the buffer for a row of the window.
     local is_above = mouse.winrow - 1 > vim.fn.winheight(mouse.winid) - mouse.winrow
-    vim.api.nvim_win_call(mouse.winid, function()
-      local options = { relative = 'mouse', anchor_bias = is_above and 'above' or 'below', focus = false }
-      wanted.win = select(2, vim.lsp.util.open_floating_preview(lines, 'markdown', options))
-    end)
+    vim.api.nvim_win_set_config(win, {
+      relative = 'editor',
+      anchor = is_above and 'SW' or 'NW',
+      row = is_above and mouse.screenrow - 1 or mouse.screenrow,
+      col = mouse.screencol - 1,
+      height = vim.api.nvim_win_text_height(win, {}).all,
+    })
+    wanted.win = win
   end, buf)
 end
 
