@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from editors.machine import wait_until
 from editors.neovim import neovim
 from editors.test_vscode_tuning import whole_hover
 from markers import CASES
@@ -49,10 +50,12 @@ def test_hints_and_accesses_in_neovim(machine):
     with neovim(machine, "t.cu", lua="vim.diagnostic.config({ virtual_lines = false })") as editor:
         editor.type("Gzz")
         editor.wait_for("load 32-way conflict")
+        editor.command("call wait(-1, {-> b:warpgauge_status.idle}) | echo 'all' 'compiled'")
+        editor.wait_for("^all compiled")
         editor.type("86Gf=wK")
         editor.wait_for(r"(?s)shared load · tile · transpose.*bank 0 +█{32}  32 turns")
         print(editor.screen())
-        assert "sector 0" not in editor.screen()
+        assert not re.search("sector 0|lanes are", editor.screen())
         editor.type("^")
         editor.wait_until_gone("32 turns")
         point(editor, CLICK, "regs")
@@ -114,9 +117,14 @@ def test_in_vscode(vscode, machine):
             editor.page.keyboard.press("Escape")
             expect(hover).to_be_hidden()
 
+        def shows_both_architectures():
+            editor.page.keyboard.press("Escape")
+            return "On sm_86" in whole_hover(editor, "transpose(float", "transpose", "Registers").inner_text()
+
         editor.open("t.cu")
         expect(editor.line("out[x")).to_contain_text("32-way conflict")
-        expect(whole_hover(editor, "transpose(float", "transpose", "On sm_86")).to_contain_text("67% @1024")
+        wait_until(shows_both_architectures, hover.inner_text)
+        whole_hover(editor, "transpose(float", "transpose", "67% @1024")
         leave()
         expect(whole_hover(editor, "out[x", "tile", "shared load").get_by_alt_text("bank")).to_be_visible()
         expect(hover).not_to_contain_text("Assumed")

@@ -67,17 +67,18 @@ def _blocks(
     server: Server, document: Document, line: int, offset: int | None, in_the_box: Sequence[Finding] = ()
 ) -> list[Block]:
     """For the pointer at an offset in the line. Without an offset, all that is known of the line."""
-    lines, blocks, accesses = {line}, list[Block](), list[Access]()
+    lines, blocks = {line}, list[Block]()
+    on_line: Sequence[Access] = ()
     if line not in document.figures() and (signature := signature_at(document.code, line)):
         lines.add(line := signature.line)
     if figures := document.figures().get(line):
         blocks = _figures(document, figures)
     elif found := [each for each in document.annotations(ALL_ACCESSES) if each[0].line == line]:
         on_line, freshness, code = found[0][0].accesses, found[0][1], document.code
-        accesses = list(on_line) if offset is None else pointed_at(on_line, code, line, offset)
-        blocks = access_hover(accesses, on_line, code, line, freshness)
+        shown = on_line if offset is None else pointed_at(on_line, code, line, offset)
+        blocks = access_hover(shown, on_line, code, line, freshness)
     findings = _findings_on(server, document.path, lines)
-    return with_details(blocks, findings, accesses, in_the_box, is_whole=offset is None)
+    return with_details(blocks, findings, on_line, in_the_box, is_whole=offset is None)
 
 
 def _findings_at(server: Server, document: Document, position: types.Position) -> list[Finding]:

@@ -22,14 +22,14 @@ def with_details(
 ) -> list[Block]:
     """The blocks, with each finding's details after the main figures and the picture.
 
-    `accesses` are those that the blocks describe. The editor itself shows the message and the related lines
-    of the findings `in_the_box`. Unless `is_whole`, long details and long lists are cut.
+    `accesses` are the line's, whose own hovers say all that their findings do. The editor itself shows the
+    message and the related lines of the findings `in_the_box`. Unless `is_whole`, what is long is cut.
     """
     rows = [row for block in blocks if isinstance(block, LabelledRows) for row in block.rows]
-    described = {(_CODES[each.space], each.mangled_name) for each in accesses if each.matters}
+    described = {_CODES[each.space] for each in accesses if each.matters}
     added: list[Block] = []
-    for finding in findings:
-        lines = [] if (finding.code, finding.kernel) in described else list(_unsaid(finding, rows))
+    for finding in (each for each in findings if each.code not in described):
+        lines = list(_unsaid(finding, rows))
         rows += [("Assumes", each) for each in lines if each.startswith(_ASSUMED)]
         is_in_the_box = finding in in_the_box
         places = [] if is_in_the_box else [(each.location, each.message) for each in finding.related]
