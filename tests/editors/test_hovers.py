@@ -54,24 +54,20 @@ def test_hints_and_accesses_in_neovim(machine):
         editor.wait_for("^all compiled")
         editor.type("86Gf=wK")
         editor.wait_for(r"(?s)shared load · tile · transpose.*bank 0 +█{32}  32 turns")
-        print(editor.screen())
         assert not re.search("sector 0|lanes are", editor.screen())
         editor.type("^")
         editor.wait_until_gone("32 turns")
         point(editor, CLICK, "regs")
         editor.wait_for(r"(?s)transpose · sm_90.*On sm_86 +\d+ registers · 67% @1024")
-        print(editor.screen())
         editor.command("set mousemoveevent")
         editor.type(MOVE.format(1, 1))
         editor.wait_until_gone("On sm_86")
         point(editor, MOVE, "blocks/SM")
         editor.wait_for(r"(?s)launch on sm_90.*On sm_86 +67%: 1 block per SM")
-        print(editor.screen())
         editor.type(MOVE.format(1, 1))
         editor.wait_until_gone("On sm_86")
         point(editor, MOVE, "32-way conflict")
         editor.wait_for(r"(?s)32 turns.*4 of 32 B used")
-        print(editor.screen())
 
 
 def test_a_spill_and_an_error_in_neovim(machine):
@@ -80,7 +76,6 @@ def test_a_spill_and_an_error_in_neovim(machine):
         editor.wait_for("register-spill")
         editor.type("K")
         editor.wait_for(r"(?s)┤.*register-spill: .*spill instructions")
-        print(editor.screen())
         lines = re.findall(r"ring.cu:(\d+) +(\d+) spill instruction", editor.screen())
         counts = [int(count) for _, count in lines]
         assert lines[0][0] == "7" and counts == sorted(counts, reverse=True)
@@ -89,17 +84,16 @@ def test_a_spill_and_an_error_in_neovim(machine):
         editor.wait_for("not found")
         editor.type("K")
         editor.wait_for("- Also not found: two.h")
-        print(editor.screen())
 
 
 def test_a_preview_in_neovim(machine):
     machine.write("flip.cu", PREVIEWED)
     with neovim(machine, "flip.cu") as editor:
         editor.wait_for(r"out\[threadIdx.x\]; +store 32-way conflict")
+        editor.type("4G")
         for command, words in (("sass", "STS"), ("tune", "Attribute")):
-            editor.command(f"only | 4 | Warpgauge {command}")
+            editor.command(f"call win_gotoid(bufwinid('^flip.cu$')) | Warpgauge {command}")
             editor.wait_for(words)
-            editor.command("wincmd t")
         assert "bank-conflict" not in editor.screen()
 
 
@@ -107,6 +101,7 @@ def test_in_vscode(vscode, machine):
     machine.write("warpgauge.toml", TWO_ARCHITECTURES)
     for name, text in (("t.cu", TRANSPOSE), ("ring.cu", SPILLING), ("flip.cu", PREVIEWED)):
         machine.write(name, text)
+    machine.write("lost.cu", "#include <one.h>\n#include <two.h>\n__global__ void k(One *out) {}\n")
     with vscode(machine) as editor:
         hover = editor.page.locator(".monaco-resizable-hover .monaco-hover-content")
         shots = iter(range(99))
@@ -140,6 +135,12 @@ def test_in_vscode(vscode, machine):
         expect(editor.page.locator(".squiggly-warning").first).to_be_visible()
         whole_hover(editor, "ring(float", "ring", "stored")
         assert re.findall(r"ring.cu\((\d+),", hover.inner_text())[0] == "7"
+        leave()
+
+        editor.open("lost.cu")
+        expect(editor.page.locator(".squiggly-error").first).to_be_visible()
+        whole_hover(editor, "one.h", "one.h", "Also not found: two.h")
+        assert hover.inner_text().count("1 more not found") == 1
         leave()
 
         editor.open("flip.cu")
