@@ -91,7 +91,7 @@ def test_a_preview_in_neovim(machine):
     with neovim(machine, "flip.cu") as editor:
         editor.wait_for(r"out\[threadIdx.x\]; +store 32-way conflict")
         editor.type("4G")
-        for command, words in (("sass", "STS"), ("tune", "Attribute")):
+        for command, words in (("sass", "LDG"), ("tune", "Attribute")):
             editor.command(f"call win_gotoid(bufwinid('^flip.cu$')) | Warpgauge {command}")
             editor.wait_for(words)
         assert "bank-conflict" not in editor.screen()
@@ -104,10 +104,8 @@ def test_in_vscode(vscode, machine):
     machine.write("lost.cu", "#include <one.h>\n#include <two.h>\n__global__ void k(One *out) {}\n")
     with vscode(machine) as editor:
         hover = editor.page.locator(".monaco-resizable-hover .monaco-hover-content")
-        shots = iter(range(99))
 
         def leave():
-            editor.page.screenshot(path=f"/tmp/hov_{next(shots)}.png", clip=dict(x=300, y=0, width=1200, height=520))
             editor.page.mouse.move(900, 900)
             editor.page.keyboard.press("Escape")
             expect(hover).to_be_hidden()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from warpgauge.features.kernel_choice import most_demanding
 from warpgauge.model import (
     Accuracy,
     Compilation,
@@ -70,6 +69,10 @@ def kernel_hover(
     blocks += [*_remarks(kernel, point, launches, compilation), *provenance(compilation, kernel.path)]
     lines = [(each.location, shortened(" ".join(each.flags), 200)) for each in compilation.flag_lines]
     return [*blocks, Places(lines[:_MOST_ROWS])] if lines else blocks
+
+
+def most_demanding(kernels: Sequence[Kernel]) -> Kernel:
+    return max(kernels, key=lambda each: (each.spill_store_bytes or 0, each.registers))
 
 
 def template_hover(template: Template, report: Report) -> list[Block]:
