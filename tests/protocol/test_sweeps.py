@@ -1,4 +1,5 @@
 import asyncio
+import re
 from functools import partial
 
 import pytest
@@ -26,6 +27,10 @@ async def editor(start):
         return types.ApplyWorkspaceEditResult(applied=True)
 
     return editor
+
+
+def current_values(page):
+    return re.findall(r"^▶★? +(\d+)", page["text"], re.M)
 
 
 async def opened(editor, tmp_path, text):
@@ -79,12 +84,24 @@ async def test_the_page_fills_in_and_a_row_is_applied(editor, tmp_path, before, 
     assert "0 of 3 variants" in early.text and "<circle" in page["html"]
 
     action = page["actions"][1]
-    registers = page["text"].split("\n")[action["line"]].replace("★", "").split()[1]
+    registers = page["text"].split("\n")[action["line"]].strip("▶★").split()[1]
     assert await editor.command("applyVariant", **action["argument"])
     assert editor.texts[uri] == after
     assert (await editor.settled_hints(uri))[3].startswith(f"{registers} regs")
     with pytest.raises(JsonRpcException, match="already has these values"):
         await editor.command("applyVariant", **action["argument"])
+
+    async def redrawn(text):
+        editor.change(uri, text)
+        again = await editor.command("redrawSweep", **page["refresh"]["argument"])
+        return current_values(again), "stale" in again
+
+    assert current_values(page) == ["8"]
+    assert await redrawn(after) == (["40"], False)
+    assert await redrawn(f"// A remark.\n{after}") == (["40"], False)
+    assert await redrawn(after.replace("0.5f", "0.25f")) == (["40"], True)
+    assert (await redrawn(after.replace("0.5f", "0.5f +* ")))[1]
+    assert await redrawn(before) == (["8"], False)
 
 
 @pytest.mark.parametrize(

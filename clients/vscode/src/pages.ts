@@ -1,30 +1,26 @@
 // Shows the server's pages as read-only documents beside the source, and keeps them in step with it.
 import * as vscode from "vscode";
+import { followLinks, type LinkedPage } from "./links";
 import { messageOf } from "./log";
-import type { Page, Status } from "./protocol";
+import { openBesideSource, SCHEME } from "./placement";
+import type { Link, Page, Status } from "./protocol";
 import type { Server } from "./server";
 import type { WebPage } from "./webPage";
 
-const SCHEME = "warpgauge";
+const WEB_PAGE = "\0"; // no title, as there is only one
 const LANGUAGES: Partial<Record<string, string>> = {
   sass: "warpgauge-asm",
   ptx: "warpgauge-asm",
   diff: "diff",
 };
 
-interface Shown {
-  uri: vscode.Uri;
-  page: Page;
-  /** Stands before the text while that is not about the present code. */
-  notice: string;
+interface Shown extends LinkedPage {
   isOutdated?: boolean;
   isSourceCompiling?: boolean;
   request?: vscode.CancellationTokenSource;
 }
 
-function isVisible(uri: vscode.Uri): boolean {
-  return vscode.window.visibleTextEditors.some(({ document }) => document.uri.toString() === uri.toString());
-}
+const staleNotice = (reason?: string) => (reason ? `Stale: ${reason}\n\n` : "");
 
 export class Pages implements vscode.TextDocumentContentProvider {
   private readonly shown = new Map<string, Shown>();
@@ -40,12 +36,14 @@ export class Pages implements vscode.TextDocumentContentProvider {
     return vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, this),
       vscode.window.onDidChangeVisibleTextEditors(refreshAll),
+      this.webPage.onDidChangeVisibility(refreshAll),
+      followLinks(() => [...this.shown.values()]),
       vscode.workspace.onDidCloseTextDocument((document) => {
         this.leaveBehind(document.uri);
       }),
       server.onDidSendPage((page) => void this.show(page)),
       server.onDidChange((status) => {
-        if (status) this.note(status);
+        if (status) this.note(server, status);
         refreshAll();
       }),
     );
@@ -57,24 +55,39 @@ export class Pages implements vscode.TextDocumentContentProvider {
   }
 
   async show(page: Page): Promise<void> {
+    // A tab shows only what follows the last slash.
+    const path = page.html === undefined ? page.title.replaceAll("/", "∕") : WEB_PAGE;
+    const uri = vscode.Uri.from({ scheme: SCHEME, path });
+    const earlier = this.shown.get(uri.path);
+    earlier?.request?.cancel();
+    const shown = { uri, page, notice: staleNotice(page.stale) };
+    this.shown.set(uri.path, shown);
+    this.draw(shown);
     if (page.html !== undefined) {
-      this.webPage.show(page);
+      if (page.id !== earlier?.page.id) await this.webPage.show(page);
       return;
     }
-    // A tab shows only what follows the last slash.
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: page.title.replaceAll("/", "∕") });
-    this.shown.get(uri.path)?.request?.cancel();
-    this.shown.set(uri.path, { uri, page, notice: "" });
-    this.changed.fire(uri);
     const document = await vscode.workspace.openTextDocument(uri);
     const language = LANGUAGES[page.language] ?? "warpgauge-page";
     await vscode.languages.setTextDocumentLanguage(document, language);
-    const lastPage = vscode.window.visibleTextEditors.find((editor) => editor.document.uri.scheme === SCHEME);
-    const viewColumn = lastPage?.viewColumn ?? vscode.ViewColumn.Beside;
-    await vscode.window.showTextDocument(document, { viewColumn, preserveFocus: true });
+    await openBesideSource(page, (viewColumn) =>
+      vscode.window.showTextDocument(document, { viewColumn, preserveFocus: true }),
+    );
   }
 
-  private note(status: Status): void {
+  private draw({ uri, page, notice }: Shown): void {
+    if (page.html === undefined) this.changed.fire(uri);
+    else this.webPage.update(page, notice);
+  }
+
+  private isVisible({ uri, page }: Shown): boolean {
+    if (page.html !== undefined) return this.webPage.isVisible;
+    return vscode.window.visibleTextEditors.some(
+      ({ document }) => document.uri.toString() === uri.toString(),
+    );
+  }
+
+  private note(server: Server, status: Status): void {
     for (const shown of this.shown.values()) {
       if (shown.page.refresh?.argument.uri !== status.uri) continue;
       shown.isSourceCompiling = status.state === "compiling";
@@ -82,9 +95,16 @@ export class Pages implements vscode.TextDocumentContentProvider {
         shown.request?.cancel();
         shown.isOutdated = true;
         shown.notice = "(updating…) ";
-        this.changed.fire(shown.uri);
+        this.draw(shown);
+        if (this.isVisible(shown)) void this.relink(server, shown.page);
       }
     }
+  }
+
+  /** Until the page is made anew, its links follow their lines through the edits. */
+  private async relink(server: Server, page: Page): Promise<void> {
+    if (!page.relink) return;
+    page.links = await server.execute<Link[]>(page.relink.command, page.relink.argument).catch(() => []);
   }
 
   /** Under another name the file is a new document, whose edits its old pages do not hear of. */
@@ -93,23 +113,24 @@ export class Pages implements vscode.TextDocumentContentProvider {
       if (shown.page.refresh?.argument.uri !== source.toString()) continue;
       shown.request?.cancel();
       shown.isOutdated = false;
-      shown.notice = "Stale: the file was closed or renamed.\n\n";
-      this.changed.fire(shown.uri);
+      shown.notice = staleNotice("the file was closed or renamed.");
+      this.draw(shown);
     }
   }
 
   /** A page that is hidden or closed costs no compile until it shows again. */
   private async refresh(server: Server, shown: Shown): Promise<void> {
     const { refresh } = shown.page;
-    if (!refresh || !shown.isOutdated || shown.isSourceCompiling || !isVisible(shown.uri)) return;
+    if (!refresh || !shown.isOutdated || shown.isSourceCompiling || !this.isVisible(shown)) return;
     shown.isOutdated = false;
     const { token } = (shown.request = new vscode.CancellationTokenSource());
+    void this.relink(server, shown.page);
     const outcome = await server.execute<Page>(refresh.command, refresh.argument, token).then(
-      (page) => ({ page, notice: "" }),
-      (error: unknown) => ({ notice: `Stale: ${messageOf(error)}\n\n` }),
+      (page) => ({ page, notice: staleNotice(page.stale) }),
+      (error: unknown) => ({ notice: staleNotice(messageOf(error)) }),
     );
     if (token.isCancellationRequested) return;
     Object.assign(shown, outcome);
-    this.changed.fire(shown.uri);
+    this.draw(shown);
   }
 }

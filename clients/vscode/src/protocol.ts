@@ -52,11 +52,25 @@ export interface Page {
   language: string;
   text: string;
   refresh?: { command: string; argument: { uri: string } };
+  links?: Link[];
+  relink?: Action;
+  hint?: { uri: string; line: number; columns: number };
+  stale?: string;
   id?: string;
   html?: string;
   actions?: (Action & { line: number })[];
   stop?: Action | null;
 }
+
+/** A source line, and the runs of a page's lines that go with it. Only its `own` lead back to it. */
+export interface Link {
+  uri: string;
+  line: number;
+  own: Run[];
+  related: Run[];
+}
+
+export type Run = [first: number, last: number];
 
 interface Action {
   command: string;

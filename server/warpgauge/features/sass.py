@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from warpgauge.base.cache import Cache
@@ -71,9 +71,13 @@ def _change(
 
 def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, cache: Cache, job: Job) -> list[CodeLine]:
     code, job = analysis.code_with(kernel), job.under(analysis.settings)
-    is_users = (code.files | {kernel.path}).__contains__
+    files = code.files | {kernel.path}
+
+    def own_places(places: Sequence[Location]) -> tuple[Location, ...]:
+        return tuple(place for place in places if place.line and place.path in files)
+
     if as_ptx:
-        lines = list(_ptx(code.module, kernel, is_users))
+        lines = list(_ptx(code.module, kernel, own_places))
     elif arch_number(kernel.arch) < OLDEST_DISASSEMBLED:
         raise WarpgaugeError(
             f"machine code needs sm_{OLDEST_DISASSEMBLED} or later, as NVIDIA's disassembler does not read "
@@ -83,7 +87,8 @@ def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, cache: Cache, job:
         lines = [
             CodeLine(
                 text=each.text,
-                place=next((place for place in each.places if is_users(place.path)), None),
+                place=next(iter(own_places(each.places)), None),
+                callers=own_places(each.places)[1:],
                 offset=each.offset,
                 label=each.label,
                 function=None if each.function == kernel.mangled_name else each.function,
@@ -105,12 +110,16 @@ def listing(analysis: Analysis, kernel: Kernel, as_ptx: bool, cache: Cache, job:
     ]
 
 
-def _ptx(module: Module, kernel: Kernel, is_users: Callable[[str], bool]) -> Iterator[CodeLine]:
+def _ptx(
+    module: Module, kernel: Kernel, own_places: Callable[[Sequence[Location]], tuple[Location, ...]]
+) -> Iterator[CodeLine]:
     """The PTX lines. Code inlined from a library's header is attributed to the user's line that called it."""
     for function in module.with_callees(module.functions[kernel.mangled_name]):
-        place: Location | None = None
+        own: tuple[Location, ...] = ()
         callee = None if function.is_entry else function.name
         for code, places in by_position(function.header + function.body, module.files):
-            place = next((each for each in places if each.line and is_users(each.path)), place)
+            own = own_places(places) or own
             for text in filter(str.strip, code.split("\n")):
-                yield CodeLine(text.expandtabs(4).rstrip(), place, function=callee)
+                yield CodeLine(
+                    text.expandtabs(4).rstrip(), next(iter(own), None), function=callee, callers=own[1:]
+                )

@@ -61,6 +61,7 @@ class CodeLine:
     function: str | None = None  # a callee that was not inlined
     live_registers: int | None = None
     is_spill: bool = False
+    callers: tuple[Location, ...] = ()  # the user's calls that `place` was inlined at, the nearest first
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,8 @@ local SUBCOMMANDS = {
   sweep = {
     run = function(_, words)
       local timed = words[1] == 'time'
-      send('sweep', at_cursor({ time = timed, sort = words[timed and 2 or 1] }))
+      local width = require('warpgauge.placement').expected_width()
+      send('sweep', at_cursor({ time = timed, sort = words[timed and 2 or 1], width = width }))
     end,
     free = true,
     choices = { 'time', 'registers', 'spills', 'shared', 'occupancy', 'access', 'loop' },

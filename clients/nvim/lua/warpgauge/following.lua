@@ -1,10 +1,9 @@
--- Keeps a page about a kernel in step with the kernel's file.
+-- Keeps a page about a kernel in step with the kernel's file, and a table with its window's width.
 local M = {}
 
----@param buf integer the page's buffer; following ends with it
----@param draw fun(text: string)
-function M.follow(buf, page, draw)
-  local source = vim.uri_to_bufnr(page.refresh.argument.uri)
+---@param view warpgauge.View following ends with its group
+function M.follow(view)
+  local source = vim.uri_to_bufnr(view.page.refresh.argument.uri)
   local is_outdated, cancel = false, nil
 
   local function stop()
@@ -14,46 +13,79 @@ function M.follow(buf, page, draw)
     cancel = nil
   end
 
-  local function ask(client)
-    local argument = vim.tbl_extend('force', page.refresh.argument, { uri = vim.uri_from_bufnr(source) })
+  local function request(command, argument, on_answer)
+    local client = vim.lsp.get_clients({ name = 'warpgauge', bufnr = source })[1]
+    if not client then
+      return nil
+    end
     local is_wanted = true
-    local params = { command = page.refresh.command, arguments = { argument } }
+    local params = { command = command, arguments = { argument } }
     local _, id = client:request('workspace/executeCommand', params, function(err, result)
-      if is_wanted then
-        cancel, page = nil, result or page
-        draw(err and ('Stale: %s\n\n%s'):format(err.message, page.text) or page.text)
+      if is_wanted and vim.api.nvim_buf_is_valid(view.buf) then
+        is_wanted = false
+        on_answer(err, result)
       end
     end, source)
-    cancel = function()
-      is_wanted = false
-      client:cancel_request(id)
+    return function()
+      if is_wanted then
+        is_wanted = false
+        client:cancel_request(id)
+      end
     end
   end
 
-  local listener = vim.api.nvim_create_autocmd('User', {
+  local function refresh()
+    stop()
+    local win, again = vim.fn.bufwinid(view.buf), view.page.refresh
+    local argument = vim.tbl_extend('force', again.argument, {
+      uri = vim.uri_from_bufnr(source),
+      width = win ~= -1 and vim.api.nvim_win_get_width(win) or nil,
+    })
+    cancel = request(again.command, argument, function(err, page)
+      view.draw(page or view.page, err and ('Stale: %s\n\n'):format(err.message))
+    end)
+    is_outdated = not cancel
+  end
+
+  -- Until the page is made anew, its links follow their lines through the edits.
+  local function relink(page)
+    request(page.relink.command, page.relink.argument, function(_, links)
+      page.links = links
+      require('warpgauge.links').mark(view, false)
+    end)
+  end
+
+  vim.api.nvim_create_autocmd('User', {
+    group = view.group,
     pattern = 'WarpgaugeStatus',
     callback = function(event)
       if event.data.buf ~= source then
         return
-      end
-      local client = vim.lsp.get_clients({ name = 'warpgauge', bufnr = source })[1]
-      if vim.b[source].warpgauge_status.state == 'compiling' then
+      elseif vim.b[source].warpgauge_status.state == 'compiling' then
         stop()
         is_outdated = true
-        draw('(updating…) ' .. page.text)
-      elseif is_outdated and client then
-        is_outdated = false
-        ask(client)
+        view.draw(view.page, '(updating…) ')
+        if view.page.relink then
+          relink(view.page)
+        end
+      elseif is_outdated then
+        refresh()
       end
     end,
   })
-  vim.api.nvim_create_autocmd('BufWipeout', {
-    buffer = buf,
-    callback = function()
-      stop()
-      vim.api.nvim_del_autocmd(listener)
-    end,
-  })
+  vim.api.nvim_create_autocmd('BufWipeout', { buffer = view.buf, callback = stop })
+
+  local function fit()
+    local win = vim.fn.bufwinid(view.buf)
+    if win ~= -1 and vim.api.nvim_win_get_width(win) ~= view.width and not is_outdated then
+      view.width = vim.api.nvim_win_get_width(win)
+      refresh()
+    end
+  end
+  if view.page.language == 'table' then
+    vim.api.nvim_create_autocmd('WinResized', { group = view.group, callback = fit })
+    fit()
+  end
 end
 
 return M

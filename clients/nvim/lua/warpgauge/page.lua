@@ -1,78 +1,107 @@
 -- Shows a page from the server beside the source. Each page replaces the last.
+local links = require('warpgauge.links')
+local placement = require('warpgauge.placement')
+
 local M = {}
 
 -- Vim's own "sass" is the style-sheet language.
 local FILETYPES = { text = 'text', shell = 'sh', sass = 'cudasass', ptx = 'ptx', diff = 'diff' }
 
-local function page_window()
-  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(win)
-    return vim.b[vim.api.nvim_win_get_buf(win)].warpgauge_page
-  end)
-end
+---@class warpgauge.View
+---@field buf integer
+---@field group integer of the autocommands that end with the buffer
+---@field page table
+---@field lines_before integer of a notice above the page's text
+---@field width integer? that a table was last drawn for
+---@field draw fun(page: table, notice: string?)
 
--- The latest page that has an id, which later pages with that id replace where it stands.
-local growing = {}
+-- The latest view whose page has an id. Later pages with that id replace it where it stands.
+local growing
 
-local function run(action)
-  local client = require('warpgauge.client').find(vim.uri_to_bufnr(growing.uri))
+local function run(view, action)
+  local client = require('warpgauge.client').find(vim.uri_to_bufnr(view.page.uri))
   if client then
     require('warpgauge.requests').execute(client, action.command, action.argument)
   end
 end
 
-local function offer_actions(buf)
-  vim.keymap.set('n', '<CR>', function()
-    local action = vim.iter(growing.page.actions):find(function(each)
-      return each.line == vim.fn.line('.') - 1
-    end)
-    if action then
-      run(action)
-    else
-      require('warpgauge.notify').warn('this line has nothing to apply')
+local function enter(view)
+  local action = vim.iter(view.page.actions or {}):find(function(each)
+    return each.line == vim.fn.line('.') - 1 - view.lines_before
+  end)
+  if action then
+    run(view, action)
+  elseif not links.jump(view) then
+    require('warpgauge.notify').warn(
+      view.page.actions and 'this line has nothing to apply' or 'this line has no source line'
+    )
+  end
+end
+
+local function new_view()
+  local buf = vim.api.nvim_create_buf(false, true)
+  local view = { buf = buf, group = vim.api.nvim_create_augroup('warpgauge.page.' .. buf, {}) }
+  function view.draw(page, notice)
+    notice = notice or page.stale and ('Stale: %s\n\n'):format(page.stale) or ''
+    local offer = page.actions and page.actions[1] and 'Press Enter on a row to apply it.' or ''
+    view.page, view.lines_before = page, select(2, notice:gsub('\n', ''))
+    local lines = vim.split(notice .. page.text .. offer, '\r?\n', { trimempty = true })
+    vim.bo[buf].modifiable = true
+    vim.api.nvim_buf_set_lines(buf, 0, -1, false, lines)
+    vim.bo[buf].modifiable = false
+    -- A long page may be scrolled away from its notice.
+    local state = view.lines_before > 0 and '%#WarningMsg#stale' or notice ~= '' and 'updating…' or nil
+    for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+      vim.wo[win][0].winbar = vim.fn.line('w0', win) > 1 and state or ''
     end
-  end, { buffer = buf, desc = 'Apply this row' })
-  local own = growing
+    links.mark(view, false)
+  end
+  vim.b[buf].warpgauge_page = true
+  vim.bo[buf].undolevels = -1
+  vim.bo[buf].modeline = false
+  vim.bo[buf].bufhidden = 'wipe'
   vim.api.nvim_create_autocmd('BufWipeout', {
     buffer = buf,
     callback = function()
-      if own == growing and type(own.page.stop) == 'table' then
-        run(own.page.stop)
+      vim.api.nvim_del_augroup_by_id(view.group)
+      if view == growing and type(view.page.stop) == 'table' then
+        run(view, view.page.stop)
       end
     end,
   })
+  return view
+end
+
+local function grow(page)
+  if not vim.api.nvim_buf_is_valid(growing.buf) then
+    return
+  end
+  local was_following = growing.page.refresh
+  growing.draw(page)
+  if page.refresh and not was_following then
+    require('warpgauge.following').follow(growing)
+  end
 end
 
 function M.show(page)
-  local text = page.text .. (page.actions and page.actions[1] and 'Press Enter on a row to apply it.' or '')
-  if page.id and growing.page and growing.page.id == page.id then
-    growing.page = page
-    return vim.api.nvim_buf_is_valid(growing.buf) and growing.draw(text)
+  if page.id and growing and growing.page.id == page.id then
+    return grow(page)
   end
-  local buf = vim.api.nvim_create_buf(false, true)
-  local function draw(lines)
-    vim.bo[buf].modifiable = true
-    vim.api.nvim_buf_set_lines(buf, 0, -1, false, vim.split(lines, '\r?\n', { trimempty = true }))
-    vim.bo[buf].modifiable = false
-  end
-  vim.bo[buf].undolevels = -1
-  draw(text)
-  if page.id then
-    growing = { page = page, buf = buf, draw = draw, uri = page.uri }
-    offer_actions(buf)
-  end
+  local view = new_view()
+  local buf = view.buf
+  view.draw(page)
+  growing = page.id and view or growing
+  local win = placement.open(buf, page.hint)
   if page.refresh then
-    require('warpgauge.following').follow(buf, page, draw)
+    require('warpgauge.following').follow(view)
   end
-  vim.b[buf].warpgauge_page = true
-  vim.bo[buf].modeline = false
-  vim.bo[buf].bufhidden = 'wipe'
-
-  local win = page_window()
-  if win then
-    vim.api.nvim_win_set_buf(win, buf)
-    vim.api.nvim_set_current_win(win)
-  else
-    win = vim.api.nvim_open_win(buf, true, { split = vim.o.columns >= 180 and 'right' or 'below' })
+  if page.links then
+    links.follow(view)
+  end
+  if page.links or page.actions then
+    vim.keymap.set('n', '<CR>', function()
+      enter(view)
+    end, { buffer = buf, desc = page.links and 'Go to the source line' or 'Apply this row' })
   end
   -- Another tab may hold a page of this name.
   pcall(vim.api.nvim_buf_set_name, buf, 'warpgauge://' .. page.title)

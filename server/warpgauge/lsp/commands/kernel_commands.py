@@ -9,6 +9,7 @@ from functools import partial
 
 from warpgauge.base.jobs import Job
 from warpgauge.features.bookmarks import Bookmark
+from warpgauge.lsp.commands.page_links import PageLinks
 from warpgauge.lsp.commands.support import Argument, command, in_background, page, with_progress
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.tasks import kernels as tasks
@@ -47,18 +48,23 @@ def _bookmark_in(argument: Argument) -> Bookmark | None:
     raise WarpgaugeError("the bookmark must be one that a page gave")
 
 
-def _following(shown: Argument, name: str, again: Argument) -> Argument:
-    return {**shown, "refresh": {"command": f"warpgauge.{name}", "argument": again}}
-
-
 def register(server: Server) -> None:
+    links = PageLinks(server)
+
+    def following(name: str, title: str, language: str, made: tasks.KernelPage, again: Argument) -> Argument:
+        return {
+            **page(server, title, language, made.content.text),
+            **links.fields(made.content.links, made.sources),
+            "refresh": {"command": f"warpgauge.{name}", "argument": again},
+        }
+
     @command(server, "tune")
     async def tune(argument: Argument) -> Argument:
         measurements = server.document(argument.get("uri")).measurements
         measurements.stop()
         made, again = await _on_kernel(server, argument, "Compiling each cap", tasks.tune)
         measurements.add(made.options)
-        return _following(page(server, f"Register caps of {made.name}", "text", made.text), "tune", again)
+        return following("tune", f"Register caps of {made.name}", "text", made, again)
 
     @command(server, "sass")
     async def sass(argument: Argument) -> Argument:
@@ -69,12 +75,12 @@ def register(server: Server) -> None:
         made, again = await _on_kernel(server, argument, "Disassembling", task)
         language = "ptx" if as_ptx else "sass"
         title = f"{language.upper()} of {made.name}" + ("" if ref is None else f" against {one_line(ref)}")
-        return _following(page(server, title, language if ref is None else "diff", made.text), "sass", again)
+        return following("sass", title, language if ref is None else "diff", made, again)
 
     @command(server, "registers")
     async def registers(argument: Argument) -> Argument:
         made, again = await _on_kernel(server, argument, "Disassembling", tasks.registers)
-        return _following(page(server, f"Registers of {made.name}", "text", made.text), "registers", again)
+        return following("registers", f"Registers of {made.name}", "text", made, again)
 
     @command(server, "toggleLiveRegisters")
     async def toggle_live_registers(argument: Argument) -> bool:

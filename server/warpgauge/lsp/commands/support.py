@@ -14,14 +14,18 @@ from pygls.exceptions import JsonRpcException, JsonRpcRequestCancelled
 
 from warpgauge.base.jobs import Cancelled, Job, Priority
 from warpgauge.base.scratch import new_folder
+from warpgauge.lsp.handlers.inlay_hints import hint_for
 from warpgauge.lsp.session.progress import Progress
 from warpgauge.lsp.session.server import Server
 from warpgauge.model import WarpgaugeError
+from warpgauge.source.signatures import signature_around
+from warpgauge.source.text import Lines
 
 Argument = dict[str, Any]
 Handler = Callable[[Argument], Awaitable[object]]
 Result = TypeVar("Result")
 _PROGRESS_AFTER_S = 0.3
+_ROOM_AROUND_A_HINT = 4  # the gap before it, and the mark that it gets during an edit
 _SUFFIXES = {"shell": "sh", "text": "txt", "table": "txt"}
 _pages_folder = cache(new_folder)
 
@@ -32,15 +36,39 @@ def command(server: Server, name: str) -> Callable[[Handler], None]:
     def register(handler: Handler) -> None:
         @server.command(f"warpgauge.{name}")
         async def execute(*arguments: Any) -> object:
+            argument = arguments[0] if arguments and isinstance(arguments[0], dict) else {}
             try:
-                return await handler(arguments[0] if arguments and isinstance(arguments[0], dict) else {})
+                result = await handler(argument)
             except WarpgaugeError as error:
                 message = server.as_shown(str(error))
                 raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed.value) from None
             except Cancelled:
                 raise JsonRpcRequestCancelled("cancelled") from None
+            if isinstance(result, dict) and "language" in result:  # a page
+                return result | hint_to_keep(server, argument)
+            return result
 
     return register
+
+
+def hint_to_keep(server: Server, argument: Argument) -> Argument:
+    """A page's field `hint`: the line of the command's kernel, or else the widest that has a kernel."""
+    document, line = server.documents.get(str(argument.get("uri"))), argument.get("line")
+    if not document:
+        return {}
+    lines = Lines(document.text)
+    columns = {
+        number: len(lines[number].expandtabs(4)) + len(hint.label) + _ROOM_AROUND_A_HINT
+        for number, figures in document.figures().items()
+        if not figures.launches and (hint := hint_for(figures, document.failing_cards(figures)))
+    }
+    signature = signature_around(document.code, line + 1) if isinstance(line, int) and line >= 0 else None
+    chosen = (
+        signature.line
+        if signature and signature.line in columns
+        else max(columns, key=columns.__getitem__, default=0)
+    )
+    return {"hint": {"uri": document.uri, "line": chosen - 1, "columns": columns[chosen]}} if chosen else {}
 
 
 async def with_progress(server: Server, title: str, start: Callable[[Job], Future[Result]]) -> Result:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from warpgauge.base.jobs import Job
@@ -27,9 +27,10 @@ from warpgauge.model import (
     Stage,
     WarpgaugeError,
 )
-from warpgauge.views.pages.register_peak import peak_text
-from warpgauge.views.pages.sass import listing_text
-from warpgauge.views.pages.sass_changes import changes_text
+from warpgauge.views.pages.links import LinkedText
+from warpgauge.views.pages.register_peak import peak_page
+from warpgauge.views.pages.sass import listing_page
+from warpgauge.views.pages.sass_changes import changes_page
 from warpgauge.views.pages.tuning import tuning_page
 from warpgauge.views.pages.verification import verification_text
 from warpgauge.views.text import PAGE_WIDTH, one_line
@@ -63,38 +64,40 @@ class KernelAt:
 class KernelPage:
     name: str
     bookmark: Bookmark
-    text: str
+    content: LinkedText
+    sources: Mapping[str, str]  # the texts that its links are about, by path
     options: Sequence[MeasuredOption] = ()
 
     @classmethod
     def of(
-        cls, analysis: Analysis, kernel: Kernel, text: str, options: Sequence[MeasuredOption] = ()
+        cls, analysis: Analysis, kernel: Kernel, content: LinkedText, options: Sequence[MeasuredOption] = ()
     ) -> KernelPage:
-        return cls(one_line(kernel.label), Bookmark.of(kernel, analysis.report.kernels), text, options)
+        sources = {path: analysis.written(path) for path in {path for path, _ in content.links}}
+        return cls(
+            one_line(kernel.label), Bookmark.of(kernel, analysis.report.kernels), content, sources, options
+        )
 
 
 def tune(job: Job, place: KernelAt) -> KernelPage:
     analysis, kernel = place.found(Stage.LAUNCHES, job)
     proposals = cap_proposals(kernel, analysis.report, analysis.text_of)
     options = measured_options(own_analyzer(), analysis, proposals, job)
-    return KernelPage.of(analysis, kernel, tuning_page(options, analysis.report), options)
+    return KernelPage.of(analysis, kernel, LinkedText(tuning_page(options, analysis.report)), options)
 
 
 def sass(job: Job, place: KernelAt, as_ptx: bool, ref: str | None) -> KernelPage:
     analysis, kernel = place.found(Stage.FIGURES, job)
     if ref is None:
-        text = listing_text(
-            kernel, listing(analysis, kernel, as_ptx, own_analyzer().cache, job), as_ptx, narrow=True
-        )
+        content = listing_page(kernel, listing(analysis, kernel, as_ptx, own_analyzer().cache, job), as_ptx)
     else:
-        text = changes_text(change_since(ref, own_analyzer(), analysis, kernel, as_ptx, job))
-    return KernelPage.of(analysis, kernel, text)
+        content = changes_page(change_since(ref, own_analyzer(), analysis, kernel, as_ptx, job))
+    return KernelPage.of(analysis, kernel, content)
 
 
 def registers(job: Job, place: KernelAt) -> KernelPage:
     analysis, kernel = place.found(Stage.FIGURES, job)
     peak = register_peak(analysis, kernel, own_analyzer().cache, job)
-    return KernelPage.of(analysis, kernel, peak_text(peak, PAGE_WIDTH))
+    return KernelPage.of(analysis, kernel, peak_page(peak, PAGE_WIDTH))
 
 
 def measure(

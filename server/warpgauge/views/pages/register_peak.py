@@ -9,16 +9,21 @@ from collections.abc import Iterator
 from warpgauge.model import Location
 from warpgauge.model.machine_code import RegisterPeak, SourceLine
 from warpgauge.views.formats.as_json import SCHEMA, Json
-from warpgauge.views.text import one_line, shortened, size
+from warpgauge.views.pages.links import Line, LinkedText, linked
+from warpgauge.views.text import shortened, size
 
 _MOST_USES = 3
 
 
 def peak_text(peak: RegisterPeak, width: int = 100) -> str:
-    return "".join(f"{one_line(line)}\n" for line in _lines(peak, width))
+    return peak_page(peak, width).text
 
 
-def _lines(peak: RegisterPeak, width: int) -> Iterator[str]:
+def peak_page(peak: RegisterPeak, width: int) -> LinkedText:
+    return linked(_lines(peak, width))
+
+
+def _lines(peak: RegisterPeak, width: int) -> Iterator[str | Line]:
     kernel = peak.kernel
 
     def where(place: Location) -> str:
@@ -31,8 +36,8 @@ def _lines(peak: RegisterPeak, width: int) -> Iterator[str]:
     def named(line: SourceLine) -> str:
         return where(line.place) + (f" in {line.function}" if line.function else "")
 
-    def code(line: SourceLine, indent: int) -> str:
-        return " " * indent + shortened(" ".join(line.text.split()), width - indent)
+    def code(line: SourceLine, indent: int) -> Line:
+        return Line(" " * indent + shortened(" ".join(line.text.split()), width - indent), line.place)
 
     yield shortened(f"{kernel.label} · {kernel.arch}", width)
     yield f"{kernel.registers} registers; at most {peak.live} are live at once."
@@ -43,7 +48,7 @@ def _lines(peak: RegisterPeak, width: int) -> Iterator[str]:
     yield from textwrap.wrap(f"Approximate: {kernel.caveat}." if kernel.caveat else "", width)
     yield from ("", "The peak is at")
     for depth, call in enumerate(peak.calls):
-        yield f"  {'  ' * depth}{'└ ' if depth else ''}{named(call)}"
+        yield Line(f"  {'  ' * depth}{'└ ' if depth else ''}{named(call)}", call.place)
         yield code(call, 6 + 2 * depth)
     yield shortened(f"  {peak.offset:04x}  {peak.instruction}", width)
     yield from ("", "Live there, by the line that last wrote the value")
@@ -57,7 +62,7 @@ def _lines(peak: RegisterPeak, width: int) -> Iterator[str]:
         uses = ", ".join(where(use).removeprefix("line ") for use in each.next_uses[:_MOST_USES])
         more = " …" * bool(each.next_uses[_MOST_USES:])
         parts = accumulators, named(each.origin), uses and f"next read at {uses}{more}"
-        yield count + ", ".join(filter(None, parts))
+        yield Line(count + ", ".join(filter(None, parts)), each.origin.place, each.next_uses)
         yield code(each.origin, 8)
 
 

@@ -6,17 +6,21 @@ import os
 from collections.abc import Iterator, Sequence
 
 from warpgauge.binary.mix import kernel_mix
-from warpgauge.model import CodeLine, Kernel
+from warpgauge.model import CodeLine, Kernel, Location
 from warpgauge.views.formats.as_json import SCHEMA, Json
+from warpgauge.views.pages.links import Line, LinkedText, linked
 from warpgauge.views.pages.mix import mix_json, mix_lines
 from warpgauge.views.stack import stack_size
-from warpgauge.views.text import counted, fits_page, one_line, shortened, size
+from warpgauge.views.text import counted, fits_page, shortened, size
 
 
-def listing_text(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bool = False) -> str:
+def listing_text(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> str:
+    return listing_page(kernel, lines, as_ptx, narrow=False).text
+
+
+def listing_page(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bool = True) -> LinkedText:
     """With `narrow`, the figures and the marks of spills stay within a pane beside the source."""
-    parts = (*_heading(kernel, lines, as_ptx, narrow), *_body(lines, 24 if narrow else 48))
-    return "".join(f"{one_line(line)}\n" for line in parts)
+    return linked((*_heading(kernel, lines, as_ptx, narrow), *_body(lines, 24 if narrow else 48)))
 
 
 def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bool) -> Iterator[str]:
@@ -42,7 +46,7 @@ def _heading(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool, narrow: bo
             yield f"// Not counted: {routines} in the compiler's own routines."
 
 
-def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str]:
+def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str | Line]:
     """The listing's lines.
 
     ptxas also labels each spill, so only labels that an instruction names are shown.
@@ -53,17 +57,25 @@ def _body(lines: Sequence[CodeLine], code_width: int) -> Iterator[str]:
     for line in lines:
         if line.function != function:
             yield from ("", f"// ---- {line.function}, not inlined ----" if line.function else "// ----")
+        texts = []
         if line.place and line.place != place:
-            yield f"// {os.path.basename(line.place.path)}:{line.place.line}  {shortened(line.source, 140)}"
+            texts.append(f"// {source_heading(line.place, line.source)}")
         place, function = line.place, line.function
         if line.label and line.label in targets:
-            yield f"{line.label}:"
-        if line.offset is None:
-            yield line.text
-        else:
-            mark = "" if not line.is_spill else "// spill" if "STL" in line.text else "// spill, reloaded"
-            code = line.text.ljust(code_width)
-            yield f"    /*{line.offset:04x}*/ {line.live_registers or '':>4}  {code} {mark}".rstrip()
+            texts.append(f"{line.label}:")
+        texts.append(line.text if line.offset is None else _instruction(line, code_width))
+        yield from (Line(text, line.place, line.callers) for text in texts)
+
+
+def source_heading(place: Location, source: str) -> str:
+    return f"{os.path.basename(place.path)}:{place.line}  {shortened(source, 140)}"
+
+
+def _instruction(line: CodeLine, code_width: int) -> str:
+    mark = "" if not line.is_spill else "// spill" if "STL" in line.text else "// spill, reloaded"
+    return (
+        f"    /*{line.offset:04x}*/ {line.live_registers or '':>4}  {line.text:{code_width}} {mark}".rstrip()
+    )
 
 
 def listing_json(kernel: Kernel, lines: Sequence[CodeLine], as_ptx: bool) -> Json:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 from warpgauge.binary.mix import kernel_mix
-from warpgauge.model.machine_code import CodeChange
+from warpgauge.model.machine_code import CodeChange, CodeLine
 from warpgauge.views.formats.as_json import Json
+from warpgauge.views.pages.links import Line, LinkedText, linked
 from warpgauge.views.pages.mix import changed_mix_lines, mix_json
-from warpgauge.views.pages.sass import line_json, listing_json
-from warpgauge.views.text import counted, one_line, shortened, size
+from warpgauge.views.pages.sass import line_json, listing_json, source_heading
+from warpgauge.views.text import counted, shortened, size
 
 
 def changes_text(change: CodeChange) -> str:
+    return changes_page(change).text
+
+
+def changes_page(change: CodeChange) -> LinkedText:
     """A unified diff, with the figures before it as comments."""
-    lines = (*(f"# {line}".rstrip() for line in _summary(change)), *_differences(change))
-    return "".join(f"{one_line(line)}\n" for line in lines)
+    return linked((*(f"# {line}".rstrip() for line in _summary(change)), *_differences(change)))
 
 
 def _summary(change: CodeChange) -> Iterator[str]:
@@ -44,18 +47,18 @@ def _summary(change: CodeChange) -> Iterator[str]:
         yield "The code is the same, but for the names of registers."
 
 
-def _differences(change: CodeChange) -> Iterator[str]:
+def _differences(change: CodeChange) -> Iterator[str | Line]:
+    """A removed instruction leads nowhere, since its source line is the commit's."""
+
+    def marked(text: str, mark: str, line: CodeLine) -> Line:
+        return Line(text, None if mark == "-" else line.place, line.callers)
+
     for hunk in change.hunks:
-        changed = sorted(
-            (each for each in hunk.lines if each[0] != " " and each[1].place), key=lambda each: each[0]
-        )
-        line = changed[0][1] if changed else None
-        where = (
-            f" {os.path.basename(line.place.path)}:{line.place.line}  {shortened(line.source, 140)}"
-            if line and line.place
-            else ""
-        )
-        yield from ("", f"@@{where}", *(f"{mark}   {each.text}" for mark, each in hunk.lines))
+        changed = (each for each in hunk.lines if each[0] != " " and each[1].place)
+        mark, first = min(changed, key=lambda each: each[0], default=("", CodeLine("")))
+        yield ""
+        yield marked(f"@@ {source_heading(first.place, first.source)}", mark, first) if first.place else "@@"
+        yield from (marked(f"{mark}   {each.text}", mark, each) for mark, each in hunk.lines)
 
 
 def changes_json(change: CodeChange) -> Json:

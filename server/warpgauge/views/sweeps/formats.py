@@ -12,7 +12,6 @@ from warpgauge.views.formats.as_json import SCHEMA, Json
 from warpgauge.views.sweeps.table import UNBEATEN, Row, columns, remark, summary, title
 from warpgauge.views.text import aligned_lines, markdown, one_line, shortened
 
-FIRST_ROW_LINE = 3  # in `sweep_text`, from 0
 _OF_THE_KERNEL = """name registers spill_store_bytes spill_load_bytes stack_bytes local_bytes
     static_shared_bytes accuracy"""
 

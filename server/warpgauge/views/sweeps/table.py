@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from warpgauge.model import MemorySpace, WarpgaugeError
 from warpgauge.model.accesses import ratio_text
@@ -13,7 +13,7 @@ from warpgauge.model.sweeps import Sweep, Variant
 from warpgauge.views.operating_point import operating_point
 from warpgauge.views.text import counted, percent, size
 
-UNBEATEN = "★"
+UNBEATEN, CURRENT = "★", "▶"
 _SHORT = {"fma": "FMA", "tensor": "MMA", "double": "FP64", "global": "global", "shared": "shared"}
 _OTHER_NAMES = {
     "regs": "registers",
@@ -33,6 +33,10 @@ class Column:
     heading: str
     number: Callable[[Variant], float | None]  # sorted by this, the best first
     text: Callable[[Variant], str]
+    brief: Column | None = None  # stands in where the table would be too wide
+
+    def or_briefly(self, heading: str, text: Callable[[Variant], str] | None = None) -> Column:
+        return replace(self, brief=replace(self, heading=heading, text=text or self.text))
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Row:
     variant: Variant
     is_unbeaten: bool
     rank: int | None  # by time
+    is_current: bool = False  # the code has its values
 
 
 def _figure(key: str, heading: str, name: str, shown: Callable[[int], str]) -> Column:
@@ -113,11 +118,13 @@ FIGURES = (
         "Occupancy",
         lambda each: -each.occupancy.occupancy if each.occupancy and not each.failure else None,
         _occupancy,
-    ),
+    ).or_briefly("Occ."),
     Column(
         "access", "Worst access", lambda each: each.worst_access.ratio if each.worst_access else None, _access
-    ),
-    Column("loop", "Inner loop", lambda each: None if each.math_share is None else -each.math_share, _loop),
+    ).or_briefly("Access", lambda each: _access(each).replace(" sectors", "")),
+    Column(
+        "loop", "Inner loop", lambda each: None if each.math_share is None else -each.math_share, _loop
+    ).or_briefly("Math", lambda each: _loop(each).partition(" ")[0]),
 )
 
 
@@ -150,9 +157,12 @@ def sort_keys(order: str, names: Sequence[str]) -> list[tuple[str, bool]]:
     return found
 
 
-def rows(sweep: Sweep, order: str = "") -> list[Row]:
+def rows(sweep: Sweep, order: str = "", current: Mapping[str, str] | None = None) -> list[Row]:
     ranks = {id(each): rank for rank, each in enumerate(sweep.ranking, 1)}
-    found = [Row(v, mark, ranks.get(id(v))) for v, mark in zip(sweep.variants, sweep.unbeaten, strict=True)]
+    found = [
+        Row(v, mark, ranks.get(id(v)), v.values == current)
+        for v, mark in zip(sweep.variants, sweep.unbeaten, strict=True)
+    ]
     by_key = {each.key: each for each in (*FIGURES, *columns(sweep))}
 
     def place(row: Row) -> list[float]:
@@ -164,6 +174,14 @@ def rows(sweep: Sweep, order: str = "") -> list[Row]:
 
     keys = sort_keys(order or ("time" if sweep.gpu else ""), sweep.names)
     return sorted(found, key=place)
+
+
+def marks(row: Row) -> str:
+    return CURRENT * row.is_current + UNBEATEN * row.is_unbeaten
+
+
+def legend(rows: Sequence[Row]) -> list[str]:
+    return [f"{CURRENT} The code has these values now."] * any(row.is_current for row in rows)
 
 
 def values_in_words(variant: Variant) -> str:
