@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warpgauge.base.jobs import Job
 from warpgauge.checks.caps import cap_proposals
@@ -43,7 +43,8 @@ class KernelAt:
     bookmark: Bookmark | None  # it counts before the line
 
     def found(self, until: Stage, job: Job) -> tuple[Analysis, Kernel]:
-        analysis = own_analyzer().analyze(self.snapshot, job, until)
+        snapshot = replace(self.snapshot, lists_previews=True)
+        analysis = own_analyzer().analyze(snapshot, job, until)
         require_figures(analysis.report)
         path, kernels = analysis.snapshot.path, analysis.report.kernels
         if self.bookmark:
@@ -53,7 +54,7 @@ class KernelAt:
         try:
             return analysis, most_demanding(instances_at(kernels, path, analysis.text_of(path), self.line))
         except WarpgaugeError:
-            analysis = own_analyzer().analyze(self.snapshot, job, Stage.LAUNCHES)
+            analysis = own_analyzer().analyze(snapshot, job, Stage.LAUNCHES)
             uses = (each for each in analysis.report.uses if each.location.line == self.line)
             if not (used := analysis.report.kernels_of(uses)):
                 raise
