@@ -14,6 +14,7 @@ from pygls import uris
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCRequestMessage, LanguageServerProtocol
+from pygls.protocol.language_server import lsp_method
 
 from warpgauge import __version__
 from warpgauge.base.files import text_or_nothing
@@ -43,6 +44,14 @@ class _Protocol(LanguageServerProtocol):
             if "method" not in data or not isinstance(data.get("id"), int | str):
                 raise
             return JsonRPCRequestMessage(data["id"], _UNREADABLE_REQUEST, self.VERSION, error)
+
+    @lsp_method(types.WORKSPACE_EXECUTE_COMMAND)
+    async def lsp_workspace__execute_command(  # type: ignore[override]
+        self, params: types.ExecuteCommandParams
+    ) -> Any:
+        """pygls gives a command a task of its own, which would go on after its request is cancelled."""
+        handler, arguments, keywords = next(super().lsp_workspace__execute_command(params))
+        return await handler(*arguments, **keywords)
 
 
 def _refuse(error: JsonRpcException) -> None:
