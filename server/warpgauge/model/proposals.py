@@ -32,6 +32,7 @@ class Proposal:
     attribute: str | None = None  # the cap that the kernel then has
     finding: Finding | None = None  # the one that it answers
     conflicts: tuple[Access, ...] = ()  # the bank conflicts that it must remove
+    arrays: tuple[tuple[str, int], ...] = ()  # those to find a padding for, each with a line that uses it
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,4 @@ class MeasuredOption:
     objection: str | None = None  # why not to apply it
     timing: Timing | None = None
     launches: tuple[Launch, ...] = ()
+    chosen_for: Proposal | None = None  # the one that was offered, if a search chose this in its place

@@ -24,7 +24,7 @@ from warpgauge.lsp.session.diagnostics import diagnostic_of
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.measurements import Measurer, key_of
 from warpgauge.lsp.session.server import Server
-from warpgauge.lsp.tasks import kernels as tasks
+from warpgauge.lsp.tasks import fixes as tasks
 from warpgauge.model import MeasuredOption, Proposal, Report, Stage, WarpgaugeError
 from warpgauge.source.signatures import signature_at
 from warpgauge.views.pages.tuning import option_label
@@ -93,7 +93,7 @@ def _action(server: Server, document: Document, report: Report, proposal: Propos
     action = types.CodeAction(one_line(proposal.title), types.CodeActionKind.RefactorRewrite)
     option = document.measurements.of(proposal)
     if option and not option.objection:
-        action.title, action.edit = _title(option, report), _edit(server, proposal)
+        action.title, action.edit = _title(option, report), _edit(server, option.proposal)
         return action
     # Not `disabled`, since VS Code then hides a quick fix, and its reason with it.
     document.measurements.offered[key_of(proposal)] = proposal
@@ -145,7 +145,7 @@ async def _resolved(server: Server, argument: Argument) -> tuple[str, types.Work
         known.refused.add(key_of(proposal))
         raise WarpgaugeError(_refusal(option))
     server.window_show_message(types.ShowMessageParams(types.MessageType.Info, _title(option, report)))
-    return _title(option, report), _edit(server, proposal)
+    return _title(option, report), _edit(server, option.proposal)
 
 
 def register(server: Server) -> None:

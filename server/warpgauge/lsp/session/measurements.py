@@ -35,7 +35,7 @@ class Measurements:
         return self._known.get(key_of(proposal))
 
     def add(self, options: Iterable[MeasuredOption]) -> None:
-        self._known.update((key_of(option.proposal), option) for option in options)
+        self._known.update((key_of(each.chosen_for or each.proposal), each) for each in options)
 
     def find_later(self, proposals: Iterable[Proposal], find: Measurer) -> None:
         """Starts measuring, at low priority, each proposal that is neither measured nor being measured."""

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from warpgauge.model import Edit
 from warpgauge.source.scopes import functions
+from warpgauge.source.signatures import signatures
 from warpgauge.source.text import Lines, Span, closing, code_only, without_comments
 
-_NARROW_TYPES = {
+_TYPES_BY_SIZE = {
+    16: r"(?:float|u?int)4|double2",
+    8: r"double|(?:float|u?int)2|u?int64_t",
     1: r"char|bool|u?int8_t|__nv_fp8_\w+",
     2: r"short|(?:__)?half|(?:__)?nv_bfloat16|u?int16_t",
     4: r"float|int|unsigned|u?int32_t|(?:__)?half2|(?:__)?nv_bfloat162",
@@ -21,8 +25,20 @@ _USES_ON_THE_SPOT = re.compile(
 _LOOK_BACK = 80
 
 
-def padding(text: str, name: str, line: int, size: int) -> tuple[Edit, int] | None:
-    """Adds `size` bytes to each row of the array that a line uses. Also gives that in elements."""
+class Padding(NamedTuple):
+    edit: Edit
+    elements: int
+    alignment: int  # the added bytes are a multiple of this
+    is_shared_by_kernels: bool  # it is declared outside any kernel
+
+
+def subscripted_names(text: str, line: int) -> list[str]:
+    code = Lines(text).span(line).of(code_only(text))
+    return re.findall(r"(?<![\w.])([^\W\d]\w*)\s*\[", code)
+
+
+def padding(text: str, name: str, line: int, size: int, times: int = 1) -> Padding | None:
+    """Adds `size` bytes or one element, whichever is more, `times` over to each row of a line's array."""
     code, use = code_only(text), Lines(text).span(line)
     declarations = re.compile(rf"\b__shared__\b([^;{{}}]*?)\b{re.escape(name)}\s*(?=\[)").finditer(
         code, 0, use.end
@@ -38,14 +54,20 @@ def padding(text: str, name: str, line: int, size: int) -> tuple[Edit, int] | No
         ):
             return None
         kind = code[max(code.rfind(each, 0, declared.start()) for each in ";{}") + 1 : declared.end(1)]
-        element = next(
-            (n for n, types in _NARROW_TYPES.items() if re.search(rf"\b(?:{types})\b", kind)), size
-        )
-        count, last = max(size // element, 1), lengths[-1]
-        written = last.of(text).rstrip()
-        is_sum = re.fullmatch(r"[\w\s*/+-]+", last.of(code))
-        return Edit(last.start, last.end, f"{written if is_sum else f'({written})'} + {count}"), count
+        element = next((n for n, types in _TYPES_BY_SIZE.items() if re.search(rf"\b(?:{types})\b", kind)), 0)
+        count = max(size // (element or size), 1) * times
+        is_own = any(each.body.holds(declared.start()) for each in signatures(text))
+        return Padding(_longer(lengths[-1], count, text, code), count, count * (element or 1), not is_own)
     return None
+
+
+def _longer(length: Span, count: int, text: str, code: str) -> Edit:
+    written = length.of(text).rstrip()
+    if not re.fullmatch(r"[\w\s*/+-]+", length.of(code)):
+        written = f"({written})"
+    elif earlier := re.fullmatch(r"([\w\s*/+-]*\w)\s*\+\s*([1-9]\d*)", written):
+        written, count = earlier[1], count + int(earlier[2])
+    return Edit(length.start, length.end, f"{written} + {count}")
 
 
 def _subscripts(code: str, at: int) -> list[Span]:
