@@ -144,8 +144,16 @@ async def test_marked_figures_show_meanwhile_and_cancelling_stores_nothing(start
 async def test_the_draft_holds_relative_paths_and_never_overwrites(editor, source):
     write(source.parent, {"k.cu": KERNEL + '#include "own.h"\n', "inc/own.h": ""})
     (source.parent / "Makefile").rename(source.parent / "build.sh")
-    [action] = await actions(editor, uri := editor.open(source), "Draft")
-    creation, filling = action.edit.document_changes
+    edits = []
+
+    @editor.client.feature(types.WORKSPACE_APPLY_EDIT)
+    def apply(params):
+        edits.append(params.edit)
+        return types.ApplyWorkspaceEditResult(applied=True)
+
+    assert await actions(editor, uri := editor.open(source), "Draft")
+    await editor.command("draftSettings", uri=uri)
+    creation, filling = edits[0].document_changes
     assert (creation.uri, creation.options) == ((source.parent / "warpgauge.toml").as_uri(), None)
     assert tomllib.loads(filling.edits[0].new_text) == {"build_scripts": False, "flags": ["-Iinc"]}
     write(source.parent, {"warpgauge.toml": ""})

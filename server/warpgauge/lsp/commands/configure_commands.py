@@ -13,7 +13,7 @@ from warpgauge.base.sandbox import running
 from warpgauge.builds.model import System
 from warpgauge.features.configure.configuring import ConfigureRequest
 from warpgauge.lsp.commands.support import Argument, command, on_the_loop, page, with_progress
-from warpgauge.lsp.handlers.flag_actions import creating, draft_for
+from warpgauge.lsp.handlers.flag_actions import creating, draft_for, draft_path
 from warpgauge.lsp.session.builds import Builds
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.tasks import builds as tasks
@@ -68,21 +68,27 @@ def register(server: Server, builds: Builds) -> None:
 
     @command(server, "draftSettings")
     async def draft_settings(argument: Argument) -> None:
-        path, text = draft_for(server, server.document(argument.get("uri")))
-        if (edit := creating(server, path, text)) and server.client_can("workspace.apply_edit"):
-            answer = await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
-            if not answer.applied:
-                raise WarpgaugeError(f"the editor did not create {path}")
-        else:
-            try:
-                with open(path, "x", encoding="utf-8") as file:
-                    file.write(text)
-            except OSError as error:
-                raise WarpgaugeError(f"cannot write {path}: {error.strerror}") from error
+        document = server.document(argument.get("uri"))
+        if not argument.get("drafted"):
+            await _create(server, *draft_for(server, document))
+        path = draft_path(server, document)
         if server.client_can("window.show_document.support"):
             server.window_show_document(types.ShowDocumentParams(server.uri_of(path), take_focus=True))
         else:
             tell(f"drafted {os.path.basename(path)} in {os.path.dirname(path)}")
+
+
+async def _create(server: Server, path: str, text: str) -> None:
+    if (edit := creating(server, path, text)) and server.client_can("workspace.apply_edit"):
+        answer = await server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
+        if not answer.applied:
+            raise WarpgaugeError(f"the editor did not create {path}")
+        return
+    try:
+        with open(path, "x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise WarpgaugeError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _request(server: Server, argument: Argument) -> ConfigureRequest:

@@ -46,7 +46,9 @@ def ask_or_draft(
     except WarpgaugeError:
         return
     title = f"Draft a {SETTINGS_FILE} from the flags that are known"
-    command = None if edit else types.Command(title, "warpgauge.draftSettings", arguments=about)
+    # A client applies the edit before it runs the command, which then only has to open the file.
+    argument = {"uri": document.uri, "drafted": edit is not None}
+    command = types.Command(title, "warpgauge.draftSettings", arguments=[argument])
     yield types.CodeAction(title, kind=kind, edit=edit, command=command)
 
 
@@ -59,6 +61,10 @@ def _caveats_at(document: Document, line: int) -> list[Caveat]:
     return [caveat for kernel in kernels for caveat in kernel.caveats]
 
 
+def draft_path(server: Server, document: Document) -> str:
+    return os.path.join(project_root(document.path, server.roots), SETTINGS_FILE)
+
+
 def draft_for(server: Server, document: Document) -> tuple[str, str]:
     """The path and the text."""
     root = project_root(document.path, server.roots)
@@ -66,7 +72,7 @@ def draft_for(server: Server, document: Document) -> tuple[str, str]:
         raise WarpgaugeError(f"{existing} exists already")
     if not document.report or not document.report.compilations:
         raise WarpgaugeError("this file has not been compiled yet")
-    return os.path.join(root, SETTINGS_FILE), drafted_settings(document.report, root)
+    return draft_path(server, document), drafted_settings(document.report, root)
 
 
 def creating(server: Server, path: str, text: str) -> types.WorkspaceEdit | None:
