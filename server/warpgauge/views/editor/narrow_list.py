@@ -12,13 +12,14 @@ from warpgauge.views.text import shortened
 _ROW_CHARACTERS = 32
 _SHORTEST_NAME = 11
 _SEPARATOR = " · "
+_WARNING = re.compile(r"spill [1-9]|(?:may be )?stale|cannot launch")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=_)(?!_|$)|(?<=::)")
 
 
 @dataclass(frozen=True)
 class NarrowRow:
     short_name: str
-    figures: str  # registers, and occupancy if there is room
+    figures: str  # whether they are stale, then any spill, the registers and the occupancy, as room allows
     notes: list[str]  # the hint's other parts, after the template arguments of one instance among several
 
 
@@ -41,11 +42,14 @@ def narrow_rows(kernels: Sequence[tuple[str, str]]) -> list[NarrowRow]:
 
 
 def _figures_and_notes(label: str) -> tuple[str, list[str]]:
-    registers, *others = label.split(_SEPARATOR)
-    figures = _SEPARATOR.join([registers, *(part for part in others if "%" in part)])
-    if len(figures) > _ROW_CHARACTERS - _SHORTEST_NAME:
-        return registers, others
-    return figures, [part for part in others if "%" not in part]
+    """Notes can be folded away, and without its warning a row with fewer registers reads as improved."""
+    parts = label.split(_SEPARATOR)
+    shown = [part for part in parts if _WARNING.match(part)]
+    for part in (parts[0], *(each for each in parts if "%" in each)):
+        if shown and len(_SEPARATOR.join([*shown, part])) > _ROW_CHARACTERS - _SHORTEST_NAME:
+            break
+        shown.append(part)
+    return _SEPARATOR.join(filter(shown.__contains__, parts)), [part for part in parts if part not in shown]
 
 
 def _word_starts(name: str) -> list[int]:
