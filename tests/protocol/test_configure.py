@@ -151,7 +151,8 @@ async def test_the_draft_holds_relative_paths_and_never_overwrites(editor, sourc
         edits.append(params.edit)
         return types.ApplyWorkspaceEditResult(applied=True)
 
-    assert await actions(editor, uri := editor.open(source), "Draft")
+    uri = editor.open(source)
+    assert await actions(editor, uri, "Draft")
     await editor.command("draftSettings", uri=uri)
     creation, filling = edits[0].document_changes
     assert (creation.uri, creation.options) == ((source.parent / "warpgauge.toml").as_uri(), None)

@@ -3,6 +3,10 @@
 import asyncio
 import shutil
 
+import pytest
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
 from editor import PATIENCE_S
 from programs import SCALE, ring, table, write
 
@@ -83,3 +87,67 @@ async def test_files_that_fail_are_listed_with_the_reason_until_they_are_mended(
     listing = await follow(editor, "workspace", mend, ["bad.cuh", "deep/own.cu", "includer.cu", "wide.cu"])
     assert [each["name"] for each in listing["failures"]] == ["deep/own.cu", "wide.cu"]
     assert editor.client.messages == []
+
+
+async def test_a_header_that_nothing_includes_is_listed_once_it_has_a_kernel(start, tmp_path):
+    root = tmp_path / "project"
+    files = {
+        "a.cu": SCALE,
+        "loose.cuh": table(),
+        "later.h": "",
+        "macro.h": "#define KERNEL __global__\nnot even C++\n",
+        "library.cuh": "template <class T> __global__ void unused(T* p) { needs_another_header; }\n",
+    }
+    write(root, files)
+    editor = await start(root=root)
+    assert places(await editor.command("watchKernels")) == ["a.cu", "loose.cuh"]
+    await follow(
+        editor, "workspace", lambda: write(root, {"later.h": ring()}), ["a.cu", "later.h", "loose.cuh"]
+    )
+
+
+async def test_the_rows_follow_an_unsaved_header_and_a_broken_includer(editor, tmp_path):
+    source = write(tmp_path, {"a.cu": '#include "k.cuh"\n', "k.cuh": ring()})
+
+    async def figures(scope):
+        [row] = (await editor.command("watchKernels", scope=scope))["kernels"]
+        return row["figures"]
+
+    await editor.idle(uri := editor.open(source))
+    editor.change(uri, '#include "k.cuh"\n__global__ void k() { missing; }\n')
+    await editor.idle(uri)
+    assert (await figures("workspace")).endswith("stale")
+    editor.close(uri)
+
+    await editor.idle(uri := editor.open(tmp_path / "k.cuh"))
+    assert "spill" not in await figures("workspace")
+    editor.kernels_changed.clear()
+    editor.change(uri, ring(attribute="__maxnreg__(24)"))
+    await editor.idle(uri)
+    await asyncio.wait_for(editor.kernels_changed.wait(), PATIENCE_S)
+    assert "spill" in await figures("workspace")
+
+
+async def test_a_large_scan_asks_first_and_stops_when_its_request_is_cancelled(start, tmp_path):
+    root, count = tmp_path / "project", 60
+    write(root, {f"k{n}.cu": f"__global__ void k{n}(int* p) {{ *p = {n}; }}\n" for n in range(count)})
+    editor = await start(root=root)
+
+    async def files_left():
+        editor.answer = "Cancel"
+        with pytest.raises(JsonRpcException, match="cancel"):
+            await editor.command("watchKernels")
+        return int(editor.questions.pop().split()[2])
+
+    assert await files_left() == count
+    editor.answer, protocol = "Compile", editor.client.protocol
+    params = types.ExecuteCommandParams("warpgauge.watchKernels", [{}])
+    scan = asyncio.wrap_future(protocol.send_request(types.WORKSPACE_EXECUTE_COMMAND, params, msg_id="scan"))
+    async with asyncio.timeout(PATIENCE_S):
+        while not any(f"/{count}" in str(each) for each in editor.client.progress_reports.values()):
+            await asyncio.sleep(0.05)
+    protocol.notify(types.CANCEL_REQUEST, types.CancelParams("scan"))
+    with pytest.raises(JsonRpcException, match="cancel"):
+        await scan
+    # Scans take turns, so one that went on would leave nothing to ask about.
+    assert 20 < await files_left() < count

@@ -47,10 +47,19 @@ export function kernelRow(kernel: Kernel): Row {
     if (joined.length <= NOTE_CHARACTERS) lines.splice(-1, 1, joined);
     else lines.push(note);
   }
-  const notes = detailRows(lines, kernel, tooltip);
-  const spills = notes[lines.findIndex((line) => line.includes("spill "))];
-  if (spills && kernel.spill_store_bytes) spills.iconPath = icon("warning", "list.warningForeground");
-  return row.withChildren(notes);
+  // VS Code keeps a row that it knows folded, even if that is only because it had nothing to unfold.
+  row.id = JSON.stringify([kernel.uri, kernel.line, kernel.name, lines.length > 0]);
+  if (kernel.figures.includes("stale")) row.iconPath = icon("history", "list.warningForeground");
+  else if (kernel.spill_store_bytes) row.iconPath = icon("warning", "list.warningForeground");
+  return row.withChildren(detailRows(lines, kernel, tooltip));
+}
+
+/** The status bar shows the progress too, but has no button that stops it. */
+export function scanningRow(): vscode.TreeItem {
+  const row = new vscode.TreeItem("Compiling… click to cancel");
+  row.iconPath = new vscode.ThemeIcon("loading~spin");
+  row.command = { title: "Cancel", command: "warpgauge.listOpenKernels" };
+  return row;
 }
 
 /** They come first, and so are folded once there are enough to hide the kernels. */

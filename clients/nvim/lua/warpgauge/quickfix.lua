@@ -80,6 +80,14 @@ end
 local function ask(client, sort, on_items)
   requests.execute(client, 'warpgauge.watchKernels', { scope = 'workspace', sort = sort }, function(listing)
     on_items(items_of(listing))
+  end, function(err)
+    if err.code ~= vim.lsp.protocol.ErrorCodes.RequestCancelled then
+      notify.error(err.message)
+    elseif followed then
+      -- The next change must not start the scan again.
+      vim.fn.setqflist({}, 'a', { id = followed.id, title = 'warpgauge: kernels, no longer updated' })
+      followed = nil
+    end
   end)
 end
 

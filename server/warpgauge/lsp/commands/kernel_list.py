@@ -5,20 +5,19 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types
 
 from warpgauge.base.paths import is_inside
-from warpgauge.features.workspace_scan import headers_with_kernels
-from warpgauge.lsp.commands.support import Argument, command, with_progress
+from warpgauge.base.workers import Bug
+from warpgauge.lsp.commands.support import Argument, command
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.list_watching import ListWatcher, listed_documents
+from warpgauge.lsp.session.scanning import Scans
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.tasks import workspace as tasks
-from warpgauge.model import Code, Consent, Kernel, Report, Snapshot, Stage, StepFailure, WarpgaugeError
-from warpgauge.project.tree import project_root
+from warpgauge.model import Code, Kernel, Report, Stage, StepFailure, WarpgaugeError
 from warpgauge.views.editor.hint import Freshness, kernel_hint
 from warpgauge.views.editor.narrow_list import narrow_rows
 from warpgauge.views.operating_point import operating_point
@@ -53,19 +52,21 @@ def _row(
     }
 
 
-def _current_reports(documents: Sequence[Document]) -> list[Report]:
-    return [each.report for each in documents if each.report and each.is_current]
+def _freshness(document: Document) -> Freshness:
+    if document.is_current:
+        return Freshness.FRESH
+    return Freshness.STALE if document.failure else Freshness.UPDATING
 
 
 def _rows(server: Server, documents: Sequence[Document], scanned: tasks.Outcomes) -> list[Argument]:
     placed = {document.path for document in documents if document.report}
     reports = [
-        *_current_reports(documents),
-        *(outcome for _, outcome in scanned if isinstance(outcome, Report) and not outcome.failed),
+        *((each.report, _freshness(each)) for each in documents if each.report),
+        *((each, Freshness.FRESH) for _, each in scanned if isinstance(each, Report) and not each.failed),
     ]
     rows = [
-        _row(server, kernel, kernel.line or 1, report, Freshness.FRESH, report.stage < Stage.LAUNCHES)
-        for report in reports
+        _row(server, kernel, kernel.line or 1, report, freshness, report.stage < Stage.LAUNCHES)
+        for report, freshness in reports
         for kernel in report.kernels
         if kernel.arch == report.arch and kernel.path not in placed
     ]
@@ -120,16 +121,20 @@ def _tell_of(server: Server, failures: list[Argument]) -> None:
 
 
 def register(server: Server) -> None:
-    watcher, watch_numbers = ListWatcher(server), itertools.count()
+    watcher, watch_numbers, scans = ListWatcher(server), itertools.count(), Scans(server)
 
     async def listing(argument: Argument, watch: int | None) -> tuple[list[Argument], list[Argument]]:
         order = _ORDERS.get(str(argument.get("sort") or "registers"))
         if order is None:
             raise WarpgaugeError(f"kernels can be sorted by {', '.join(_ORDERS)}")
-        scanned = await _scanned(server, watch) if _is_of_workspace(argument) else []
+        scanned = await scans.outcomes(watch) if _is_of_workspace(argument) else []
         documents = listed_documents(server)
         failures = sorted(_failures(server, documents, scanned), key=lambda each: each["name"])
-        return sorted(_rows(server, documents, scanned), key=order), failures
+        # Equal rows keep their places when one of their files is opened.
+        rows = sorted(
+            _rows(server, documents, scanned), key=lambda row: (order(row), row["uri"], row["line"])
+        )
+        return rows, failures
 
     @command(server, "listKernels")
     async def list_kernels(argument: Argument) -> list[Argument]:
@@ -142,28 +147,14 @@ def register(server: Server) -> None:
     async def watch_kernels(argument: Argument) -> Argument:
         watcher.stop()
         before, watch = watcher.open_state(), next(watch_numbers) if _is_of_workspace(argument) else None
-        rows, failures = await listing(argument, watch)
+        try:
+            rows, failures = await listing(argument, watch)
+        except (WarpgaugeError, Bug):
+            watcher.start(before, None)  # the client tries again after the next change
+            raise
         watcher.start(before, watch)
         return {"kernels": rows, "failures": failures}
 
 
 def _is_of_workspace(argument: Argument) -> bool:
     return bool(argument.get("scope", "workspace") == "workspace")
-
-
-async def _scanned(server: Server, watch: int | None) -> tasks.Outcomes:
-    documents, base, worker = listed_documents(server), _for_scanning(server), server.workers.commands
-    shown = {document.path for document in documents if document.report}
-    opened = list(map(headers_with_kernels, _current_reports(documents)))
-    return await with_progress(
-        server,
-        "Compiling the workspace",
-        lambda job: worker.submit(tasks.scan, job, base, shown, opened, watch),
-    )
-
-
-def _for_scanning(server: Server) -> Snapshot:
-    """A scan is in the background already, so it asks the builds itself where that is allowed."""
-    roots = (project_root(os.path.join(folder, "_"), server.roots) for folder in server.roots)
-    is_allowed = all(map(server.allows_builds, roots))
-    return replace(server.snapshot(""), consent=Consent.SANDBOX if is_allowed else Consent.NONE)

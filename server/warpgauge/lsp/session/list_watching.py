@@ -12,7 +12,6 @@ from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.tasks import workspace as tasks
 from warpgauge.model import Report, Snapshot
-from warpgauge.source.units import is_header
 
 _EVERY_S = 1.0
 _SHARE_OF_TIME = 0.05
@@ -51,7 +50,7 @@ class ListWatcher:
         has_changed, seconds, worker = False, 0.0, self._server.workers.commands
         while not has_changed:
             await asyncio.sleep(max(_EVERY_S, seconds / _SHARE_OF_TIME))
-            has_changed = self._open_files_differ(before, is_scanned=scan is not None)
+            has_changed = self._open_files_differ(before)
             if scan is not None and not has_changed:
                 with suppress(WorkerDied):  # its successor will not know the scan
                     has_changed, seconds = await asyncio.wrap_future(
@@ -59,13 +58,8 @@ class ListWatcher:
                     )
         self._server.protocol.notify("warpgauge/kernelsChanged", {})
 
-    def _open_files_differ(self, before: OpenState, is_scanned: bool) -> bool:
-        server, documents = self._server, listed_documents(self._server)
-        if (server.options, server.roots) != (before.base.options, before.base.roots):
+    def _open_files_differ(self, before: OpenState) -> bool:
+        now = self.open_state()
+        if (now.base.options, now.base.roots) != (before.base.options, before.base.roots):
             return True
-        return before.outcomes.keys() != {each.uri for each in documents} or any(
-            before.outcomes[each.uri] != (each.report, each.failure)
-            for each in documents
-            # An edit of a header may compile a whole workspace again: too much for each pause in typing.
-            if not (is_scanned and each.differs_from_disk and is_header(each.path))
-        )
+        return now.outcomes != before.outcomes

@@ -36,6 +36,11 @@ class Progress:
         if cancel:
             progress.tokens[self._token].add_done_callback(lambda _: cancel())
 
+    def report(self, done: int, total: int) -> None:
+        if self._shown and not self._ended:
+            news = types.WorkDoneProgressReport(message=f"{done}/{total}", percentage=100 * done // total)
+            self._server.work_done_progress.report(self._token, news)
+
     def end(self) -> None:
         if self._shown and not self._ended:
             self._server.work_done_progress.end(self._token, types.WorkDoneProgressEnd())

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable
 from functools import cache
 
 from warpgauge.base.inputs import still_hold
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import own_analyzer
 from warpgauge.features.gpus import survey
-from warpgauge.features.workspace_scan import Scan, Scanner, Sources
+from warpgauge.features.workspace_scan import Scan, Scanner, ScanRequest, Sources, TooManyCompiles
 from warpgauge.model import Report, Snapshot, StepFailure
 from warpgauge.views.pages.gpus import gpus_text
 from warpgauge.views.text import PAGE_WIDTH
@@ -23,10 +23,10 @@ class _Watched:
         self._base, self._sources, self._inputs = base, scan.sources, scan.inputs
 
     def has_changed(self) -> bool:
-        paths = self._sources.paths
+        files = self._sources.paths, self._sources.headers
         if not still_hold(self._sources.folders):
             self._sources = Sources.of(self._base)
-        return self._sources.paths != paths or not still_hold(self._inputs)
+        return (self._sources.paths, self._sources.headers) != files or not still_hold(self._inputs)
 
 
 _watched: dict[int, _Watched] = {}  # by the front's number for it; only the latest is kept
@@ -38,13 +38,19 @@ def _scanner() -> Scanner:
 
 
 def scan(
-    job: Job, base: Snapshot, skipped: Collection[str], opened: Sequence[set[str]], watch: int | None
-) -> Outcomes:
-    """See `Scanner.scan`. With a number for `watch`, `has_changed` can be asked about this scan."""
-    done = _scanner().scan(base, skipped, opened, job)
+    job: Job, tell: Callable[[tuple[int, int]], object], request: ScanRequest, watch: int | None
+) -> Outcomes | int:
+    """The outcomes, or the number of files to compile if that is more than the request allows.
+
+    With a number for `watch`, `has_changed` can be asked about this scan.
+    """
+    try:
+        done = _scanner().scan(request, job, lambda compiled, total: tell((compiled, total)))
+    except TooManyCompiles as many:
+        return many.count
     if watch is not None and watch > max(_watched, default=-1):
         _watched.clear()
-        _watched[watch] = _Watched(base, done)
+        _watched[watch] = _Watched(request.base, done)
     return [(file.snapshot.path, file.outcome) for file in done.files]
 
 
