@@ -8,7 +8,7 @@
   require_serial: true
 
 - id: warpgauge-all
-  name: warpgauge
+  name: warpgauge (all kernels)
   description: Check all kernels under the paths in `args`, since a header or a flag can change any of them
   entry: warpgauge check --format concise
   args: [.]

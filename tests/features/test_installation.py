@@ -69,6 +69,11 @@ def test_a_uv_tool_keeps_its_extras_and_those_of_earlier_commands(installed):
     assert shlex.split(installation.adding_extra("gpu"))[-1] == "warpgauge[cmake,gpu,toolkit]==1.2.3"
 
 
+def test_a_package_that_came_from_git_is_never_asked_for_by_name(installed):
+    receipt = RECEIPT.replace('specifier = "==3.6"', 'git = "file:///fork"')
+    assert installed("tool", {"uv-receipt.toml": receipt}, "uv").adding_extra("cmake").startswith("uv pip ")
+
+
 def test_a_lost_dependency_comes_back_in_the_version_that_is_required(installed):
     assert (
         installed("env").adding_dependency("nvidia-cuda-nvdisasm").endswith(" 'nvidia-cuda-nvdisasm>=13.5'")

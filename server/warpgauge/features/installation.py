@@ -52,8 +52,8 @@ class Installation:
         if not self._package or not requirements:
             return None
         prefix, installer = self._prefix, (self._package.read_text("INSTALLER") or "").strip()
-        if (prefix / "uv-receipt.toml").exists():
-            words = ["uv", "tool", "install", *self._uv_companions(), self._ourselves(self._package)]
+        if (options := self._uv_tool_options()) is not None:
+            words = ["uv", "tool", "install", *options, self._ourselves(self._package)]
         elif re.fullmatch(r"archive-v\d+", prefix.resolve().parent.name):  # uv's cache, which must not change
             words = ["uvx", "--from", self._ourselves(self._package), "warpgauge", "doctor"]
         elif (prefix / "pipx_metadata.json").exists() and prefix.parent.name == "venvs":
@@ -89,12 +89,20 @@ class Installation:
         revision = checkout.get("requested_revision")
         return f"{name} @ {checkout['vcs']}+{origin['url']}" + (f"@{revision}" if revision else "")
 
-    def _uv_companions(self) -> Iterator[str]:
-        """The packages that the user added with --with, which uv would otherwise remove."""
-        receipt = tomllib.loads((self._prefix / "uv-receipt.toml").read_text(encoding="utf-8"))
-        for each in receipt.get("tool", {}).get("requirements", [])[1:]:
-            extras = f"[{','.join(each['extras'])}]" if each.get("extras") else ""
-            yield f"--with={each['name']}{extras}{each.get('specifier', '')}"
+    def _uv_tool_options(self) -> list[str] | None:
+        """Repeats the user's --with, which uv would drop. None unless this is a tool that we can restate."""
+        receipt = self._prefix / "uv-receipt.toml"
+        if not receipt.exists():
+            return None
+        options = []
+        for each in tomllib.loads(receipt.read_text("utf-8")).get("tool", {}).get("requirements", []):
+            is_by_name = each.keys() <= {"name", "extras", "specifier"}
+            if "editable" in each or not (is_by_name or each["name"] == "warpgauge"):
+                return None
+            if each["name"] != "warpgauge":
+                extras = f"[{','.join(each['extras'])}]" if each.get("extras") else ""
+                options.append(f"--with={each['name']}{extras}{each.get('specifier', '')}")
+        return options
 
 
 def _name_of(requirement: str) -> str:

@@ -21,7 +21,7 @@ def usable_device(setting: str, toolkit: tuple[int, int] | None = None) -> Devic
     """The chosen device, if it can launch kernels. Otherwise raises NoGpu, whose message gives the fix."""
     device = chosen_device(setting)
     if not importlib.util.find_spec("pycuda"):
-        raise NoGpu("pycuda is not installed; install warpgauge with its extra 'gpu' (see docs/gpu.md)")
+        raise NoGpu("pycuda is not installed; warpgauge doctor gives the command for the extra 'gpu'")
     if toolkit and (driver := driver_release()):
         require_driver(driver, toolkit)
     return device

@@ -97,8 +97,8 @@ def find_nvcc(setting: str = "") -> str:
     if found := next(installed_nvccs(), None):
         return found
     raise WarpgaugeError(
-        "nvcc was not found: install the CUDA toolkit, set CUDA_HOME or the setting nvcc, "
-        "or install warpgauge with its extra 'toolkit', which brings NVIDIA's compiler"
+        "nvcc was not found: set CUDA_HOME or the setting nvcc, "
+        "or install the extra 'toolkit' with the command that warpgauge doctor gives"
     )
 
 

@@ -33,7 +33,7 @@ def made(build_folder: str, script: str) -> bool:
 
 
 def ask(trial: Trial) -> None:
-    cmake = trial.program("cmake", "install it, or warpgauge with its extra 'cmake'")
+    cmake = trial.program("cmake", "install it, or the extra 'cmake': warpgauge doctor gives the command")
     question, reply = trial.question, trial.reply
     options = [*_preset(trial, cmake), *question.arguments, *question.choices]
     trial.announce("cmake", *options, "-S", trial.folder)
