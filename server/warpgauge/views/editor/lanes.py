@@ -93,6 +93,8 @@ def text_lanes(lanes: Lanes) -> str:
     if rest := ordered[len(shown) :]:
         alike = ", all alike" if len({each.cost for each in ordered}) == 1 else ""
         rows.append(f"and {len(rest)} more {lanes.what}s{alike}")
+    if lanes.what == "bank" and (banks := lanes.width // BANK_BYTES) > 1:
+        rows.append(f"A lane spans {banks} banks; turns are for {BANKS // banks} lanes at a time.")
     return "\n".join(rows)
 
 
