@@ -1,4 +1,4 @@
-"""textDocument/hover, and the command that shows a hover as a page."""
+"""textDocument/hover, the same as a hint's tooltip, and the command that shows a hover as a page."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _findings_at(server: Server, document: Document, position: types.Position) -
     return [finding for finding, span in spans if span.start <= position <= span.end]
 
 
-def hover_at(server: Server, document: Document, position: types.Position) -> types.MarkupContent | None:
+def _hover_at(server: Server, document: Document, position: types.Position) -> types.MarkupContent | None:
     is_compact = server.client_can("experimental.warpgauge.compactHover")
     in_the_box = _findings_at(server, document, position) if is_compact else []
     offset = document.positions.offset_in_line(position)
@@ -108,8 +108,15 @@ def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     def hover(params: types.HoverParams) -> types.Hover | None:
         document = server.documents.get(params.text_document.uri)
-        contents = hover_at(server, document, params.position) if document else None
+        contents = _hover_at(server, document, params.position) if document else None
         return types.Hover(contents) if contents else None
+
+    @server.feature(types.INLAY_HINT_RESOLVE)
+    def with_tooltip(hint: types.InlayHint) -> types.InlayHint:
+        data = hint.data if isinstance(hint.data, dict) else {}
+        if data.get("kind") != "live" and (document := server.documents.get(str(data.get("uri")))):
+            hint.tooltip = _hover_at(server, document, hint.position)
+        return hint
 
     @command(server, "describe")
     async def describe(argument: Argument) -> Argument:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from warpgauge.lsp.handlers.hover import hover_at
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.line_figures import LineFigures
 from warpgauge.lsp.session.server import Server
@@ -111,10 +110,3 @@ def register(server: Server) -> None:
             and (settings.launch_hints or not figures.launches)
             and (hint := hint_for(figures, document.failing_cards(figures)))
         ]
-
-    @server.feature(types.INLAY_HINT_RESOLVE)
-    def with_tooltip(hint: types.InlayHint) -> types.InlayHint:
-        data = hint.data if isinstance(hint.data, dict) else {}
-        if data.get("kind") != "live" and (document := server.documents.get(str(data.get("uri")))):
-            hint.tooltip = hover_at(server, document, hint.position)
-        return hint
