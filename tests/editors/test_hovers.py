@@ -71,8 +71,8 @@ def test_hints_and_accesses_in_neovim(machine):
 
 
 def test_a_spill_and_an_error_in_neovim(machine):
-    machine.write("ring.cu", SPILLING)
-    with neovim(machine, "ring.cu") as editor:
+    machine.write("é ring.cu", SPILLING)
+    with neovim(machine, "é ring.cu") as editor:
         editor.wait_for("register-spill")
         editor.type("K")
         editor.wait_for(r"(?s)┤.*register-spill: .*spill instructions")
@@ -144,4 +144,4 @@ def test_in_vscode(vscode, machine):
         editor.open("flip.cu")
         expect(editor.line("tile[threadIdx.x * Side]")).to_contain_text("store 32-way conflict")
         editor.lenses.filter(has_text="SASS").click()
-        expect(editor.line("STS").first).to_be_visible()
+        expect(editor.line("flip<32> on sm_90")).to_be_visible()

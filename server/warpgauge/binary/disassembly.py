@@ -160,8 +160,7 @@ def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:
             # A library routine has no source lines, and must not inherit the kernel's last line.
             function, places = match["function"].removeprefix(f"${section}$"), ()
         elif match["line"]:
-            path = unquoted(os.fsencode(match["path"]))  # an accent comes in octal
-            place = Location(canonical(path.replace("\0", "")), int(match["line"]))
+            place = Location(canonical(_path_in(match["path"]).replace("\0", "")), int(match["line"]))
             places, continues = (*places, place) if continues else (place,), bool(match["inlined"])
         elif match["label"]:
             label = match["label"]
@@ -171,6 +170,15 @@ def instructions_in(listing: str) -> dict[str, tuple[Instruction, ...]]:
             current.append(Instruction(int(match["offset"], 16), text, function, places, is_spill, label))
             label, continues = None, False
     return {name: tuple(instructions) for name, instructions in sections.items()}
+
+
+def _path_in(literal: str) -> str:
+    """An accent comes in octal. In a file's own name, its last backslash has become a slash on the way."""
+    path = unquoted(os.fsencode(literal))
+    if path.isprintable():
+        return path
+    mended = unquoted(os.fsencode(re.sub(r"/(?=[23][0-7]{2}[^/]*$)", r"\\", literal)))
+    return mended if mended.isprintable() else path
 
 
 def disassembler_key() -> object:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
-from warpgauge.model import Finding, Location
+from warpgauge.model import Code, Finding, Location
 from warpgauge.views.editor.blocks import (
     Block,
     Chart,
@@ -105,9 +105,8 @@ def shortened_finding(finding: Finding) -> Finding:
 
 def _pixels(finding: Finding) -> int:
     paragraphs = [f"{finding.message} warpgauge({finding.code})"]
-    paragraphs += [
-        f"{place_name(each.location)}: {each.message}" for each in shortened_finding(finding).related
-    ]
+    shown = shortened_finding(finding) if finding.code == Code.REGISTER_SPILL else finding
+    paragraphs += [f"{place_name(each.location)}: {each.message}" for each in shown.related]
     return sum(len(textwrap.wrap(each, _COLUMNS_OF_FINDING)) * _LINE + _AROUND_FINDING for each in paragraphs)
 
 

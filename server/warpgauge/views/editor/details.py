@@ -42,6 +42,8 @@ def with_details(
         message = finding.message if is_whole else shortened(finding.message, _LONGEST_DETAIL)
         is_cut = whole != ([message, *lines], places)
         added.append(Details(finding.code, None if is_in_the_box else message, lines, places, is_cut))
+    if is_whole:
+        return [*blocks, *added]
     at = next((index + 1 for index, block in enumerate(blocks) if isinstance(block, Chart)), len(blocks))
     return [*blocks[:at], *added, *blocks[at:]]
 
