@@ -1,17 +1,16 @@
 import pkgutil
-from pathlib import Path
 
 import pytest
 
 from warpgauge.checks import findings
 from warpgauge.checks.registry import checks
+from warpgauge.features.explain import explanation
 from warpgauge.model import Code, Report
 from warpgauge.views.formats.sarif import sarif
 
 pytestmark = pytest.mark.quick
 
 
-PAGES = Path(__file__).parents[2] / "docs" / "findings"
 # Users have these in their comments, settings and scripts, so they must not change.
 RELEASED = {
     "ARGUMENT_COPY": "argument-copy",
@@ -31,8 +30,9 @@ RELEASED = {
 def test_a_code_has_a_check_a_page_and_a_sarif_rule(code):
     check = checks()[code]
     assert check.code is code and check.summary
-    assert code in (PAGES / f"{check.code}.md").read_text()
-    [run] = sarif(Report("/a/k.cu"), "/a", [], completed=True, version="1")["runs"]
+    pages = {each: explanation(each) for each in Code}
+    assert code in pages[code]
+    [run] = sarif(Report("/a/k.cu"), "/a", [], completed=True, version="1", pages=pages)["runs"]
     rules = run["tool"]["driver"]["rules"]
     assert [rule["shortDescription"]["text"] for rule in rules if rule["id"] == code] == [check.summary]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from warpgauge.model import Code
@@ -12,7 +11,6 @@ _PACKAGE = Path(__file__).parents[1]
 _PAGES = (
     _PACKAGE / "findings" if (_PACKAGE / "findings").is_dir() else _PACKAGE.parents[1] / "docs" / "findings"
 )
-_LINK_IN_THE_MANUAL = re.compile(r"\[([^][]+)\]\((?:[\w./-]+\.md)?(?:#[\w-]+)?\)")
 
 
 def page_path(code: Code) -> Path:
@@ -20,5 +18,5 @@ def page_path(code: Code) -> Path:
 
 
 def explanation(code: Code) -> str:
-    """In Markdown, without the links, which lead nowhere outside the manual."""
-    return _LINK_IN_THE_MANUAL.sub(r"\1", page_path(code).read_text(encoding="utf-8"))
+    """In Markdown. The pages have no links, which would lead nowhere outside the manual."""
+    return page_path(code).read_text(encoding="utf-8")

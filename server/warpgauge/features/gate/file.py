@@ -1,4 +1,4 @@
-"""Reads and writes a baseline. Its format is a promise, described in docs/ci.md."""
+"""Reads and writes a baseline. Its format is a promise, described in docs/json.md."""
 
 from __future__ import annotations
 
