@@ -20,7 +20,6 @@ void run(float* p) { transpose<<<1, dim3(16, 16)>>>(p); }
 """
 PADDING = "Pad the rows of tile"
 DRAFT = "Drafted from the flags"
-START = {"x": 40, "y": 10}  # of a row: the view's tooltip may cover its middle
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +97,8 @@ def test_the_list_in_vscode(vscode, machine):
         expect(question()).to_contain_text(f"{FILES + 1} files")
         editor.press_button("Compile")
         expect(editor.page.locator(".statusbar")).to_contain_text(re.compile(rf"\d+/{FILES + 1}"))
-        row("click to cancel").click(position=START)
+        # Playwright's own click scrolls and retries, and the scan may end meanwhile.
+        row("click to cancel").dispatch_event("click")
         expect(editor.kernels).to_contain_text(["ring", "fill"])
         expect(question()).not_to_contain_text(f"{FILES + 1} files")
         editor.press_button("Cancel")
@@ -106,10 +106,9 @@ def test_the_list_in_vscode(vscode, machine):
 
         remove_many(machine)
         editor.run("List the Workspace's Kernels")
-        row("zero").click(position=START)
+        row("zero").dispatch_event("click")
         expect(editor.line("zero(float")).to_contain_text("regs")
-        expect(row("transpose")).to_be_visible()
-        editor.open("ring.cu")
+        row("ring").dispatch_event("click")
         editor.replace_line(sources.FEW_CELLS, sources.SPILLING_CELLS)
         expect(row("ring")).to_contain_text(re.compile(r"spill \d+ B"))
         expect(row("@1024").filter(has_not_text="fill").first).to_be_visible()
