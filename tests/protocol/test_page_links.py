@@ -1,4 +1,5 @@
 import pytest
+from pygls.exceptions import JsonRpcException
 
 from editors.linked_sources import HEADER, KERNEL
 from programs import write
@@ -37,6 +38,8 @@ async def test_code_is_linked_to_its_line_and_its_calls_through_edits(editor, pt
     links = await editor.command("relink", **page["relink"]["argument"])
     assert sine in lines_of(page, links, header, 3, "own")
     assert store in lines_of(page, links, source, 9, "own")
+    with pytest.raises(JsonRpcException, match=r"^k\.cu does not compile"):
+        await editor.command("sass", **page["refresh"]["argument"])
 
 
 async def test_each_source_line_of_the_peak_is_linked(editor):

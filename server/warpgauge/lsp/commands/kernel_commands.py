@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import asdict
@@ -35,7 +36,11 @@ async def _on_kernel(
     def start(job: Job) -> Future[tasks.KernelPage]:
         return server.workers.commands.submit(task, job, place)
 
-    made = await (in_background(start) if bookmark else with_progress(server, title, start))
+    try:
+        made = await (in_background(start) if bookmark else with_progress(server, title, start))
+    except WarpgaugeError as error:
+        # Above a narrow page, the whole path would leave no room for the reason.
+        raise WarpgaugeError(str(error).replace(document.path, os.path.basename(document.path))) from error
     return made, {**argument, "bookmark": asdict(made.bookmark)}
 
 

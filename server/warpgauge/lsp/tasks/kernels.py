@@ -27,7 +27,7 @@ from warpgauge.model import (
     Stage,
     WarpgaugeError,
 )
-from warpgauge.views.pages.links import LinkedText
+from warpgauge.views.pages.links import LinkedText, over_whole_statements
 from warpgauge.views.pages.register_peak import peak_page
 from warpgauge.views.pages.sass import listing_page
 from warpgauge.views.pages.sass_changes import changes_page
@@ -74,6 +74,7 @@ class KernelPage:
         cls, analysis: Analysis, kernel: Kernel, content: LinkedText, options: Sequence[MeasuredOption] = ()
     ) -> KernelPage:
         sources = {path: analysis.written(path) for path in {path for path, _ in content.links}}
+        content = over_whole_statements(content, sources)
         return cls(
             one_line(kernel.label), Bookmark.of(kernel, analysis.report.kernels), content, sources, options
         )

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from warpgauge.model import Location
+from warpgauge.source.text import Lines, code_only
 from warpgauge.views.text import one_line
+
+_LONGEST_STATEMENT = 8  # lines
 
 
 class Line(NamedTuple):
@@ -44,6 +47,26 @@ def linked(lines: Iterable[str | Line]) -> LinkedText:
             for place in set(line.related) - {line.place}:
                 _extend(link_of(place).related, number)
     return LinkedText("".join(f"{text}\n" for text in texts), links)
+
+
+def over_whole_statements(content: LinkedText, sources: Mapping[str, str]) -> LinkedText:
+    """The compiler names one line of a statement. Its other lines then lead to the same code."""
+    codes = {path: Lines(code_only(text)) for path, text in sources.items()}
+
+    def goes_on(path: str, line: int) -> bool:
+        return 1 <= line < len(codes[path]) and codes[path][line].rstrip()[-1:] not in ("", *";{})")
+
+    links = dict(content.links)
+    for (path, line), link in content.links.items():
+        first = last = line
+        while line - first < _LONGEST_STATEMENT and goes_on(path, first - 1):
+            first -= 1
+        while last - line < _LONGEST_STATEMENT and goes_on(path, last):
+            last += 1
+        for other in range(first, last + 1):
+            if (path, other) not in content.links:
+                links.setdefault((path, other), Link()).related.extend([*link.own, *link.related])
+    return LinkedText(content.text, links)
 
 
 def _extend(runs: list[list[int]], number: int) -> None:
