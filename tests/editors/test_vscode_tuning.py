@@ -39,6 +39,9 @@ def test_hovers_and_the_tune_table_fit_and_untitled_buffers_get_hints(vscode, ma
         editor.page.keyboard.press("Escape")
         whole_hover(editor, "wheel(float", "wheel", "12 instances").get_by_text("Show all").click()
         expect(editor.line(re.compile(r"^wheel<4>\s.*@128$"))).to_be_visible()
+        # A hover that was clicked has the focus, and would take it from the palette as it closes.
+        editor.page.mouse.move(0, 0)
+        editor.put_cursor_on("wheel(float")
 
         editor.run("View: Close All Editors")
         editor.open("tiled.cu")

@@ -55,7 +55,9 @@ def fixes_and_caps(
                     action.diagnostics = [diagnostic_of(server, finding)]
                     yield action
     if signature:
-        yield from _caps(server, document, report, signature.line, params, offered, text_of)
+        yield from _caps(
+            server, document, report.listing_previews(), signature.line, params, offered, text_of
+        )
 
 
 def _caps(
