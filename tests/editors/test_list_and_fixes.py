@@ -112,7 +112,8 @@ def test_the_list_in_vscode(vscode, machine):
         editor.replace_line(sources.FEW_CELLS, sources.SPILLING_CELLS)
         expect(row("ring")).to_contain_text(re.compile(r"spill \d+ B"))
         expect(row("@1024").filter(has_not_text="fill").first).to_be_visible()
-        editor.replace_line(sources.SPILLING_CELLS, sources.BROKEN_CELLS)
+        editor.page.keyboard.press("Shift+Home")
+        editor.page.keyboard.insert_text(sources.BROKEN_CELLS)
         expect(row("ring")).to_contain_text("stale")
 
 
