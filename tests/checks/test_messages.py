@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from programs import SCALE, write
 from reports import said
 from warpgauge.model import Code, Finding, Location, Severity
+from warpgauge.occupancy.architectures import misspelt
 
 pytestmark = pytest.mark.quick
 
@@ -20,6 +21,17 @@ def test_no_word_is_lost(words):
     finding = Finding(Code.COMPILE_ERROR, Severity.ERROR, Location("k.cu", 1), "").saying(words)
     assert len(finding.message) <= 160 and "\n" not in finding.message
     assert set(words.split()) <= set(finding.text.split())
+
+
+def test_a_quotation_is_not_taken_for_two_sentences():
+    words = f'static assertion failed with "Too wide. {"Use less " * 20}"'
+    finding = Finding(Code.COMPILE_ERROR, Severity.ERROR, Location("k.cu", 1), "").saying(words)
+    assert (finding.message[-1], finding.details) == ("…", (words,))
+
+
+@pytest.mark.parametrize("name", ["hopper", "MI300", "sm_130"])
+def test_no_card_is_suggested_for_what_is_no_slip(name):
+    assert "give one such as" in misspelt([name])[name]
 
 
 def test_a_long_name_leaves_room_for_the_advice(run_json, tmp_path):

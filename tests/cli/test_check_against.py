@@ -247,6 +247,25 @@ def test_a_new_architecture_fails_only_for_what_is_new_on_it(run, tmp_path, cell
     run("check", ".", "--against", "HEAD", status=status)
 
 
+COLUMNS = """__global__ void first(float* p) {
+    __shared__ float t[32][32];
+    t[threadIdx.x][0] = p[threadIdx.x];
+    __syncthreads();
+    p[threadIdx.x] = t[0][threadIdx.x];
+}
+void run(float* p) { first<<<1, 32>>>(p); }
+"""
+LACKING = "#include <one.h>\n#include <two.h>\n" + SCALE
+
+
+@pytest.mark.parametrize(("text", "old", "new"), [(COLUMNS, "first", "second"), (LACKING, "two.h", "typo.h")])
+def test_errors_that_differ_only_in_their_details_are_different(run, tmp_path, text, old, new):
+    commit(tmp_path, {"k.cu": text, "warpgauge.toml": 'severity = { bank-conflict = "error" }'})
+    assert "warning: (old) " in run(*CHECK, "--format=concise").stdout
+    write(tmp_path, {"k.cu": text.replace(old, new)})
+    run(*CHECK, status=1)
+
+
 def test_an_error_of_the_commit_is_listed_and_only_a_new_one_fails(run, run_json, tmp_path):
     commit(tmp_path, {"k.cu": TOO_WIDE, "broken.cu": SCALE.replace("factor;", "unknown;")})
     check = ("check", "k.cu", *CHECK[2:])

@@ -45,7 +45,9 @@ def access_findings(
 ) -> Iterator[Finding]:
     """`words` gives the message, then its details."""
     kernels = {each.mangled_name: each for each in subject.kernels}
-    for group in groups_that_matter(subject.report, subject.compilation.arch, space):
+    groups = groups_that_matter(subject.report, subject.compilation.arch, space)
+    # Of a template's instances only the first finding is shown, and the hint shows the worst.
+    for group in sorted(groups, key=lambda group: -(group[0].ratio or 0)):
         worst, *others = group
         if worst.sample:
             text = subject.text_of(worst.location.path)

@@ -65,9 +65,16 @@ def shown(
     for (code, place, message), finding in list(kept.items()):
         if (other := checks()[code].replaces) and (taken := first_in_place.get((other, place))):
             kept.pop((other, place, None), None)
-            details = tuple(dict.fromkeys((taken.message, *finding.details, *taken.details)))
-            kept[code, place, message] = replace(finding, details=details, related=taken.related)
+            kept[code, place, message] = _joined(finding, taken)
     return tuple(sorted(kept.values(), key=lambda f: (f.location.path, f.location.line, f.location.column)))
+
+
+def _joined(finding: Finding, taken: Finding) -> Finding:
+    """The finding that is taken in knows the cause, so its advice is the better one."""
+    fault, advice = finding.message.rpartition(". ")[0], taken.message.partition(". ")[2]
+    details = tuple(dict.fromkeys((taken.message, *finding.details, *taken.details)))
+    joined = replace(finding, details=details, related=taken.related)
+    return joined.saying(f"{fault}. {advice}") if fault and advice else joined
 
 
 def _for_all_archs(same: Sequence[Finding], report: Report) -> Finding:

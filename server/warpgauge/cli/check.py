@@ -61,6 +61,7 @@ def _renewal(arguments: argparse.Namespace) -> str:
         for word in (f"--{name}", each)
     )
     words += ["--compile-commands", arguments.compile_commands] if arguments.compile_commands else []
+    words += ["--nvcc", arguments.nvcc] if arguments.nvcc else []
     words += ["--trusted"] if arguments.trusted else []
     words += (f"--no-{name}" for name in ("python", "opencl") if getattr(arguments, name) is False)
     return shlex.join([*words, "--", *arguments.nvcc_flags] if arguments.nvcc_flags else words)

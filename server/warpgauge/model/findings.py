@@ -9,7 +9,7 @@ from enum import Enum, StrEnum, auto
 from warpgauge.model.text import Location
 
 LONGEST_MESSAGE = 160
-_SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
+_SENTENCE_END = re.compile(r'(?<=[.?]) (?=[A-Z`])(?=[^"]*(?:"[^"]*"[^"]*)*$)')  # not within a quotation
 
 
 class Severity(StrEnum):

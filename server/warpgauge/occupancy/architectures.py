@@ -26,6 +26,7 @@ WARP_SIZE = 32
 WARPGROUP_SIZE = 128
 TENSOR_COLUMNS = 512  # of an SM's tensor memory, on all that have tcgen05
 SHARED_BYTES_WITHOUT_OPT_IN = 48 * 1024
+_LIKENESS = 0.75
 _SPELLING = re.compile(r"(?:sm|compute|lto)?[_-]?(\d{1,2})\.?(\d)([af]?)")
 _BRAND_WORDS = re.compile(
     r"nvidia|geforce|tesla|jetson|\b(?:grid|nvgpu|gpu|generation|blackwell|workstation|server|edition|sff)\b"
@@ -176,8 +177,10 @@ def unknown_notes(archs: Sequence[str]) -> tuple[str, ...]:
 def _unknown(spelling: str) -> WarpgaugeError:
     names = {_gpu_key(name): name for name in (*(gpu.name for gpu in _gpus().values()), *architectures())}
     key = _gpu_key(spelling)
-    # Swapped characters come before any other likeness.
-    close = difflib.get_close_matches(key, names, 8)
+    # A well-formed name may be a newer architecture. Swapped characters come before any other likeness.
+    close = (
+        [] if _SPELLING.fullmatch(spelling.lower()) else difflib.get_close_matches(key, names, 8, _LIKENESS)
+    )
     if meant := next((each for each in close if sorted(each) == sorted(key)), next(iter(close), None)):
         return WarpgaugeError(f"unknown architecture {spelling!r:.60}; did you mean {names[meant]!r}?")
     return WarpgaugeError(

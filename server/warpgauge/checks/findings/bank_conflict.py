@@ -16,7 +16,7 @@ from warpgauge.model import (
     Severity,
     WarpSample,
 )
-from warpgauge.model.accesses import BANK_BYTES
+from warpgauge.model.accesses import BANK_BYTES, ratio_text
 
 
 def run(subject: Subject) -> Iterator[Finding]:
@@ -34,7 +34,7 @@ def _words(group: Sequence[Access], sample: WarpSample) -> list[str]:
         rows = f"Pad {'its' if access.array else 'the'} rows, or swizzle the index."
         near = "Give neighbouring lanes neighbouring elements, or skip a word after every 32."
         fix = rows if max(abs(sample.stride or 0), abs(sample.row_stride or 0)) >= 16 * BANK_BYTES else near
-        message = f"{ways}-way bank conflict on {array}. {fix}"
+        message = f"{ratio_text(access.ratio or ways)}-way bank conflict on {array}. {fix}"
     cost = f"This {access.operation} takes {times(access)} the wavefronts that it needs: {cause}."
     return [message, cost, waste(group, "shared-memory wavefronts")]
 

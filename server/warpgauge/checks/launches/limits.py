@@ -228,7 +228,7 @@ def _over_limit(kernel: Kernel, dynamic: int, state: str, limit: int) -> Refusal
         LaunchCause.SHARED_OPT_IN,
         f"{dynamic} shared bytes need an opt-in; at most {limit}",
         f"at most {limit} are allowed",
-        "Opt in with cudaFuncSetAttribute.",
+        "Opt in to more with cudaFuncSetAttribute.",
         limit,
         needs_attribute=True,
         asked=f"{dynamic} dynamic shared bytes",

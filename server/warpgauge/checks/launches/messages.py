@@ -47,7 +47,7 @@ def _sentences(refused: RefusedLaunch, compilation: Compilation) -> Iterator[str
         opt_in = _OPT_INS.get(compilation.library, "set the kernel's MAX_DYNAMIC_SHARED_SIZE_BYTES to {}")
         in_cpp = re.compile(r"call cudaFuncSetAttribute\(.*SharedMemorySize, (\d+)\)")
         details = [in_cpp.sub(lambda m: opt_in.format(m[1]), each) for each in details]
-        fix = fix.replace("with cudaFuncSetAttribute", "to more")
+        fix = fix.replace(" with cudaFuncSetAttribute", "")
     if kernel and refusal.cause == LaunchCause.THREADS and kernel.max_block < (refusal.limit or 0):
         fix = f"Use at most {kernel.max_block}, which this kernel takes on {kernel.arch}."
     subject = f"`{kernel.label}`" if kernel else "This kernel"

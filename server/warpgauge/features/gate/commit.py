@@ -88,7 +88,9 @@ class CommitRecords:
         return replace(
             report,
             diagnostics=tuple(
-                replace(each, severity=Severity.WARNING, details=(addition, *each.details))
+                replace(each, severity=Severity.WARNING, details=(addition, *each.details)).saying(
+                    f"(old) {each.message}"
+                )
                 if (each.code, each.location) in excused
                 else each
                 for each in report.diagnostics
@@ -240,10 +242,6 @@ def _identity(error: Finding, report: Report, original: Callable[[str], str]) ->
         if here:
             return error.code, error.arch, frozenset((each.kernel, each.cause) for each in here)
     varying = _FIGURE if error.code == Code.OVER_BUDGET else _PLACE
-    # A message that was cut short has its whole words as the first detail.
-    said = error.details[0] if error.message.endswith("…") and error.details else error.message
-    if error.code == Code.OVER_BUDGET:
-        said = "\n".join(
-            [said, *(each for each in error.details if each.startswith(("Also ", "The budget")))]
-        )
-    return error.code, error.arch, varying.sub("", original(said))
+    # Where a message is cut depends on the length of its paths, and the details then have all of its words.
+    words = error.details if error.message.endswith("…") else (error.message, *error.details)
+    return error.code, error.arch, varying.sub("", original(" ".join(words)))

@@ -22,13 +22,16 @@ def with_details(
 ) -> list[Block]:
     """The blocks, with each finding's details after the main figures and the picture.
 
-    `accesses` are the line's, whose own hovers say all that their findings do. The editor itself shows the
+    `accesses` are the line's, whose own hovers have their findings' details. The editor itself shows the
     message and the related lines of the findings `in_the_box`. Unless `is_whole`, what is long is cut.
     """
     rows = [row for block in blocks if isinstance(block, LabelledRows) for row in block.rows]
     described = {_CODES[each.space] for each in accesses if each.matters}
     added: list[Block] = []
-    for finding in (each for each in findings if each.code not in described):
+    for finding in findings:
+        if finding.code in described:
+            added += [] if finding in in_the_box else [Details(finding.code, finding.message, (), (), False)]
+            continue
         lines = list(_unsaid(finding, rows))
         rows += [("Assumes", each) for each in lines if each.startswith(_ASSUMED)]
         is_in_the_box = finding in in_the_box

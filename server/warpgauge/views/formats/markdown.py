@@ -15,7 +15,7 @@ from warpgauge.views.formats import terminal
 from warpgauge.views.formats.comparison import described, in_order
 from warpgauge.views.formats.github import relative
 from warpgauge.views.operating_point import operating_point
-from warpgauge.views.text import counted, fenced, markdown, one_line, shortened, size
+from warpgauge.views.text import counted, detail, fenced, markdown, one_line, shortened, size
 
 Item = TypeVar("Item")
 # GitHub refuses a summary of over 1 MiB.
@@ -61,7 +61,10 @@ def _verdict(status: int, causes: Sequence[Finding], root: str) -> Iterator[str]
     counts = ((regressions, "regression"), (len(causes) - regressions, "error"))
     why = " and ".join(counted(count, noun) for count, noun in counts if count)
     yield f"## ❌ warpgauge fails: {'the check is incomplete' if status == COULD_NOT_RUN else why}"
-    lines = [f"- {_prose(each.message)} ({_text(_place(each, root))})" for each in causes[:_MOST_CAUSES]]
+    lines = []
+    for each in causes[:_MOST_CAUSES]:
+        lines.append(f"- {_prose(each.message)} ({_text(_place(each, root))})")
+        lines += (f"  - {_prose(detail(line))}" for line in each.details[:1])
     yield "\n".join(lines + [f"- And {len(causes) - _MOST_CAUSES:,} more."] * bool(causes[_MOST_CAUSES:]))
 
 
