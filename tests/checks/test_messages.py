@@ -29,6 +29,14 @@ def test_a_quotation_is_not_taken_for_two_sentences():
     assert (finding.message[-1], finding.details) == ("…", (words,))
 
 
+def test_a_terminal_gets_all_of_a_long_compile_error_once(run, tmp_path):
+    words = "word " * 50 + "end"
+    write(tmp_path, {"k.cu": f"#error {words}\n"})
+    for form in ("text", "concise", "markdown"):
+        output = run("check", "k.cu", f"--format={form}", status=1).stdout
+        assert words in output and (form == "markdown" or output.count("word") == 50)
+
+
 @pytest.mark.parametrize("name", ["hopper", "MI300", "sm_130"])
 def test_no_card_is_suggested_for_what_is_no_slip(name):
     assert "give one such as" in misspelt([name])[name]

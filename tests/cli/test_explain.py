@@ -10,6 +10,7 @@ def test_a_findings_page(run):
     assert run("explain", "[register-spill]").stdout == explanation(Code.REGISTER_SPILL)
     assert [line.split()[0] for line in run("explain").stdout.splitlines()] == list(Code)
     assert "did you mean 'bank-conflict'?" in run("explain", "bank-conflicts", status=2).stderr
+    assert "did you mean 'register-spill'?" in run("explain", "spill", status=2).stderr
     assert "lists them" in run("explain", "../../README", status=2).stderr
 
 

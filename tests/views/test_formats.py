@@ -94,5 +94,7 @@ def test_the_summary_says_why_it_fails_and_how_to_accept_that(run, tmp_path):
     assert [row.count("from more shared memory") for row in tiled] == [2]
     assert ["from more registers" in row for row in registers] == [True]
     assert (kernels.count("| tiled |"), kernels.count("| ring |")) == (1, 1)
+    accepted = run(*check, "--set", 'severity = { regression = "off" }').stdout
+    assert accepted.startswith("## ✅") and "The regressions below are accepted" in accepted
     run(*shlex.split(summary.partition("```text\n")[2].splitlines()[0])[1:])
     run(*check)

@@ -25,7 +25,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     name, names = arguments.code.strip("[]").lower().replace("_", "-"), [code.value for code in Code]
     if name not in names:
-        advice = suggestion(name, names) or "; warpgauge explain lists them"
+        meant = next((each for each in names if name in each.split("-")), name)
+        advice = suggestion(meant, names) or "; warpgauge explain lists them"
         raise WarpgaugeError(f"no finding has the code {arguments.code!r}{advice}")
     page = explanation(Code(name))
     if sys.stdout.isatty():

@@ -80,7 +80,7 @@ class Analysis:
 def require_figures(report: Report) -> None:
     if report.failed:
         error = next((each for each in report.diagnostics if each.code == Code.COMPILE_ERROR), None)
-        cause = f" (line {error.location.line}: {error.message})" if error else ""
+        cause = f" (line {error.location.line}: {error.uncut().message})" if error else ""
         raise WarpgaugeError(f"{report.path} does not compile{cause}")
     require_code(report)
 

@@ -164,7 +164,7 @@ def _failure(outcome: Report | WarpgaugeError) -> str | None:
 def _first_error(report: Report, arch: str | None) -> str:
     errors = (each for each in report.diagnostics if each.code in (Code.COMPILE_ERROR, Code.NOT_CHECKED))
     error = next((each for each in errors if arch in each.archs or not each.archs), None)
-    return f"line {error.location.line}: {error.message}" if error else "the compiler gave no reason"
+    return f"line {error.location.line}: {error.uncut().message}" if error else "the compiler gave no reason"
 
 
 def _rows(cards: Sequence[Card], outcomes: _Outcomes) -> Iterator[Row]:

@@ -69,6 +69,16 @@ class Finding:
     def text(self) -> str:
         return "\n".join((self.message, *self.details))
 
+    def uncut(self) -> Finding:
+        """For where a long line is no harm: with the whole of a message that was cut short."""
+        start = self.message.removesuffix("…")
+        whole = next(
+            (each for each in self.details if start != self.message and each.startswith(start)), None
+        )
+        if not whole:
+            return self
+        return replace(self, message=whole, details=tuple(each for each in self.details if each != whole))
+
     def saying(self, message: str) -> Finding:
         """With this message. What a long name or a compiler's words leave no room for goes to the details."""
         line, *moved = message.split("\n")

@@ -67,7 +67,7 @@ def _errors(subject: Subject, fact: CompileErrors, errors: list[Message]) -> lis
     )
     if subject.compilation.failed and findings and (doubt or fact.flags_may_be_missing):
         # Our guess at the flags may have caused these errors, so they are shown as one finding.
-        first, *others = findings
+        first, others = findings[0].uncut(), findings[1:]
         related = (*first.related, *(Related(other.location, other.message) for other in others))
         cure = str(doubt or _GIVE_FLAGS)
         first = replace(first, related=related, details=(*first.details, f"Flags: {cure}."))

@@ -25,14 +25,15 @@ _EITHER = "Either the code is wrong, or the mapping to CUDA lacks this."
 
 
 def excused(part: Analysis) -> Analysis:
-    text, errors = part.snapshot.embedded, [each for each in part.findings if each.code == Code.COMPILE_ERROR]
+    text = part.snapshot.embedded
+    errors = [each.uncut() for each in part.findings if each.code == Code.COMPILE_ERROR]
     code = next((each.code for each in part.artifacts if each.code and each.code.compiled.errors), None)
     code = code or next((each.code for each in part.artifacts if each.code), None)
     if not text or not errors or not code:
         return part
     if text.library == Library.OPENCL:
         over_limits = {each.location for each in code.compiled.errors if each.overflow}
-        kept = (each for each in errors if over_limits and "over the limit" in each.text)
+        kept = (each.saying(each.message) for each in errors if over_limits and "over the limit" in each.text)
         return _with_errors_as(part, [*kept, *_unmapped(code.compiled.errors, text)])
     header = re.match(r"(\S+)(?: and \d+ more)? not found\.", errors[0].message)
     if header and (cause := why_missing(header[1], text, code.unit.options)):

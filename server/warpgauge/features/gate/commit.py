@@ -28,6 +28,7 @@ from warpgauge.model import (
     WarpgaugeError,
 )
 from warpgauge.model.baselines import Section
+from warpgauge.model.findings import LONGEST_MESSAGE
 from warpgauge.occupancy.working_size import working_size
 
 # The build has answered, and only does not list the file.
@@ -84,15 +85,10 @@ class CommitRecords:
             if counts[key] > old[key] or self._has_grown(each, report)
         }
         excused = {(each.code, each.location) for each in errors} - new
-        addition = f"{past.ref} has this error too, so it does not fail the check."
         return replace(
             report,
             diagnostics=tuple(
-                replace(each, severity=Severity.WARNING, details=(addition, *each.details)).saying(
-                    f"(old) {each.message}"
-                )
-                if (each.code, each.location) in excused
-                else each
+                _as_old(each, past.ref) if (each.code, each.location) in excused else each
                 for each in report.diagnostics
             ),
         )
@@ -232,6 +228,16 @@ def _errors(report: Report, findings: Iterable[Finding]) -> list[Finding]:
     return errors
 
 
+def _as_old(error: Finding, ref: str) -> Finding:
+    marked = f"(old) {error.message}"
+    return replace(
+        error,
+        severity=Severity.WARNING,
+        message=marked if len(marked) <= LONGEST_MESSAGE else error.message,
+        details=(f"{ref} has this error too, so it does not fail the check.", *error.details),
+    )
+
+
 def _identity(error: Finding, report: Report, original: Callable[[str], str]) -> Hashable:
     """What an error is known by after its lines have moved."""
     if error.code in (Code.LAUNCH_WILL_FAIL, Code.LAUNCH_MAY_FAIL):
@@ -242,6 +248,5 @@ def _identity(error: Finding, report: Report, original: Callable[[str], str]) ->
         if here:
             return error.code, error.arch, frozenset((each.kernel, each.cause) for each in here)
     varying = _FIGURE if error.code == Code.OVER_BUDGET else _PLACE
-    # Where a message is cut depends on the length of its paths, and the details then have all of its words.
-    words = error.details if error.message.endswith("…") else (error.message, *error.details)
-    return error.code, error.arch, varying.sub("", original(" ".join(words)))
+    # Where a message is cut or split depends on the length of its paths.
+    return error.code, error.arch, varying.sub("", original(error.uncut().text.replace("\n", " ")))

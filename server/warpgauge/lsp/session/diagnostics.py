@@ -69,7 +69,7 @@ def _with_error_at_include(document: Document, findings: tuple[Finding, ...]) ->
     errors = [finding for finding in findings if finding.code == Code.COMPILE_ERROR]
     if not errors or any(error.location.path == document.path for error in errors):
         return findings
-    first, name = errors[0], os.path.basename(errors[0].location.path)
+    first, name = errors[0].uncut(), os.path.basename(errors[0].location.path)
     lines = [each.location.line for each in first.related if each.location.path == document.path]
     lines += [
         document.positions.lines.line_of(i.span.start)

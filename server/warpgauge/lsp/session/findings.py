@@ -52,4 +52,5 @@ def is_about_kernels(finding: Finding) -> bool:
 def marked_stale(finding: Finding) -> Finding:
     if _WHY_STALE in finding.details:
         return finding
-    return replace(finding, details=(*finding.details, _WHY_STALE)).saying(_STALE + finding.message)
+    whole = finding.uncut()
+    return replace(whole, details=(*whole.details, _WHY_STALE)).saying(_STALE + whole.message)

@@ -41,7 +41,7 @@ def markdown_summary(
     # The table of changes has the regressions.
     others = [each for each in report.diagnostics if each.code != Code.REGRESSION]
     findings = [
-        (each.severity, each.code, _text(_place(each, root)), _prose(each.message))
+        (each.severity, each.code, _text(_place(each, root)), _prose(each.uncut().message))
         for each in sorted(others, key=lambda each: list(Severity).index(each.severity))
     ]
     if findings:
@@ -69,9 +69,11 @@ def _verdict(status: int, causes: Sequence[Finding], root: str) -> Iterator[str]
 
 
 def _how_to_accept(causes: Sequence[Finding], comparison: Comparison | None, renewal: str) -> Iterator[str]:
-    if not comparison or all(each.code != Code.REGRESSION for each in causes):
+    if not comparison or all(each.change != Change.REGRESSED for each in comparison.differences):
         return
-    if comparison.ref:
+    if all(each.code != Code.REGRESSION for each in causes):
+        yield "The regressions below are accepted, by an ignore comment or by the setting `severity`."
+    elif comparison.ref:
         yield f"To accept a regression, write {_IGNORE} above its kernel."
     else:
         yield "To accept the regressions, run this and commit the baseline:"

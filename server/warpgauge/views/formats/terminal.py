@@ -26,7 +26,7 @@ _COLOURS = {
 }
 _HEADINGS = ("Line", "Kernel", "Regs", "Spills", "Stack", "Shared", "Max block", "Occupancy", "Limit")
 _FIGURE_COLUMNS = (0, *range(2, len(_HEADINGS) - 1))
-_NARROWEST_NAME, _MOST_RELATED = 32, 8
+_NARROWEST_NAME, _MOST_RELATED, _LONGEST_LINE = 32, 8, 1000
 _MARKS = {Accuracy.EXACT: "", Accuracy.APPROXIMATE: "≈", Accuracy.LOWER_BOUND: "≥"}
 
 
@@ -134,7 +134,7 @@ def finding_line(finding: Finding) -> Text:
     return Text.assemble(
         (f"{_place(finding.location)}: ", "bold"),
         (f"{finding.severity}: ", f"bold {_COLOURS[finding.severity]}"),
-        one_line(finding.message),
+        shortened(one_line(finding.uncut().message), _LONGEST_LINE),
         (f" [{finding.code}]", "dim"),
     )
 
@@ -142,7 +142,7 @@ def finding_line(finding: Finding) -> Text:
 def findings_text(findings: Iterable[Finding]) -> Iterator[Text]:
     """Each with its details and related lines. An assumption is said once."""
     assumed: set[str] = set()
-    for finding in findings:
+    for finding in map(Finding.uncut, findings):
         yield finding_line(finding)
         yield from (Text(f"    {detail(each)}", "dim") for each in finding.details if each not in assumed)
         assumed.update(each for each in finding.details if each.startswith("Assumed: "))
