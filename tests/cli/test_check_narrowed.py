@@ -1,6 +1,7 @@
 """check on a header, and with --kernel."""
 
 import json
+import re
 
 import pytest
 
@@ -74,7 +75,9 @@ def test_a_pattern_narrows_figures_findings_and_the_status(run, run_json):
     assert seen(result) == (["ns::lone", "ring"], ["ring"], ["launch-will-fail"])
     for form in ("text", "sarif", "github", "markdown"):
         printed = run("check", ".", "--kernel", "spills", "--format", form, *ARCH).stdout
-        assert "spills" in printed and "cannot launch:" not in printed and "lone" not in printed
+        assert (
+            "spills" in printed and "cannot launch with" not in printed and not re.search(r"\blone", printed)
+        )
 
 
 def test_an_instance_has_its_own_findings_though_another_is_worse(run_json, tmp_path):

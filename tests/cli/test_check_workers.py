@@ -34,7 +34,7 @@ def test_workers_give_the_output_of_one_core_and_log_their_stages(cli, tmp_path)
     write(tmp_path, {"a.cu": ring(cells=72), "c.cu": ring("moved") + "int broken = ;\n"})
     words = "check", tmp_path, "--against=HEAD", "--kernel=*", "--set", "cache_mb=0"
     one, two = cli(*words, "--jobs=1"), cli(*words, "--jobs=2", **LOGGED)
-    assert (one.returncode, "ring on" in one.stdout, one.stderr) == (1, True, "")
+    assert (one.returncode, "`ring` regressed on" in one.stdout, one.stderr) == (1, True, "")
     assert (two.returncode, two.stdout) == (1, one.stdout)
     assert re.search(r"/b\.cu: figures took [\d.]+ s", two.stderr)
 
