@@ -230,6 +230,8 @@ class Workbench:
             return self.page.get_by_text("You trust this folder").count()
 
         wait_until(is_granted, lambda: "the project never became trusted")
+        # The button takes the focus with it as it goes, and no key reaches the window behind this page.
+        self.page.get_by_role("button", name="Close Modal Editor").click()
 
     def press_button(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
