@@ -12,8 +12,9 @@ from warpgauge.cli.compiling import snapshot_of
 from warpgauge.cli.progress import without_bar
 from warpgauge.engine.analysis import Analysis, require_figures
 from warpgauge.engine.analyzer import Analyzer
-from warpgauge.features.kernel_choice import AmbiguousName, instances_named, most_demanding
+from warpgauge.features.kernel_choice import AmbiguousName, instances_named
 from warpgauge.model import Kernel, Stage, WarpgaugeError
+from warpgauge.model.kernels import most_demanding
 from warpgauge.views.text import one_line
 
 Chosen = TypeVar("Chosen")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from warpgauge.checks.places import signature_of
 from warpgauge.features.kernel_patterns import KernelPattern, tight
@@ -66,11 +66,6 @@ def instances_at(kernels: Sequence[Kernel], path: str, text: str, line: int) -> 
     if found := [kernel for kernel in kernels if kernel.path == path and takes_in_line(kernel)]:
         return found
     raise WarpgaugeError("put the cursor in a kernel; a template needs an instance")
-
-
-def most_demanding(instances: Iterable[Kernel]) -> Kernel:
-    """The instance with the most spills, then the most registers. The hover describes this instance."""
-    return max(instances, key=lambda each: (each.spill_store_bytes or 0, each.registers))
 
 
 def listed(kernels: Sequence[Kernel]) -> str:

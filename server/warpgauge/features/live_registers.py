@@ -7,8 +7,8 @@ from warpgauge.base.jobs import Job
 from warpgauge.checks.places import signature_of
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.machine_code import CountedInstructions, machine_code
-from warpgauge.features.kernel_choice import most_demanding
 from warpgauge.model import Kernel, LiveRegisters
+from warpgauge.model.kernels import most_demanding
 from warpgauge.source.scopes import statement_lines
 
 

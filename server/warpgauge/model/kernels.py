@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import ClassVar
@@ -262,6 +263,11 @@ class Kernel:
         if not added:
             return self
         return replace(self, accuracy=added[-1].accuracy, caveat=str(added[-1]), caveats=self.caveats + added)
+
+
+def most_demanding(instances: Iterable[Kernel]) -> Kernel:
+    """The instance with the most spills, then the most registers. The hover describes this instance."""
+    return max(instances, key=lambda each: (each.spill_store_bytes or 0, each.registers))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ from warpgauge.engine.purpose import Purpose
 from warpgauge.engine.variants.builder import Built
 from warpgauge.features.bench.language.value_types import value_type
 from warpgauge.features.edited import Edited
-from warpgauge.features.kernel_choice import most_demanding
 from warpgauge.features.sweep.applying import RowChange, change_for
 from warpgauge.features.sweep.figures import variant_of
 from warpgauge.features.sweep.launches import (
@@ -33,6 +32,7 @@ from warpgauge.features.sweep.launches import (
 from warpgauge.features.sweep.space import Expressions, Point
 from warpgauge.features.sweep.subject import Swept, arguments_of, macro_in, swept_instance
 from warpgauge.model import Access, Kernel, Launch, Location, Stage, WarpgaugeError
+from warpgauge.model.kernels import most_demanding
 from warpgauge.model.sweeps import Variant
 from warpgauge.occupancy.working_size import launches_of
 from warpgauge.ptx.positions import without_positions

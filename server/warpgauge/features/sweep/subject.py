@@ -17,11 +17,11 @@ from warpgauge.features.kernel_choice import (
     AmbiguousName,
     instances_at,
     instances_named,
-    most_demanding,
     no_such_kernel,
 )
 from warpgauge.features.kernel_patterns import KernelPattern
 from warpgauge.model import Kernel, Snapshot, Stage, WarpgaugeError
+from warpgauge.model.kernels import most_demanding
 from warpgauge.source.definitions import all_constant_values, definitions_of
 from warpgauge.source.notations import notations
 from warpgauge.source.signatures import Signature, signature_around, signatures

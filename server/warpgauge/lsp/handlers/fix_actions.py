@@ -17,7 +17,6 @@ from warpgauge.base.jobs import Cancelled
 from warpgauge.checks.caps import cap_proposals, slot_of
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.registry import fixes_for
-from warpgauge.features.kernel_choice import most_demanding
 from warpgauge.features.tune.measuring import OUTDATED
 from warpgauge.lsp.commands.support import Argument, command, with_progress
 from warpgauge.lsp.session.diagnostics import diagnostic_of
@@ -26,6 +25,7 @@ from warpgauge.lsp.session.measurements import Measurer, key_of
 from warpgauge.lsp.session.server import Server
 from warpgauge.lsp.tasks import fixes as tasks
 from warpgauge.model import MeasuredOption, Proposal, Report, Stage, WarpgaugeError
+from warpgauge.model.kernels import most_demanding
 from warpgauge.source.signatures import signature_at
 from warpgauge.views.pages.tuning import option_label
 from warpgauge.views.text import one_line, shortened

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from warpgauge.base.jobs import Job
 from warpgauge.engine.analyzer import own_analyzer
+from warpgauge.features.tune.measuring import measured_for_report
 from warpgauge.features.tune.paddings import best_padding
-from warpgauge.lsp.tasks import kernels
 from warpgauge.model import MeasuredOption, Proposal, Snapshot
 
 
@@ -17,4 +17,6 @@ def measure(
     """Paddings come first."""
     options = [best_padding(own_analyzer(), snapshot, each, job) for each in proposals if each.arrays]
     others = [each for each in proposals if not each.arrays]
-    return options + (kernels.measure(job, snapshot, compiled_file, others) if others else [])
+    return options + (
+        measured_for_report(own_analyzer(), snapshot, compiled_file, others, job) if others else []
+    )

@@ -12,21 +12,21 @@ from warpgauge.engine.analyzer import own_analyzer
 from warpgauge.features.bench.benchmark import benchmark
 from warpgauge.features.bench.choice import kernel_at
 from warpgauge.features.bookmarks import Bookmark
-from warpgauge.features.kernel_choice import instances_at, most_demanding
+from warpgauge.features.kernel_choice import instances_at
 from warpgauge.features.register_peak import register_peak
 from warpgauge.features.sass import change_since, listing
-from warpgauge.features.tune.measuring import measured_for_report, measured_options
+from warpgauge.features.tune.measuring import measured_options
 from warpgauge.features.verify.verification import require_gpu, verified
 from warpgauge.model import (
     Benchmark,
     Kernel,
     MeasuredOption,
-    Proposal,
     Report,
     Snapshot,
     Stage,
     WarpgaugeError,
 )
+from warpgauge.model.kernels import most_demanding
 from warpgauge.views.pages.links import LinkedText, over_whole_statements
 from warpgauge.views.pages.register_peak import peak_page
 from warpgauge.views.pages.sass import listing_page
@@ -100,12 +100,6 @@ def registers(job: Job, place: KernelAt) -> KernelPage:
     analysis, kernel = place.found(Stage.FIGURES, job)
     peak = register_peak(analysis, kernel, own_analyzer().cache, job)
     return KernelPage.of(analysis, kernel, peak_page(peak, PAGE_WIDTH))
-
-
-def measure(
-    job: Job, snapshot: Snapshot, compiled_file: str, proposals: Sequence[Proposal]
-) -> list[MeasuredOption]:
-    return measured_for_report(own_analyzer(), snapshot, compiled_file, proposals, job)
 
 
 def figures(job: Job, snapshot: Snapshot) -> Report:

@@ -15,6 +15,7 @@ from warpgauge.model import (
     Template,
     Verdict,
 )
+from warpgauge.model.kernels import most_demanding
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.views import arithmetic
 from warpgauge.views.editor.blocks import Block, Chart, LabelledRows, Places, Table, Title
@@ -69,10 +70,6 @@ def kernel_hover(
     blocks += [*_remarks(kernel, point, launches, compilation), *provenance(compilation, kernel.path)]
     lines = [(each.location, shortened(" ".join(each.flags), 200)) for each in compilation.flag_lines]
     return [*blocks, Places(lines[:_MOST_ROWS])] if lines else blocks
-
-
-def most_demanding(kernels: Sequence[Kernel]) -> Kernel:
-    return max(kernels, key=lambda each: (each.spill_store_bytes or 0, each.registers))
 
 
 def template_hover(template: Template, report: Report) -> list[Block]:

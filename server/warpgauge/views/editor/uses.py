@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from warpgauge.model import Accuracy, Location, Report, Use
+from warpgauge.model.kernels import most_demanding
 from warpgauge.views.editor.blocks import Block, Places
 from warpgauge.views.editor.hint import Freshness, Hint, Tone, empty_hint, launch_hint, resources_hint, span
-from warpgauge.views.editor.hover import kernel_hover, most_demanding
+from warpgauge.views.editor.hover import kernel_hover
 from warpgauge.views.operating_point import OperatingPoint, operating_point
 from warpgauge.views.text import counted, percent
 
