@@ -234,4 +234,14 @@ class Workbench:
         self.page.get_by_role("button", name="Close Modal Editor").click()
 
     def press_button(self, name):
-        self.page.get_by_role("button", name=name, exact=True).click()
+        """A message slides in, and a click is lost if its button moves between the press and the release."""
+        button = self.page.get_by_role("button", name=name, exact=True)
+        expect(button).to_be_visible()
+
+        def is_answered():
+            with contextlib.suppress(PlaywrightTimeout):
+                button.click(timeout=5000)
+                button.wait_for(state="hidden", timeout=2000)
+            return not button.is_visible()
+
+        wait_until(is_answered, lambda: f"the button {name} stayed")
