@@ -3,10 +3,11 @@ from hypothesis import given
 
 from strategies import shuffled
 from warpgauge.ptx.module import Module
-from warpgauge.ptx.simulation.addresses import Space, dynamic_offset, global_base
+from warpgauge.ptx.simulation.addresses import DYNAMIC_SHARED, Space, global_base
 from warpgauge.ptx.simulation.arithmetic import computation
 from warpgauge.ptx.simulation.block import simulate
 from warpgauge.ptx.simulation.interface import Scenario
+from warpgauge.ptx.simulation.observer import Observer
 from warpgauge.ptx.simulation.program import Program
 from warpgauge.ptx.simulation.values import in_lanes, value_of
 
@@ -25,9 +26,13 @@ ret;
 TOUCH = "add.s32 %a, %t, %r1; st.shared.u8 [%a], 0;"
 
 
+class Accesses(Observer, list):
+    access = list.append
+
+
 def run(body, functions="", check=lambda: None, **scenario):
-    program, seen = Program(Module(MODULE.format(body=body, functions=functions))), []
-    return simulate(program, "k", Scenario(**{"block": (4, 1, 1), **scenario}), seen.append, check), seen
+    program, seen = Program(Module(MODULE.format(body=body, functions=functions))), Accesses()
+    return simulate(program, "k", Scenario(**{"block": (4, 1, 1), **scenario}), seen, check), seen
 
 
 def touched(body, **keywords):
@@ -37,7 +42,7 @@ def touched(body, **keywords):
     return [
         (
             each.is_certain,
-            {n: a and dynamic_offset(a) for n, a in zip(each.lanes, each.addresses, strict=True)},
+            {n: a and a - DYNAMIC_SHARED for n, a in zip(each.lanes, each.addresses, strict=True)},
         )
         for each in seen
     ]
@@ -137,8 +142,8 @@ def test_a_generic_address_tells_its_space_in_each_lane():
     body = """ld.param.u64 %rd1, [k_param_0]; cvt.u64.u32 %rd2, %t; cvta.shared.u64 %rd2, %rd2;
         setp.lt.u32 %p, %lane, %ctaid.x; selp.b64 %rd3, %rd1, %rd2, %p; ld.v2.f32 {%f1, %f2}, [%rd3+8];"""
     _, (first, second) = run(body, block_index=(3, 0, 0), parameter=lambda index, *_: global_base(index))
-    assert (first.space, first.addresses, first.width) == (Space.GLOBAL, [global_base(0) + 8] * 3, 8)
-    assert (second.space, second.lanes, dynamic_offset(second.addresses[0])) == (Space.SHARED, (3,), 8)
+    assert (first.space, first.addresses, first.step.width) == (Space.GLOBAL, [global_base(0) + 8] * 3, 8)
+    assert (second.space, second.lanes, second.addresses[0] - DYNAMIC_SHARED) == (Space.SHARED, (3,), 8)
 
 
 def test_an_endless_loop_is_bounded_and_can_be_cancelled():

@@ -21,7 +21,8 @@ class Phase(Enum):
 
     COMPILED = auto()  # as soon as the compiler has finished, even if it failed
     EXPLAINED = auto()  # after the figures have been shown, so the facts may be slow to find
-    PREDICTED = auto()  # after those findings have been shown too, when the report has its accesses
+    SIMULATED = auto()  # after those findings have been shown too, with the hazards
+    PREDICTED = auto()  # after those, when the report has its accesses
     REPORTED = auto()  # on every later report; the check gets no facts, and must be quick
     CONCLUDED = auto()  # like REPORTED, but last, on early reports too, and only for the first architecture
 

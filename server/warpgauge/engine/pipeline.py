@@ -23,7 +23,7 @@ from warpgauge.engine.timing import timed
 from warpgauge.engine.variants.previews import Previews, previews
 from warpgauge.gpu.devices import gpus_named, local_gpu
 from warpgauge.model import Body, Gpu, Report, Stage, Step, StepFailure
-from warpgauge.model.facts import Accesses, LocalUse
+from warpgauge.model.facts import Accesses, Hazards, LocalUse
 from warpgauge.occupancy.architectures import base_arch, gpus_of
 from warpgauge.settings import Settings
 from warpgauge.toolchain.unit import Target
@@ -90,6 +90,9 @@ class Compiling(Pipeline):
         if self._is_due(Stage.LAUNCHES, stage):
             with self._timed("launches"):
                 self._add_launches(self._facts)
+        if self._is_due(Stage.HAZARDS, stage):
+            with self._timed("hazards"):
+                self._add_hazards(self._facts)
         if self._is_due(Stage.ACCESSES, stage):
             with self._timed("accesses"):
                 self._add_accesses(self._facts)
@@ -251,6 +254,21 @@ class Compiling(Pipeline):
         )
         return replace(report, kernels=kernels, launches=tuple(launches))
 
+    def _add_hazards(self, facts: Facts) -> None:
+        report, compilation = self._report_at(Stage.HAZARDS), self._analysis.artifacts[-1].compilation
+        if compilation.has_no_code or self._request.purpose == Purpose.SURVEYING:
+            self._analysis = replace(self._analysis, report=report)
+            return
+        unchecked = facts.get(Hazards).unchecked
+        kernels = tuple(
+            replace(each, hazards_not_checked=unchecked.get(each.mangled_name))
+            if compilation.made(each)
+            else each
+            for each in report.kernels
+        )
+        analysis = _checked(self._analysis, replace(report, kernels=kernels), Phase.SIMULATED, facts)
+        self._analysis = analysis.with_report(analysis.report)
+
     def _add_accesses(self, facts: Facts) -> None:
         report, compilation = self._report_at(Stage.ACCESSES), self._analysis.artifacts[-1].compilation
         if compilation.has_no_code or self._request.purpose == Purpose.SURVEYING:
@@ -266,6 +284,7 @@ class Compiling(Pipeline):
             facts = self._add_artifact(artifact)
             if not artifact.compilation.failed:
                 self._add_launches(facts)
+                self._add_hazards(facts)
                 self._add_accesses(facts)
         self._analysis = replace(self._analysis, report=self._report_at(Stage.COMPLETE))
 

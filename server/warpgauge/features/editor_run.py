@@ -34,6 +34,7 @@ class EditorStage(StrEnum):
     VERDICTS = "verdicts"
     # After the launches, since hints wait for those to show a block size.
     PREPARING_SLICES = "preparing for slices"
+    HAZARDS = "hazards"
     ACCESSES = "accesses"
     PREPARING_WHOLE_COMPILES = "preparing for whole compiles"
     OTHER_ARCHITECTURES = "other architectures"
@@ -43,6 +44,7 @@ class EditorStage(StrEnum):
 _PIPELINE_STAGES = {
     EditorStage.FIGURES: Stage.FIGURES,
     EditorStage.LAUNCHES: Stage.LAUNCHES,
+    EditorStage.HAZARDS: Stage.HAZARDS,
     EditorStage.ACCESSES: Stage.ACCESSES,
     EditorStage.OTHER_ARCHITECTURES: Stage.COMPLETE,
 }

@@ -9,6 +9,7 @@ from enum import Enum, IntEnum, auto
 from warpgauge.model import Access, Location, PartialDim3, StepFailure
 from warpgauge.model.expressions import Expression, Value
 from warpgauge.model.findings import SettingProblem
+from warpgauge.model.hazards import Hazard
 from warpgauge.model.launches import AttributeCall
 from warpgauge.model.messages import Message
 
@@ -208,12 +209,21 @@ class SharedReach:
 
 
 @dataclass(frozen=True)
-class DynamicSharedUse:
+class KernelHazard:
+    hazard: Hazard
+    mangled_name: str
+    assumes: tuple[str, ...]  # the values that it rests on, and where each comes from
+
+
+@dataclass(frozen=True)
+class Hazards:
     """By mangled name."""
 
+    found: tuple[KernelHazard, ...] = ()
+    unchecked: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # what was not checked, and why
+    # Of the launches that give too little dynamic shared memory.
     reaches: Mapping[tuple[str, LaunchCall], SharedReach] = field(default_factory=dict)
     unused_by: frozenset[str] = frozenset()  # launched with some, and proved to have no use for it
-    gaps: tuple[StepFailure, ...] = ()  # what a work limit left out
 
 
 @dataclass(frozen=True)

@@ -215,6 +215,8 @@ class Kernel:
     unit: int = 0  # which text of a Python file it is from; two may have kernels of one name
     assumed: tuple[str, ...] = ()  # what its text takes from `assume` comments
     triton: TritonVariant | None = None
+    # What the search for hazards has left out, and why. Files that include it may launch it differently.
+    hazards_not_checked: tuple[str, ...] | None = field(default=None, compare=False)
     links_callees: bool = False  # they are compiled apart, so its cap does not lower their registers
 
     @property

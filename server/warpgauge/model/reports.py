@@ -66,6 +66,7 @@ class Stage(IntEnum):
     PROVISIONAL = auto()  # early figures, for only the kernels that were edited
     FIGURES = auto()  # confirmed figures or compile errors, for the architecture that hints show
     LAUNCHES = auto()  # its launches, and the findings about its kernels
+    HAZARDS = auto()  # its races, overruns and the like
     ACCESSES = auto()  # its memory accesses, and their findings
     COMPLETE = auto()  # the same for every other architecture
 
@@ -75,6 +76,7 @@ class Step(StrEnum):
 
     LAUNCHES = "finding launches"
     LOCAL_MEMORY = "finding the causes of local memory"
+    HAZARDS = "looking for races and overruns"
     ACCESSES = "predicting memory accesses"
     EMPTY_KERNELS = "looking for a kernel's body on other targets"
     CARDS = "checking other cards"

@@ -15,11 +15,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
-import tree_sitter_cuda
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from warpgauge.source.definitions import definitions_of
 from warpgauge.source.scopes import function_at
+from warpgauge.source.syntax import parsed
 from warpgauge.source.text import Span
 from warpgauge.source.variables import parameter_names
 
@@ -77,7 +77,7 @@ def survives_floats(code: str, causes: Collection[Span], names: Names) -> bool:
     if not (function := function_at(code, first)):
         return False
     start = function.body.start
-    root = _parsed(function.body.of(code))
+    root = parsed(function.body.of(code))
     spans = [Span(each.start - start, each.end - start) for each in causes]
     deduces_result = bool(re.search(r"\bauto\b", code[function.declaration : start].partition("(")[0]))
     earlier = code[function.declaration : first]
@@ -92,17 +92,13 @@ def survives_floats(code: str, causes: Collection[Span], names: Names) -> bool:
         return False
 
 
-def _parsed(code: str) -> Node:
-    return Parser(Language(tree_sitter_cuda.language())).parse(code.encode("ascii", "replace")).root_node
-
-
 def _sources(earlier: str, parameters: Collection[str], names: Names, name: str) -> list[Node | None]:
     """The expressions that may give a name its value. None stands for any value."""
     written = re.findall(rf"(?<![\w.>]){name}\s*(?:=(?!=)|\{{)((?:\([^;]*?\)|[^;,{{}}])+)[;,}}]", earlier)
     is_variable = bool(written) or name in parameters
     if not is_variable:
         written = [each.of(names.text) for each in definitions_of(names.text, name)]
-    statements = (_parsed(f"_ = {each};").named_children[0] for each in written)
+    statements = (parsed(f"_ = {each};").named_children[0] for each in written)
     found = [each.named_children[0] for each in statements if each.named_children and not each.has_error]
     return [*found, None] if is_variable or not found else [*found]
 

@@ -67,6 +67,7 @@ __device__ __noinline__ int put(float* to, int i, float value) {
 __global__ void through_a_call(float* p) {
     extern __shared__ float t[];
     put(t, put(t, threadIdx.x, p[0]), p[1]);
+    __syncthreads();
     put(p, threadIdx.x, t[1]);
 }
 void shapes(float* p, int n) {
@@ -105,7 +106,7 @@ __global__ void histogram(const int* in) {
 }
 void conditions(float* p, int* in) {
     optional<<<8, 256>>>(p, false);
-    leaves_early<<<8, 256>>>(p);
+    leaves_early<<<8, 256>>>(p);  //: dynamic-shared at least 1,024 bytes
     asks<<<8, 256, 256>>>(p);
     histogram<<<8, 256, 16>>>(in);
     histogram<<<8, 256>>>(in);  //: dynamic-shared uses dynamic shared memory, but the launch gives it none
@@ -115,7 +116,7 @@ __global__ void fixed(float* p) {
     __shared__ float t[4096];
     t[threadIdx.x] = p[threadIdx.x];
     __syncthreads();
-    p[threadIdx.x] = t[threadIdx.x * 33 % 4096];
+    p[threadIdx.x] = t[threadIdx.x ^ 1];
 }
 template <bool Staged> __global__ void either(float* p) {
     extern __shared__ float t[];
@@ -136,7 +137,7 @@ void unused(float* p) {
 
 // The two choices are made by one question, so the small size never meets the large block.
 struct Sized { int size() const; };
-__global__ void staged_twice(float* p) { extern __shared__ float staging[]; staging[threadIdx.x] = p[0], p[1] = staging[1]; }
+__global__ void staged_twice(float* p) { extern __shared__ float staging[]; staging[threadIdx.x] = p[0], __syncthreads(), p[1] = staging[1]; }
 void chosen_alike(float* p, const Sized& v, float load) {
     staged_twice<<<1, v.size() > 9 ? 512 : 128, v.size() > 9 ? 2048 : 512>>>(p);
     staged_twice<<<1, load > 1 ? 512 : 128, load <= 1 ? 512 : 2048>>>(p);

@@ -8,6 +8,7 @@ __global__ void strided(float* p) {
     extern __shared__ float t[];
     Row row{t, 2};
     row.at(threadIdx.x) = 1;  // warpgauge: ignore[bank-conflict]
+    __syncthreads();
     p[threadIdx.x] = t[0];
 }
 __global__ void changed(float* p, bool dense) {

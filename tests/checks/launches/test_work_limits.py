@@ -149,9 +149,8 @@ void f(float* p) { for (int t : {%s}) k<<<1, t, %d>>>(p); }
     [
         (("1", "p[threadIdx.x * 8] = 0", "32", 0), 4, "too long to follow to this line"),
         (("1", "", "32, 64, 96, 128, 160, 192, 224", 0), 1, "of its 7 blocks"),
-        (("tile[threadIdx.x]", "", "32", 128), 6, "its dynamic shared memory"),
     ],
-    ids=["a line is not reached", "blocks are left", "dynamic shared memory"],
+    ids=["a line is not reached", "blocks are left"],
 )
 def test_a_kernel_that_is_too_long_to_simulate(tmp_path, parts, line, words):
     report = warpgauge.analyze(write(tmp_path, {"k.cu": SLOW % parts}), "sm_90")

@@ -7,26 +7,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import prod
 
-from warpgauge.checks.check import Check, Subject, TextOf
+from warpgauge.checks.check import Check, Phase, Subject, TextOf
 from warpgauge.checks.launches.verdicts import AcceptedLaunch, LaunchVerdicts
 from warpgauge.checks.places import code_location, signature_of, with_siblings
 from warpgauge.model import Code, Edit, Finding, Kernel, Proposal, ProposalKind, Related, Report, Severity
-from warpgauge.model.caveats import CaveatKind
-from warpgauge.model.facts import DynamicSharedUse, HostCalls, SharedReach
+from warpgauge.model.facts import Hazards, SharedReach
 from warpgauge.occupancy.calculator import Footprint
 from warpgauge.source.launches import CHEVRONS, site_at
+from warpgauge.source.shared_arrays import TYPE_BYTES
 from warpgauge.source.text import Lines, code_only, without_comments
 
 _EXTERN = r"\b(?:extern\s+(?:volatile\s+)?__shared__|__shared__\s+extern)\b"
 _DECLARATION = re.compile(
     rf"{_EXTERN}(?:\s+(?:volatile|__align__\s*\([^;\[]*\)))*\s*([^;\[]*?)\s*\b\w+\s*\[\s*\]"
 )
-_TYPE_BYTES = {
-    **dict.fromkeys(("short", "unsigned short", "half", "__half", "__nv_bfloat16", "uint16_t"), 2),
-    **dict.fromkeys(("float", "int", "unsigned", "unsigned int", "int32_t", "uint32_t", "half2"), 4),
-    **dict.fromkeys(("double", "long long", "unsigned long long", "int64_t", "uint64_t", "float2"), 8),
-    **dict.fromkeys(("float4", "int4", "uint4", "double2"), 16),
-}
+_WIDER_TYPES = {name: size for name, size in TYPE_BYTES.items() if size > 1}
 _RESIDENCY = r"(?:occupan|residen|(?:blocks?|ctas?)[\s_]*(?:per|/)[\s_]*(?:sm|multiproc))"
 _INTENT = r"(?:limit|cap|restrict|reduc|lower|forc|keep|control|pin|pad)"
 _DELIBERATE = re.compile(
@@ -35,8 +30,6 @@ _DELIBERATE = re.compile(
     re.IGNORECASE,
 )
 _LOSS_WORTH_SAYING = 0.1
-# With these, the user's build may compile other code than we did.
-_OTHER_CODE = {CaveatKind.MISSING_HEADER, CaveatKind.DECLARATION_SET_ASIDE}
 
 
 @dataclass(frozen=True)
@@ -48,19 +41,12 @@ class _Shortfall(Finding):
 
 
 def run(subject: Subject) -> Iterator[Finding]:
-    if subject.fact(HostCalls).incomplete:
-        return
-    use, by_place = subject.fact(DynamicSharedUse), dict[object, list[AcceptedLaunch]]()
+    use, by_place = subject.fact(Hazards), dict[object, list[AcceptedLaunch]]()
     for launch in subject.fact(LaunchVerdicts).accepted:
-        if _OTHER_CODE.isdisjoint(each.kind for each in launch.kernel.caveats):
-            by_place.setdefault(launch.place, []).append(launch)
+        by_place.setdefault(launch.place, []).append(launch)
     for launches in by_place.values():
         reaches = [(each, use.reaches.get((each.kernel.mangled_name, each.call))) for each in launches]
-        short = [
-            _shortfall(launch, reach, subject.text_of)
-            for launch, reach in reaches
-            if reach and (reach.reached_bytes > reach.given_bytes or not reach.given_bytes)
-        ]
+        short = [_shortfall(launch, reach, subject.text_of) for launch, reach in reaches if reach]
         if short:
             # One edit serves all the sizes and instances that are launched here, so it must suit each.
             agree = len(short) == len(launches) and len({(s.factor, s.needed) for s in short}) == 1
@@ -73,7 +59,7 @@ def _shortfall(launch: AcceptedLaunch, reach: SharedReach, text_of: TextOf) -> _
     kernel, given, reached = launch.kernel, reach.given_bytes, reach.reached_bytes
     declared = _declared_type(kernel, text_of(kernel.path))
     size = _element_bytes(reach, declared) if "sizeof" not in _bytes_as_written(launch, text_of) else None
-    factor = size and (f"sizeof({declared})" if declared in _TYPE_BYTES else str(size))
+    factor = size and (f"sizeof({declared})" if declared in _WIDER_TYPES else str(size))
     amount = f"{'' if reach.is_whole else 'at least '}{reached:,} bytes of " if reached else ""
     gives = f"{given:,}" if given else "none"
     details = ["It goes out of bounds, though CUDA accepts the launch."]
@@ -87,7 +73,7 @@ def _shortfall(launch: AcceptedLaunch, reach: SharedReach, text_of: TextOf) -> _
     message = f"`{kernel.label}` uses {amount}dynamic shared memory, but the launch gives it {gives}. {fix}"
     needed = None
     if reach.is_whole and not given and not launch.call.caller:
-        count, rest = divmod(reached, _TYPE_BYTES.get(declared, reached + 1))
+        count, rest = divmod(reached, _WIDER_TYPES.get(declared, reached + 1))
         needed = str(reached) if rest else f"{count} * sizeof({declared})"
     places = [code_location(reach.place, text_of(reach.place.path))] if reach.place else []
     related = (Related(each, "this access is out of bounds") for each in places)
@@ -97,7 +83,7 @@ def _shortfall(launch: AcceptedLaunch, reach: SharedReach, text_of: TextOf) -> _
 
 def _element_bytes(reach: SharedReach, declared: str) -> int | None:
     """The size of an element, if the launch's bytes would be about right as a count of them."""
-    sizes = (_TYPE_BYTES[declared],) if declared in _TYPE_BYTES else reach.element_bytes
+    sizes = (_WIDER_TYPES[declared],) if declared in _WIDER_TYPES else reach.element_bytes
     given, reached = reach.given_bytes, reach.reached_bytes
     return next((size for size in sizes if given * size / 2 < reached <= given * size), None)
 
@@ -190,6 +176,7 @@ CHECK = Check(
     Severity.WARNING,
     "A kernel uses more dynamic shared memory than its launch gives it, or none of it",
     run,
-    needs=(HostCalls, LaunchVerdicts, DynamicSharedUse),
+    needs=(LaunchVerdicts, Hazards),
     fixes=_fixes,
+    phase=Phase.SIMULATED,
 )

@@ -35,6 +35,7 @@ _WORDS = {
         "Local memory was not checked in full",
         "That needs sm_75 or later, and the tools that warpgauge doctor lists.",
     ),
+    Step.HAZARDS: ("Races and overruns were not checked", ""),
     Step.ACCESSES: ("Coalescing and bank conflicts were not checked", ""),
     Step.CHANGES: (
         "New spills since the earlier version were not checked",

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from warpgauge.base.cache import Cache, digest
+from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.launches.verdicts import AcceptedLaunch
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.engine.facts.access_setups import Sourced, setups_of
 from warpgauge.engine.facts.gaps import as_one
+from warpgauge.engine.facts.setups import Sourced, in_turns, setups_by_kernel, shape_text
 from warpgauge.engine.facts.simulating import simulated
 from warpgauge.model import (
     Access,
@@ -26,47 +26,11 @@ from warpgauge.model.accesses import MEASURED_ARCH
 from warpgauge.model.facts import Accesses
 from warpgauge.occupancy.architectures import base_arch
 from warpgauge.ptx.accesses.costs import rules_apply_to
-from warpgauge.ptx.accesses.identity import identity
 from warpgauge.ptx.accesses.prediction import Prediction
 from warpgauge.ptx.accesses.task import Outcome, Task
 from warpgauge.ptx.accesses.waste import with_shares
-from warpgauge.ptx.parameters import parameter_slots
-from warpgauge.toolchain.options import is_debug
 
 _MOST_WORK = 1_500_000  # for one block
-_MANY_KERNELS, _MOST_WORK_FOR_MANY = 100, 300_000
-_MOST_SETUPS_IN_A_BATCH = 24  # unless one kernel has more
-
-
-@dataclass(frozen=True)
-class _Wanted:
-    kernel: Kernel
-    setups: Sequence[Sourced]
-
-
-@dataclass(frozen=True)
-class _Simulated:
-    outcomes: list[Outcome]
-    lines: list[Location]  # those of the kernel's PTX, in order, where they were when it was simulated
-
-    def moved_to(self, lines: list[Location]) -> list[Outcome]:
-        if lines == self.lines:
-            return self.outcomes
-        now = dict(zip(self.lines, lines, strict=True))
-
-        def moved(prediction: Prediction) -> Prediction:
-            access = replace(prediction.access, location=now[prediction.access.location])
-            return replace(prediction, access=access)
-
-        return [(list(map(moved, predictions)), effort) for predictions, effort in self.outcomes]
-
-
-@dataclass(frozen=True)
-class _Identified:
-    task: Task
-    key: str  # tasks with the same key have the same outcomes, apart from their lines
-    lines: list[Location]
-    definition: tuple[str, int | None]
 
 
 def predicted_accesses(
@@ -80,19 +44,17 @@ def predicted_accesses(
     """A library's kernels are left out. Of several launches, each line shows the one that is worst for it."""
     if not code or not rules_apply_to(code.arch):
         return Accesses()
-    launches_by_kernel: dict[str, list[AcceptedLaunch]] = {}
-    for launch in launches:
-        launches_by_kernel.setdefault(launch.kernel.mangled_name, []).append(launch)
-    own_files, functions, wanted = code.files, code.module.functions, list[_Wanted]()
-    for kernel in (k for k in kernels if k.path in own_files and k.mangled_name in functions):
-        job.check()
-        count = len(parameter_slots(functions[kernel.mangled_name].header))
-        own_launches = launches_by_kernel.get(kernel.mangled_name, [])
-        wanted.append(_Wanted(kernel, setups_of(kernel, count, own_launches, text_of)))
+    wanted = [
+        (kernel, _most_telling(setups))
+        for kernel, setups in setups_by_kernel(code, kernels, launches, text_of)
+    ]
+    tasks = ((kernel, tuple(each.setup for each in setups)) for kernel, setups in wanted)
     accesses, gaps = list[Access](), list[StepFailure]()
-    for one, outcomes in zip(wanted, _outcomes(code, wanted, cache, job), strict=True):
+    for (kernel, setups), outcomes in zip(
+        wanted, simulated(Task, _MOST_WORK, code, tasks, cache, job), strict=True
+    ):
         job.check()
-        worst, gap = _worst_accesses(one.kernel, one.setups, outcomes)
+        worst, gap = _worst_accesses(kernel, setups, outcomes)
         accesses += worst
         gaps += [gap] if gap else []
     return Accesses(tuple(accesses), as_one(gaps))
@@ -101,60 +63,16 @@ def predicted_accesses(
 def accesses_under(
     sourced: Sourced, kernel: Kernel, code: DeviceCode, cache: Cache, job: Job
 ) -> list[Access]:
-    (outcomes,) = _outcomes(code, [_Wanted(kernel, [sourced])], cache, job)
+    (outcomes,) = simulated(Task, _MOST_WORK, code, [(kernel, (sourced.setup,))], cache, job)
     return _accesses(kernel, sourced, outcomes[0][0])
 
 
-def _outcomes(code: DeviceCode, wanted: Sequence[_Wanted], cache: Cache, job: Job) -> Iterator[list[Outcome]]:
-    """In order. Kernels that differ only in name and place are simulated once."""
-    kernels = list(_identified(code, wanted, job))
-    by_key = _cached_or_simulated({kernel.key: kernel for kernel in kernels}.values(), cache, job)
-    return (by_key[kernel.key].moved_to(kernel.lines) for kernel in kernels)
-
-
-def _identified(code: DeviceCode, wanted: Sequence[_Wanted], job: Job) -> Iterator[_Identified]:
-    own_files, joins = code.files, not is_debug(code.unit.options)
-    most_work = _MOST_WORK if len(code.entries) < _MANY_KERNELS else _MOST_WORK_FOR_MANY
-    for one in wanted:
-        job.check()
-        kernel, setups = one.kernel, tuple(sourced.setup for sourced in one.setups)
-        part = code.module.part_for(kernel.mangled_name)
-        ptx, lines = identity(part, kernel.mangled_name)
-        owners = [(line.path == kernel.path, line.path in own_files) for line in lines]
-        task = Task(part, kernel.mangled_name, kernel.path, own_files, setups, joins, most_work)
-        key = digest(ptx, owners, setups, joins, most_work)
-        yield _Identified(task, key, lines, (kernel.path, kernel.line))
-
-
-def _cached_or_simulated(kernels: Iterable[_Identified], cache: Cache, job: Job) -> dict[str, _Simulated]:
-    """By key. A batch is cached by its kernels' own PTX, so an edit elsewhere leaves it valid."""
-    by_key: dict[str, _Simulated] = {}
-    missing = []
-    for batch in _in_batches(kernels):
-        if cached := cache.get(_key_of(batch), job):
-            by_key.update(cached)
-        else:
-            missing.append(batch)
-    results = simulated([[kernel.task for kernel in batch] for batch in missing], job)
-    for result, batch in zip(results, missing, strict=True):
-        entry = {k.key: _Simulated(outcomes, k.lines) for k, outcomes in zip(batch, result, strict=True)}
-        cache.put(_key_of(batch), entry, frozenset(), job)
-        by_key.update(entry)
-    return by_key
-
-
-def _key_of(batch: Sequence[_Identified]) -> object:
-    return "accesses", [kernel.key for kernel in batch]
-
-
-def _in_batches(kernels: Iterable[_Identified]) -> Iterator[list[_Identified]]:
-    """The instances of a template go together, since an edit mostly changes all of them or none."""
-    by_definition: dict[object, list[_Identified]] = {}
-    for kernel in kernels:
-        by_definition.setdefault(kernel.definition, []).append(kernel)
-    for instances in by_definition.values():
-        size = max(_MOST_SETUPS_IN_A_BATCH // max(len(instance.task.setups) for instance in instances), 1)
-        yield from (instances[first : first + size] for first in range(0, len(instances), size))
+def _most_telling(setups: Sequence[Sourced]) -> list[Sourced]:
+    """Those whose blocks are best known. The grid and the shared bytes change no cost."""
+    least = min(each.setup.block.count(None) for each in setups)
+    return in_turns(
+        [each for each in setups if each.setup.block.count(None) == least], lambda setup: setup.arguments
+    )
 
 
 def _worst_accesses(
@@ -211,8 +129,7 @@ def _accesses(kernel: Kernel, sourced: Sourced, predictions: Sequence[Prediction
 
 def _assumed(prediction: Prediction, sourced: Sourced, kernel: Kernel) -> Iterator[str]:
     access, arguments = prediction.access, sourced.setup.arguments
-    x, y, z = access.block
-    shape = "×".join(map(str, (x, y, z) if z != 1 else (x, y) if y != 1 else (x,)))
+    shape = shape_text(access.block)
     if not access.block_is_guessed:
         yield f"block {shape}, from {sourced.block_from}"
     else:

@@ -14,9 +14,9 @@ from warpgauge.engine.attempt import attempt
 from warpgauge.engine.backends.backend import Backend, Request
 from warpgauge.engine.device_code import DeviceCode
 from warpgauge.engine.facts.accesses import predicted_accesses
-from warpgauge.engine.facts.dynamic_shared import dynamic_shared_use
 from warpgauge.engine.facts.gaps import gaps, launch_gaps
 from warpgauge.engine.facts.generic_shared import generic_shared_in
+from warpgauge.engine.facts.hazards import hazards_of
 from warpgauge.engine.facts.launches import launch_verdicts, of_its_kernels
 from warpgauge.engine.facts.local_arrays import local_arrays
 from warpgauge.engine.facts.local_memory import local_use
@@ -28,9 +28,9 @@ from warpgauge.model.facts import (
     Accesses,
     CompileErrors,
     DroppedCalls,
-    DynamicSharedUse,
     FrontEndWarnings,
     GenericShared,
+    Hazards,
     HostCalls,
     LocalArrays,
     LocalUse,
@@ -65,6 +65,10 @@ class Facts:
             launches, cache = self.get(LaunchVerdicts).accepted, backend.cache
             return predicted_accesses(artifact.code, artifact.kernels, launches, text_of, cache, request.job)
 
+        def hazards() -> Hazards:
+            launches = () if self.get(HostCalls).incomplete else self.get(LaunchVerdicts).accepted
+            return hazards_of(artifact.code, artifact.kernels, launches, text_of, backend.cache, request.job)
+
         self._providers: dict[type, tuple[Step, Callable[[], object]]] = {
             CompileErrors: (Step.CHECKS, lambda: artifact.errors),
             SettingProblems: (Step.CHECKS, lambda: SettingProblems(tuple(request.project.problems))),
@@ -86,10 +90,7 @@ class Facts:
             StackLimit: (Step.CHECKS, lambda: _stack_limit(artifact.code, request.project)),
             Accesses: (Step.ACCESSES, accesses),
             HostCalls: (Step.LAUNCHES, artifact.host_calls),
-            DynamicSharedUse: (
-                Step.LAUNCHES,
-                lambda: dynamic_shared_use(artifact.code, self.get(LaunchVerdicts), request.job),
-            ),
+            Hazards: (Step.HAZARDS, hazards),
             LaunchVerdicts: (
                 Step.LAUNCHES,
                 lambda: of_its_kernels(
@@ -125,7 +126,7 @@ class Facts:
         for outcome in self._outcomes.values():
             if isinstance(outcome, LaunchVerdicts):
                 failed += launch_gaps(outcome)
-            elif isinstance(outcome, Accesses | DynamicSharedUse):
+            elif isinstance(outcome, Accesses):
                 failed += outcome.gaps
         return failed
 

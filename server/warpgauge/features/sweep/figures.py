@@ -10,8 +10,8 @@ from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
 from warpgauge.checks.check import TextOf
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.engine.facts.access_setups import setups_of
 from warpgauge.engine.facts.accesses import accesses_under
+from warpgauge.engine.facts.setups import setups_of
 from warpgauge.features.sweep.space import Point
 from warpgauge.model import Access, Body, Dim3, Kernel, Launch, LaunchCause
 from warpgauge.model.sweeps import Variant

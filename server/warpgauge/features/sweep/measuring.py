@@ -51,7 +51,13 @@ class Measurer:
     ) -> None:
         self._cache, self._swept, self._points = analyzer.cache, swept, points
         self._with_details, self._bench = with_details, bench
-        self._rows = Rows(analyzer, swept, points, Stage.LAUNCHES, purpose, job)
+        # A row fails if its launch gives too little dynamic shared memory, which only a simulation shows.
+        until = (
+            Stage.HAZARDS
+            if any(each.uses_dynamic_shared for each in swept.whole.report.kernels)
+            else Stage.LAUNCHES
+        )
+        self._rows = Rows(analyzer, swept, points, until, purpose, job)
         self._text_of = cache(swept.analysis.text_of)
         self._expressions = Expressions(swept, tuple(points[0].values))
 

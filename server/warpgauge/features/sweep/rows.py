@@ -90,9 +90,7 @@ class Rows:
         in_python = {name: value for name, value in change.left.items() if self._swept.is_in_python(name)}
         if in_python and part.embedded and part.embedded.remade:
             remade = replace(part, embedded=part.embedded.remade(in_python))
-            return Edited(
-                self._before, self._analyzer.analyze(remade, job, Stage.LAUNCHES, self._purpose), {}
-            )
+            return Edited(self._before, self._analyzer.analyze(remade, job, self._until, self._purpose), {})
         if not change.edits and not change.macros:
             return self._unedited
         flags = [f"-D{name}={value}" for name, value in change.macros.items()]

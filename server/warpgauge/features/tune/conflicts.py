@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from warpgauge.base.cache import Cache
 from warpgauge.base.jobs import Job
 from warpgauge.engine.device_code import DeviceCode
-from warpgauge.engine.facts.access_setups import Sourced
 from warpgauge.engine.facts.accesses import accesses_under
+from warpgauge.engine.facts.setups import Sourced
 from warpgauge.model import Access, Kernel, MeasuredOption, MemorySpace
 from warpgauge.model.accesses import BANK_BYTES, ratio_text
-from warpgauge.ptx.accesses.trials import Setup
+from warpgauge.ptx.simulation.interface import Setup
 
 _GONE_BELOW = 1.5
 

@@ -108,6 +108,8 @@ def _measured(proposal: Proposal, edited: Edited) -> MeasuredOption:
         objection = objection or "it changes nothing"
     if proposal.kind == ProposalKind.FIX and proposal.finding and not proposal.conflicts:
         objection = objection or _finding_left(proposal.finding, edited)
+    if proposal.finding and proposal.finding.code in (Code.SHARED_RACE, Code.INDEX_OVERFLOW):
+        objection = _hazard_left(proposal.finding.code, edited) or objection
     return MeasuredOption(proposal, instances, objection, launches=edited.after.report.launches)
 
 
@@ -120,6 +122,14 @@ def _ignored_bound(edited: Edited) -> str | None:
     names = {kernel.mangled_name: kernel.name for kernel in edited.after.report.kernels}
     finding = next(edited.new_findings(Code.BOUNDS_IGNORED), None)
     return f"ptxas would ignore it for {names[finding.kernel or '']} on {finding.arch}" if finding else None
+
+
+def _hazard_left(code: Code, edited: Edited) -> str | None:
+    """What is left of several races that were one finding may stand on another line."""
+    if finding := next(edited.new_findings(Code.DIVERGENT_SYNC), None):
+        return f"some threads would never come to the barrier {edited.where(finding.location)}"
+    finding = next(edited.new_findings(code), None)
+    return f"the finding {code} would remain {edited.where(finding.location)}" if finding else None
 
 
 def _finding_left(finding: Finding, edited: Edited) -> str | None:

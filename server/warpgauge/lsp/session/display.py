@@ -27,6 +27,7 @@ _PROGRESS_AFTER_S = 1.0
 # Half-typed code seldom compiles, so errors wait until the typing has stopped for this long.
 _ERRORS_AFTER_S = 1.2
 # A failure caused by the machine is often temporary. Only a run that failed quickly is worth another try.
+_LATE_PHASES = {Stage.HAZARDS: Phase.SIMULATED, Stage.ACCESSES: Phase.PREDICTED}
 _QUICK_FAILURE_S = 10
 
 
@@ -216,8 +217,8 @@ class Display:
             return list(map(marked_stale, earlier)) if self._rests_on_unsaved_text() else []
         compiled_archs = {None, *(compilation.arch for compilation in report.compilations)}
         renewed = {(finding.code, finding.location) for finding in report.diagnostics}
-        awaits_accesses = report.stage < Stage.ACCESSES and report.kernels
-        later_codes = {check.code for check in checks_of(Phase.PREDICTED)} if awaits_accesses else set()
+        awaited = [phase for stage, phase in _LATE_PHASES.items() if report.stage < stage and report.kernels]
+        later_codes = {check.code for phase in awaited for check in checks_of(phase)}
         return [
             finding
             for finding in earlier

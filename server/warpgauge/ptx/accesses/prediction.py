@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from warpgauge.model import Access, Dim3, MemorySpace, WarpSample, WhyUnknown
 from warpgauge.model.accesses import COSTLY_RATIO
-from warpgauge.ptx.accesses.inputs import LOADED, Slot
 from warpgauge.ptx.accesses.patterns import sample_of
-from warpgauge.ptx.accesses.shapes import block_shapes
 from warpgauge.ptx.accesses.sites import Row
 from warpgauge.ptx.accesses.tally import Total
 from warpgauge.ptx.accesses.trials import Runner, Trial
+from warpgauge.ptx.simulation.inputs import LOADED, Slot
+from warpgauge.ptx.simulation.shapes import block_shapes
 from warpgauge.ptx.simulation.values import remembered
 
 _AGREEMENT = 1.1
@@ -118,7 +117,8 @@ def _agreed(
     if len({each.stride for each in samples if each}) == 1 and _is_strided(samples[0]) and trials[1:]:
         striding = ()  # they move only its rows, and it is costly within a row
     arrays = {runner.array_at(each) for each in whole.addresses}
-    array = _source_name(arrays.pop() or "") if len(arrays) == 1 else None
+    symbol = arrays.pop() if len(arrays) == 1 else None
+    array = runner.program.static_shared[symbol].name if symbol else None
     access = replace(access, ratio=round(whole.actual / whole.ideal, 3), sample=_sample(whole), array=array)
     parameters = tuple(dict.fromkeys(each.parameter for each in slots))
     return Prediction(access, whole.is_reliable, False, parameters, striding)
@@ -158,15 +158,3 @@ def _widest_gap(sample: WarpSample) -> int:
         return max(abs(sample.stride), abs(sample.row_stride or 0))
     active = [each for each in sample.addresses if each is not None]
     return max(active) - min(active)
-
-
-def _source_name(symbol: str) -> str | None:
-    if not symbol.startswith("_Z"):
-        return symbol or None
-    endings = re.finditer(r"(?=([1-9]\d*)([^\W\d][\w$]*)$)", symbol)
-    names = [
-        m[2][: int(m[1])]
-        for m in endings
-        if re.fullmatch(r"E?|_+\d+_?", m[2][int(m[1]) :]) and m[2][int(m[1]) - 1 :]
-    ]
-    return names[-1] if names else None

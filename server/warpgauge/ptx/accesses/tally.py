@@ -12,7 +12,7 @@ from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.accesses.costs import WAVEFRONT_BYTES, Rule, Warp, cost
 from warpgauge.ptx.accesses.sites import Row, Site
 from warpgauge.ptx.simulation.addresses import Space
-from warpgauge.ptx.simulation.interface import Access
+from warpgauge.ptx.simulation.observer import Access, Observer
 from warpgauge.ptx.simulation.values import Content, Lanes, Pattern, Value, Varying, numbers_of, remembered
 
 _COUNTED_AS = {space: space for space in Space} | {Space.GENERIC: Space.GLOBAL}
@@ -75,7 +75,7 @@ class Total:
             self.sample, self.weight_of_sample = (site, cost), weight
 
 
-class Tally:
+class Tally(Observer):
     def __init__(self, sites: Mapping[tuple[int, Space], Site]) -> None:
         self._sites = sites
         self._seen: list[_Runs | None] = []  # for each access in order
@@ -83,9 +83,9 @@ class Tally:
         self._runs: dict[object, _Runs] = {}
         self.highest_shared: set[int] = set()  # the last address of each shared request that is certain
 
-    def see(self, access: Access) -> None:
+    def access(self, access: Access) -> None:
         space, address, lanes = access.space, access.address, access.lanes
-        site = self._sites.get((id(access.operation), _COUNTED_AS[space]))
+        site = self._sites.get((id(access.step.operation), _COUNTED_AS[space]))
         self._times.append(1)
         if not site:
             self._seen.append(None)

@@ -5,24 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from warpgauge.model import UNKNOWN_DIM3, Dim3, PartialDim3
-from warpgauge.ptx.accesses.inputs import LOADED, SIZES, Slot, given, slots_of, stand_in
-from warpgauge.ptx.accesses.shapes import blocks_to_run, whole_grid
+from warpgauge.model import Dim3
 from warpgauge.ptx.accesses.sites import LineOf, Row, sites_of
 from warpgauge.ptx.accesses.tally import Tally, Total
 from warpgauge.ptx.simulation.block import simulate
-from warpgauge.ptx.simulation.interface import Effort, Scenario
+from warpgauge.ptx.simulation.inputs import LOADED, SIZES, Slot, given, slots_of, stand_in
+from warpgauge.ptx.simulation.interface import Effort, Scenario, Setup
 from warpgauge.ptx.simulation.program import Program
-
-
-@dataclass(frozen=True)
-class Setup:
-    """What is known of a launch."""
-
-    block: PartialDim3 = UNKNOWN_DIM3
-    grid: PartialDim3 = UNKNOWN_DIM3
-    dynamic_shared_bytes: int | None = None
-    arguments: tuple[int | None, ...] = ()
+from warpgauge.ptx.simulation.shapes import blocks_to_run, whole_grid
 
 
 @dataclass
@@ -82,10 +72,10 @@ class Runner:
                 lambda *place: by_place.get(place),
                 self._most_work,
                 loaded if with_data else None,
-                tally.repeat,
+                loop_samples=4,
             )
             trial.is_finished &= simulate(
-                self.program, self.function.name, scenario, tally.see, self._check, self.effort
+                self.program, self.function.name, scenario, tally, self._check, self.effort
             )
             trial.overruns |= any(map(self._is_beyond_an_array, tally.highest_shared))
             for row, total in tally.totals().items():

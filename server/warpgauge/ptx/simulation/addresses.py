@@ -20,20 +20,21 @@ _WINDOW_BYTES = 1 << 32
 # All extern __shared__ arrays start here. Shared addresses have 32 bits, and some code keeps only 24.
 DYNAMIC_SHARED = 1 << 23
 _STATIC_SHARED = 1 << 24
-_SHARED_SPACING = _FRAME_SPACING = 1 << 20
+_SPACING = 1 << 20  # of shared arrays, and of frames
+GLOBAL_SPACING = 1 << 40
 
 
 def static_shared_base(number: int) -> int:
-    return _STATIC_SHARED + number * _SHARED_SPACING
+    return _STATIC_SHARED + number * _SPACING
 
 
 def global_base(number: int) -> int:
     """For a variable of the module, or to give to a parameter that is a pointer."""
-    return (number + 1) << 40
+    return (number + 1) * GLOBAL_SPACING
 
 
 def frame_base(depth: int) -> int:
-    return (depth + 1) * _FRAME_SPACING
+    return (depth + 1) * _SPACING
 
 
 def space_of(generic: int) -> Space:
@@ -41,6 +42,8 @@ def space_of(generic: int) -> Space:
     return next(inside, Space.GLOBAL)
 
 
-def dynamic_offset(shared: int) -> int | None:
-    """How far a shared address lies into dynamic shared memory, if it does."""
-    return shared - DYNAMIC_SHARED if DYNAMIC_SHARED <= shared < _STATIC_SHARED - _SHARED_SPACING else None
+def nearest_base(address: int) -> int:
+    """That of the shared array or the frame that an address belongs to, even if it has left it."""
+    if DYNAMIC_SHARED <= address < _STATIC_SHARED - _SPACING:
+        return DYNAMIC_SHARED
+    return (address + _SPACING // 2) & -_SPACING

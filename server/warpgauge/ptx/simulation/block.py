@@ -11,8 +11,9 @@ from collections.abc import Callable
 
 from warpgauge.ptx.simulation.addresses import frame_base
 from warpgauge.ptx.simulation.flow import END, BasicBlock, Unreadable
-from warpgauge.ptx.simulation.interface import Access, Effort, Scenario
-from warpgauge.ptx.simulation.machine import FunctionCall, Machine, OutOfWork
+from warpgauge.ptx.simulation.interface import Effort, Scenario
+from warpgauge.ptx.simulation.machine import Machine, OutOfWork
+from warpgauge.ptx.simulation.observer import Fork, FunctionCall, Observer
 from warpgauge.ptx.simulation.program import Program
 from warpgauge.ptx.simulation.sampling import LoopSampler
 from warpgauge.ptx.simulation.steps import Kind, Operand, Step
@@ -21,7 +22,7 @@ from warpgauge.ptx.simulation.values import Lanes, Value, grouped, remembered
 _DEEPEST_CALL = 16
 _DEEPEST_NESTING = 120  # of branches and calls together, well within Python's stack
 # Reading a member from its Enum takes as long as a call.
-_COMPUTE, _MEMORY, _CALL = Kind.COMPUTE, Kind.MEMORY, Kind.CALL
+_COMPUTE, _MEMORY, _SYNC, _CALL = Kind.COMPUTE, Kind.MEMORY, Kind.SYNC, Kind.CALL
 _ENDING = Kind.EXIT, Kind.TRAP
 _SLOT = re.compile(r"(.*)\+(\d+):(\d+)")
 
@@ -30,18 +31,18 @@ def simulate(
     program: Program,
     kernel: str,
     scenario: Scenario,
-    observe: Callable[[Access], None],
+    observer: Observer,
     check: Callable[[], None] = lambda: None,
     effort: Effort | None = None,
 ) -> bool:
-    """Reports each access, and says whether the block came to its end with every call followed.
+    """Says whether the block came to its end with every call followed.
 
     `check` is called now and then, and cancels by raising.
     """
-    machine, effort = Machine(scenario, observe, check), effort or Effort()
+    machine, effort = Machine(scenario, observer, check), effort or Effort()
     run = _BlockRun(program, scenario, machine, effort)
     try:
-        frame = run.frame(kernel, 0)
+        frame = run.frame(kernel, None)
         for name in frame.routine.names:
             if scenario.parameter and (slot := _SLOT.fullmatch(name)) and slot[1] in frame.routine.parameters:
                 number = scenario.parameter(
@@ -49,6 +50,7 @@ def simulate(
                 )
                 frame.registers[name] = None if number is None else number % 256 ** int(slot[3])
         run.until(END, frame, [(0, range(scenario.threads))])
+        observer.end(range(scenario.threads), is_trap=False)
     except OutOfWork:
         effort.met_a_limit = True
         return False
@@ -62,21 +64,23 @@ def simulate(
 class _BlockRun:
     def __init__(self, program: Program, scenario: Scenario, machine: Machine, effort: Effort) -> None:
         self._program, self._machine, self._effort = program, machine, effort
+        self._observer = machine.observer
         self._special = scenario.special_registers()
         self._ended: frozenset[int] = frozenset()  # lanes that have exited or trapped
         self._doubtful = False  # some lanes may have exited in a callee
         self._tried: set[BasicBlock] | None = None  # under an unknown condition: the others met since
         self._has_known_lanes = True  # no unknown condition around it can part a warp
-        self._sampler = LoopSampler(machine, scenario.repeat) if scenario.repeat else None
+        self._sampler = LoopSampler(machine, scenario.loop_samples) if scenario.loop_samples else None
         self._nesting = 0
         self.followed_all_calls = True
 
-    def frame(self, function: str, depth: int) -> FunctionCall:
+    def frame(self, function: str, caller: FunctionCall | None) -> FunctionCall:
+        depth = caller.depth + 1 if caller else 0
         routine, variables = self._program.routine(function), self._program.variables
         registers: dict[Operand, Value] = dict(self._special.items())
         registers |= {name: variables[name] for name in routine.names if name in variables}
         registers |= dict.fromkeys(routine.frames, frame_base(depth))
-        return FunctionCall(routine, registers, depth)
+        return FunctionCall(routine, registers, depth, caller)
 
     def until(self, stop: int, frame: FunctionCall, waiting: list[tuple[int, Lanes]]) -> None:
         """Runs each group of lanes from its block to `stop`."""
@@ -98,7 +102,13 @@ class _BlockRun:
                 self._step(frame, step, lanes)
                 if step.kind is _CALL and not (lanes := self._alive(lanes)):
                     break
+            self._observer.ran(block, frame, lanes, self._machine.arms)
             paths, undecided = self._paths(frame, block, lanes) if lanes else ([], ())
+            if not frame.depth and self._tried is None:
+                # In lockstep these would wait for the others to return, and so hold up every barrier.
+                for target, some in paths:
+                    if target == END or frame.routine.blocks[target].only_returns:
+                        self._observer.end(some, is_trap=False)
             if undecided:
                 others_wait = all(target == block.meeting for target, _ in paths)
                 self._try_each_path(frame, block, undecided, _is_uniform(frame, block.last, others_wait))
@@ -123,6 +133,9 @@ class _BlockRun:
         elif running and step.kind is _MEMORY:
             is_certain = self._tried is None and not self._doubtful
             machine.access(frame, step, running, is_certain, self._has_known_lanes)
+        elif running and step.kind is _SYNC:
+            machine.spend()
+            self._observer.sync(step, frame, running, self._tried is None)
         elif running:
             self._call(frame, step, running)
         if undecided:
@@ -132,8 +145,10 @@ class _BlockRun:
                 machine.access(frame, step, undecided, False, is_uniform and self._has_known_lanes)
                 if cells != machine.local.cells:
                     machine.local.forget()
+            elif step.kind == Kind.SYNC:
+                self._observer.sync(step, frame, undecided, False)
             elif step.kind == Kind.CALL:
-                self._skip_call(frame, step)
+                self._skip_call(frame, step, undecided)
             for name in step.results:
                 machine.write(frame, name, None, undecided)
 
@@ -148,6 +163,8 @@ class _BlockRun:
         if block.last and taking:
             if block.last.kind in _ENDING:
                 self._ended = self._ended.union(taking)
+                if self._tried is None:
+                    self._observer.end(taking, block.last.kind == Kind.TRAP)
                 return paths, undecided
             choice = frame.read(block.last.inputs[0]) if block.last.inputs else 0
             for number, some in grouped(choice, taking).items():
@@ -159,19 +176,22 @@ class _BlockRun:
 
     def _try_each_path(self, frame: FunctionCall, block: BasicBlock, lanes: Lanes, is_uniform: bool) -> None:
         machine, outer = self._machine, self._tried
-        tried = set() if outer is None else outer
+        tried, effects = set() if outer is None else outer, frame.routine.effects_after(block)
         if block not in tried and self._nesting < _DEEPEST_NESTING // 2:
             tried.add(block)
             before = frame.registers, machine.local.cells, self._ended
-            had_known_lanes = self._has_known_lanes
+            had_known_lanes, arms = self._has_known_lanes, machine.arms
+            fork = Fork(frame.routine, block.last.guard if block.last else "")
             self._has_known_lanes &= is_uniform
             for successor in set(block.successors) - {block.meeting}:
                 machine.spend(len(frame.registers) // 8)
                 frame.registers, machine.local.cells, self._tried = before[0].copy(), before[1].copy(), tried
+                machine.arms = (*arms, (fork, successor))
                 self.until(block.meeting, frame, [(successor, lanes)])
                 frame.registers, machine.local.cells, self._ended = before
-            self._tried, self._has_known_lanes = outer, had_known_lanes
-        effects = frame.routine.effects_after(block)
+            self._tried, self._has_known_lanes, machine.arms = outer, had_known_lanes, arms
+        else:
+            self._observer.passed_over(effects.events, frame, lanes)
         machine.spend(len(effects.results))
         for name in effects.results:
             frame.registers.setdefault(name, None)
@@ -184,17 +204,19 @@ class _BlockRun:
         name = step.operation.callee or ""
         if name not in self._program.module.functions or frame.depth >= _DEEPEST_CALL:
             self._effort.met_a_limit |= frame.depth >= _DEEPEST_CALL
-            self._skip_call(frame, step)
+            self._skip_call(frame, step, lanes)
             return
         returned, passed = _call_lists(step)
-        callee = self.frame(name, frame.depth + 1)
+        callee = self.frame(name, frame)
+        callee.call = step
         self._machine.spend(len(frame.registers))
         callee.registers |= _take_slots(frame, dict(zip(passed, callee.routine.parameters, strict=False)))
         self.until(END, callee, [(0, lanes)])
         _take_slots(frame, dict.fromkeys(returned, ""))
         frame.registers |= _take_slots(callee, dict(zip(callee.routine.returned, returned, strict=False)))
 
-    def _skip_call(self, frame: FunctionCall, step: Step) -> None:
+    def _skip_call(self, frame: FunctionCall, step: Step, lanes: Lanes) -> None:
+        self._observer.passed_over((step,), frame, lanes)
         returned, passed = _call_lists(step)
         _take_slots(frame, dict.fromkeys((*returned, *passed), ""))
         self._machine.local.forget()

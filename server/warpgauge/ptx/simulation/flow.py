@@ -12,7 +12,7 @@ from warpgauge.ptx.instructions import LABEL, Labels, Operation, label_in_scope
 from warpgauge.ptx.simulation.steps import Kind, Step, decoded
 
 END = -1  # stands for the block after the function's last
-_STRAIGHT = (Kind.COMPUTE, Kind.MEMORY, Kind.CALL)
+_STRAIGHT = (Kind.COMPUTE, Kind.MEMORY, Kind.SYNC, Kind.CALL)
 
 
 class Unreadable(Exception):
@@ -22,6 +22,7 @@ class Unreadable(Exception):
 @dataclass(eq=False)
 class BasicBlock:
     steps: list[Step] = field(default_factory=list)
+    operations: list[Operation] = field(default_factory=list)  # all but `last`, needed or not
     last: Step | None = None  # the branch, return, exit or trap that ends it
     targets: tuple[int, ...] = ()  # where `last` leads
     following: int | None = None  # where it leads otherwise
@@ -34,6 +35,10 @@ class BasicBlock:
     @property
     def all_steps(self) -> list[Step]:
         return [*self.steps, self.last] if self.last else self.steps
+
+    @property
+    def only_returns(self) -> bool:
+        return not self.steps and self.following is None and self.targets == (END,)
 
     @cached_property
     def reads(self) -> set[int | str]:
@@ -59,6 +64,8 @@ def basic_blocks(code: Iterable[Operation], register_bits: Mapping[str, int]) ->
         for step in decoded(operation, register_bits) if operation.opcode[0].isalpha() else ():
             if step.kind in _STRAIGHT:
                 blocks[-1].steps.append(step)
+                if not blocks[-1].operations or blocks[-1].operations[-1] is not operation:
+                    blocks[-1].operations.append(operation)
             else:
                 blocks[-1].last = step
                 blocks.append(BasicBlock())

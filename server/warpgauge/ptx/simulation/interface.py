@@ -1,16 +1,24 @@
-"""What a simulation is given, and what it reports."""
+"""What a simulation is given, and what it takes."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 
 from warpgauge.model import UNKNOWN_DIM3, Dim3, PartialDim3
 from warpgauge.occupancy.architectures import WARP_SIZE
-from warpgauge.ptx.instructions import Operation
-from warpgauge.ptx.simulation.addresses import Space
-from warpgauge.ptx.simulation.values import Lanes, Value, computed, in_lanes
+from warpgauge.ptx.simulation.values import Value, computed
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What is known of a launch."""
+
+    block: PartialDim3 = UNKNOWN_DIM3
+    grid: PartialDim3 = UNKNOWN_DIM3
+    dynamic_shared_bytes: int | None = None
+    arguments: tuple[int | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -26,9 +34,7 @@ class Scenario:
     most_work: int = 4_000_000  # a step costs 1 for each lane that differs, and a few of its own
     # Stands for an integer that all lanes of a warp load from one address, by that address and its width.
     loaded: Callable[[int, int], int | None] | None = None
-    # With this, most turns of a long loop are skipped. It is told that the last so many accesses stand for
-    # so many turns.
-    repeat: Callable[[int, int], None] | None = None
+    loop_samples: int = 0  # so many turns stand for the middle of a long loop; 0 runs them all
 
     @property
     def threads(self) -> int:
@@ -57,23 +63,3 @@ class Effort:
 
     work: int = 0
     met_a_limit: bool = False  # on work or on the depth of calls
-
-
-@dataclass(slots=True)  # a frozen one takes several times as long to make
-class Access:
-    """One run of an instruction that reads or writes global or shared memory."""
-
-    operation: Operation
-    space: Space  # GENERIC only where the address is not known
-    lanes: Lanes
-    address: Value  # within the space, for all lanes of the block
-    width: int | None  # bytes for each lane; None for bulk copies and fragments of matrices
-    writes: bool
-    is_certain: bool  # False under a condition that is not known
-    is_dynamic_shared: bool  # it is built on an extern __shared__ array, even if its address is not known
-    has_known_lanes: bool = True  # any unknown condition around it holds for all of a warp or for none
-
-    @property
-    def addresses(self) -> Sequence[int | None]:
-        """In the order of `lanes`."""
-        return in_lanes(self.address, self.lanes)

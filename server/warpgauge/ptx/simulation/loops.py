@@ -21,6 +21,7 @@ class Loop:
         str
     ]  # carried registers without a fixed step; turns are skipped only if these are unknown
     tests: tuple[Step, ...]  # the comparisons that can end the loop
+    events: tuple[Step, ...]  # its accesses and syncs
 
 
 def loops_of(blocks: Sequence[BasicBlock], register_bits: Mapping[str, int]) -> dict[int, Loop]:
@@ -63,7 +64,8 @@ def _loop(
         if len(writers[name]) > 1 or writers[name][0].operation.opcode.partition(".")[0] not in _STEPPING
     )
     bits = {name: register_bits.get(name.rstrip("0123456789"), 64) for name in carried}
-    return Loop(inside, bits, frozenset(unsteady), tuple(tests))
+    events = (step for index in sorted(inside) for step in blocks[index].steps if step.kind != Kind.COMPUTE)
+    return Loop(inside, bits, frozenset(unsteady), tuple(tests), tuple(events))
 
 
 def _read_first(blocks: Sequence[BasicBlock], header: int, inside: frozenset[int]) -> set[int | str]:

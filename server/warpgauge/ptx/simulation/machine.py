@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.simulation.addresses import WINDOWS, Space, space_of
 from warpgauge.ptx.simulation.arithmetic import added
-from warpgauge.ptx.simulation.interface import Access, Scenario
+from warpgauge.ptx.simulation.interface import Scenario
 from warpgauge.ptx.simulation.local_memory import LocalCells
-from warpgauge.ptx.simulation.program import Routine
-from warpgauge.ptx.simulation.steps import Operand, Step
+from warpgauge.ptx.simulation.observer import Access, Arms, FunctionCall, Observer
+from warpgauge.ptx.simulation.steps import Step
 from warpgauge.ptx.simulation.values import Lanes, Value, Varying, grouped, in_lanes, mapped, merged
 
 _WORK_OF_A_STEP = 16
@@ -25,24 +24,13 @@ class OutOfWork(Exception):
     """The simulation has come to its bound."""
 
 
-@dataclass
-class FunctionCall:
-    """A kernel or a device function while it runs."""
-
-    routine: Routine
-    registers: dict[Operand, Value]  # by name; no number is a key
-    depth: int
-
-    def read(self, operand: Operand) -> Value:
-        return operand if isinstance(operand, int) else self.registers.get(operand)
-
-
 class Machine:
-    def __init__(self, scenario: Scenario, observe: Callable[[Access], None], check: Callable[[], None]):
+    def __init__(self, scenario: Scenario, observer: Observer, check: Callable[[], None]):
         self.threads = scenario.threads
         self.local = LocalCells(self.threads)
         self.observed = 0  # accesses
-        self._observe, self._check, self._loaded = observe, check, scenario.loaded
+        self.arms: Arms = ()
+        self.observer, self._check, self._loaded = observer, check, scenario.loaded
         self.work, self._next_check, self._most_work = 0, 0, scenario.most_work
 
     def spend(self, lanes: int = 0) -> None:
@@ -117,9 +105,11 @@ class Machine:
                 self.local.forget()
             if step.lanes_per_warp < WARP_SIZE:
                 some = tuple([lane for lane in some if lane % WARP_SIZE < step.lanes_per_warp])
-            if space is not _LOCAL and some:
-                facts = step.width, step.writes, is_certain, step.is_dynamic_shared and space is _SHARED
-                self._observe(Access(step.operation, space, some, within, *facts, has_known_lanes))
+            access = Access(step, frame, space, some, within, self.arms, is_certain, has_known_lanes)
+            if space is _LOCAL:
+                self.observer.local_access(access)
+            elif some:
+                self.observer.access(access)
                 self.observed += 1
                 if step.results and space is _GLOBAL and len(parts) == 1:
                     loaded = self._stand_ins(step, within, some)

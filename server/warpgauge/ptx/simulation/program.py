@@ -19,6 +19,7 @@ from warpgauge.ptx.simulation.steps import Kind, Step
 
 _VARIABLE = re.compile(r"(\.extern\s+)?\.(shared|global)\s+((?:\.\w+\s+(?:\d+\s+)?)+)([\w$]+)(\[\d*\])?")
 _PARAMETER = re.compile(r"\.param\s+(?:\.\w+\s*(?:\d+\s+)?)+([\w$]+)")
+_FRAME = re.compile(r"\.local\s[^;]*?(__local_depot\d+)\[(\d+)\]")
 _EXIT = re.compile(r"\bexit\s*;")
 
 
@@ -29,10 +30,12 @@ class Effects:
     results: frozenset[str]
     writes_local: bool
     may_exit: bool
+    events: tuple[Step, ...]  # its accesses, syncs and calls
 
 
 @dataclass(frozen=True)
 class SharedArray:
+    name: str | None  # in the source
     size: int
     alignment: int
 
@@ -53,7 +56,7 @@ class Routine:
         returned, _, taken = function.header.partition(function.name + "(")
         self.returned: list[str] = _PARAMETER.findall(returned)
         self.parameters: list[str] = _PARAMETER.findall(taken)
-        self.frames = re.findall(r"\.local\s[^;]*?(__local_depot\d+)", function.body)
+        self.frames = {name: int(size) for name, size in _FRAME.findall(function.body)}  # with their bytes
         program.add_variables(function.body)
         program.check()
         self._drop_unneeded()
@@ -61,7 +64,7 @@ class Routine:
         steps = [step for block in self.blocks for step in block.all_steps]
         self.names = {each for step in steps for each in step.inputs if isinstance(each, str)}
         self.temporaries = self._temporaries()
-        pointers = _built_on({n for n in self.names if program.variables.get(n) == DYNAMIC_SHARED}, steps)
+        pointers = _built_on(self.names & program.dynamic_shared.keys(), steps)
         for step in steps:
             step.is_dynamic_shared = step.kind == Kind.MEMORY and step.inputs[0] in pointers
 
@@ -92,11 +95,15 @@ class Routine:
         for step in steps:
             for result in step.results:
                 writers.setdefault(result, []).append(step)
+        is_thorough = self._program.is_thorough
+        idle = (Kind.COMPUTE,) if is_thorough else (Kind.COMPUTE, Kind.SYNC)
         waiting = [
             s
             for s in steps
-            if s.kind != Kind.COMPUTE or s.is_barrier or s.operation.opcode.startswith("st.param")
+            if s.kind not in idle or s.is_barrier or s.operation.opcode.startswith("st.param")
         ]
+        if is_thorough:
+            waiting += (each for step in steps for each in writers.pop(chooser_of(step.operation), ()))
         needed, read = set(waiting), set[int | str]()
         while waiting:
             step = waiting.pop()
@@ -126,6 +133,7 @@ class Routine:
                 frozenset(name for step in steps for name in step.results) - self.temporaries,
                 any(_may_write_local(step) for step in steps),
                 any(self._program.may_exit(step) for step in steps),
+                tuple(step for step in steps if step.kind in (Kind.MEMORY, Kind.SYNC, Kind.CALL)),
             )
         return self._effects[block]
 
@@ -133,11 +141,17 @@ class Routine:
 class Program:
     """Decodes each function when it is first run, and once for any number of simulations."""
 
-    def __init__(self, module: Module, check: Callable[[], None] = lambda: None) -> None:
-        """`check` is called now and then while a function is decoded, and cancels by raising."""
-        self.module, self.check = module, check
+    def __init__(
+        self, module: Module, check: Callable[[], None] = lambda: None, is_thorough: bool = False
+    ) -> None:
+        """`check` is called now and then while a function is decoded, and cancels by raising.
+
+        A thorough program also keeps every sync, and the predicates that choose between values.
+        """
+        self.module, self.check, self.is_thorough = module, check, is_thorough
         self.variables: dict[str, int] = {}  # their addresses
         self.static_shared: dict[str, SharedArray] = {}  # in the order of their declarations
+        self.dynamic_shared: dict[str, str | None] = {}  # their names in the source
         self._routines: dict[str, Routine] = {}
         self._exits: dict[str, bool] = {}
         self._static_count = 0
@@ -153,13 +167,14 @@ class Program:
             if space == "global":
                 self.variables[name] = global_base(2**16 + len(self.variables))
             elif is_extern and length == "[]":
-                self.variables[name] = DYNAMIC_SHARED
+                self.variables[name], self.dynamic_shared[name] = DYNAMIC_SHARED, source_name(name)
             else:
                 self.variables[name] = static_shared_base(self._static_count % 1024)
                 self._static_count += 1
                 element, alignment = bits_of(kind.split()[-1][1:]) // 8 or 1, re.search(r"\s(\d+)", kind)
                 size = element * int(length[1:-1] or 1)
-                self.static_shared[name] = SharedArray(size, int(alignment[1]) if alignment else element)
+                aligned_to = int(alignment[1]) if alignment else element
+                self.static_shared[name] = SharedArray(source_name(name), size, aligned_to)
 
     def may_exit(self, step: Step) -> bool:
         name = step.operation.callee if step.kind == Kind.CALL else None
@@ -169,6 +184,23 @@ class Program:
             reached = self.module.with_callees(self.module.functions[name])
             self._exits[name] = any(_EXIT.search(each.body) for each in reached)
         return self._exits[name]
+
+
+def chooser_of(operation: Operation) -> str:
+    """The predicate that decides which value an instruction's result gets, if any."""
+    return operation.arguments[-1] if operation.opcode.startswith("selp") else operation.guard or ""
+
+
+def source_name(symbol: str) -> str | None:
+    if not symbol.startswith("_Z"):
+        return symbol or None
+    endings = re.finditer(r"(?=([1-9]\d*)([^\W\d][\w$]*)$)", symbol)
+    names = [
+        m[2][: int(m[1])]
+        for m in endings
+        if re.fullmatch(r"E?|_+\d+_?", m[2][int(m[1]) :]) and m[2][int(m[1]) - 1 :]
+    ]
+    return names[-1] if names else None
 
 
 def _checking(code: Iterator[Operation], check: Callable[[], None]) -> Iterator[Operation]:

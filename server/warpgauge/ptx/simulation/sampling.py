@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from warpgauge.ptx.simulation.arithmetic import added, bits_of, types_of
 from warpgauge.ptx.simulation.loops import Loop
-from warpgauge.ptx.simulation.machine import FunctionCall, Machine
+from warpgauge.ptx.simulation.machine import Machine
+from warpgauge.ptx.simulation.observer import FunctionCall
 from warpgauge.ptx.simulation.steps import Operand
 from warpgauge.ptx.simulation.values import (
     Content,
@@ -22,7 +22,6 @@ from warpgauge.ptx.simulation.values import (
 )
 
 _SHORTEST = 10  # turns that are left; a shorter loop is run in full
-_SAMPLES = 4
 _WATCHED = 3  # turns that must show the same steps
 
 _Values = dict[Operand, Value]
@@ -41,8 +40,8 @@ class _Progress:
 
 
 class LoopSampler:
-    def __init__(self, machine: Machine, repeat: Callable[[int, int], None]) -> None:
-        self._machine, self._repeat = machine, repeat
+    def __init__(self, machine: Machine, samples: int) -> None:
+        self._machine, self._observer, self._samples = machine, machine.observer, samples
         self._under_way: dict[tuple[int, Loop], _Progress] = {}  # by the depth of its frame too
 
     def before(self, frame: FunctionCall, index: int, lanes: Lanes) -> None:
@@ -76,9 +75,9 @@ class LoopSampler:
         is_steady &= steps is not None and steps == _steps(first, second, lanes)
         left = _turns_left(loop, third, steps, lanes) if steps is not None and is_steady else 0
         progress.turns = []
-        if steps is not None and left >= _SHORTEST:
+        if steps is not None and left >= _SHORTEST and self._observer.allows_skipping(loop.events, lanes):
             # An odd stride meets each alignment of an address that moves by less than a sector.
-            progress.steps, progress.left, progress.stride = steps, left - 1, left // _SAMPLES | 1
+            progress.steps, progress.left, progress.stride = steps, left - 1, left // self._samples | 1
         else:
             progress.failures += 1
             progress.pause = left or 2**progress.failures
@@ -86,7 +85,9 @@ class LoopSampler:
     def _skip(self, frame: FunctionCall, loop: Loop, progress: _Progress, lanes: Lanes) -> None:
         skipped = min(progress.stride - 1, progress.left)
         progress.left -= skipped + 1
-        self._repeat(self._machine.observed - progress.observed, skipped + 1)
+        self._observer.repeat(self._machine.observed - progress.observed, skipped + 1)
+        if skipped:
+            self._observer.passed_over(loop.events, frame, lanes)
         for name, bits in loop.carried.items():
             moved = added(frame.read(name), progress.steps[name] * skipped % 2**bits, bits)
             self._machine.write(frame, name, moved, lanes)

@@ -10,7 +10,6 @@ from warpgauge.ptx.simulation.values import Content, Pattern, Value, Varying, co
 
 def shuffle(opcode: str) -> Callable[[Sequence[Value]], Value]:
     """Its operands are the value, the lane or distance, the packed limits, and %laneid."""
-    mode = opcode.split(".")[-2]
 
     def compute(values: Sequence[Value]) -> Value:
         value, choice, limits, lane_id = values
@@ -18,19 +17,25 @@ def shuffle(opcode: str) -> Callable[[Sequence[Value]], Value]:
             return value
         if not isinstance(limits, int) or lane_id is None:
             return None
-        return computed(_shuffled, mode, content_of(value), content_of(choice), limits)
+        return computed(_shuffled, opcode, content_of(value), content_of(choice), limits)
 
     return compute
 
 
-def _shuffled(mode: str, value: tuple[Pattern, int], choice: Content, limits: int) -> list[int | None]:
+def _shuffled(opcode: str, value: tuple[Pattern, int], choice: Content, limits: int) -> list[int | None]:
     threads = range(len(value[0].numbers))
     numbers = numbers_of(value, threads)
-    sources = (
-        None if by is None else _source(mode, thread, by % WARP_SIZE, limits)
-        for thread, by in zip(threads, numbers_of(choice, threads), strict=True)
-    )
+    sources = source_lanes(opcode, choice, limits, len(threads))
     return [numbers[each] if each is not None and each in threads else None for each in sources]
+
+
+def source_lanes(opcode: str, choice: Content, limits: int, threads: int) -> list[int | None]:
+    """For each thread, the one whose value it takes. The block may have no such thread."""
+    mode = opcode.split(".")[-2]
+    return [
+        None if by is None else _source(mode, thread, by % WARP_SIZE, limits)
+        for thread, by in enumerate(numbers_of(choice, range(threads)))
+    ]
 
 
 def _source(mode: str, thread: int, by: int, limits: int) -> int:

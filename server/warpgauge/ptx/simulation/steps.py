@@ -35,12 +35,15 @@ _EIGHT_BIT_FLOATS = {
     f"{kind}{count}": size for kind in ("e4m3", "e5m2") for count, size in (("", 1), ("x2", 2), ("x4", 4))
 }
 _BARRIERS = ("bar", "barrier", "membar", "fence")
+EXCHANGES = ("shfl", "vote", "match", "redux")  # their last operand names the lanes that take part
+_COPY_GROUPS = ("cp.async.commit_group", "cp.async.wait_group", "cp.async.wait_all")
 _NEVER_RETURN = ("__assertfail",)
 
 
 class Kind(Enum):
     COMPUTE = auto()
     MEMORY = auto()
+    SYNC = auto()  # lanes wait for each other, or for their copies
     CALL = auto()
     BRANCH = auto()
     RETURN = auto()
@@ -56,7 +59,8 @@ class Step:
     kind: Kind
     operation: Operation
     results: tuple[str, ...] = ()
-    inputs: tuple[Operand, ...] = ()  # of a MEMORY step: the base, then what it stores if that is followed
+    # Of a MEMORY step: the base, then what it stores if that is followed, or the stride of a matrix.
+    inputs: tuple[Operand, ...] = ()
     compute: Compute | None = None  # None: the results are unknown. Of a load: widens what was read.
     space: Space = Space.GENERIC
     offset: int = 0
@@ -91,10 +95,15 @@ def decoded(operation: Operation, register_bits: Mapping[str, int]) -> Iterator[
         return
     results = tuple(_NAME.findall(arguments[0])) if arguments and arguments[0][0] != "[" else ()
     bits = register_bits.get(results[0].rstrip("0123456789"), 0) if results else 0
+    if name in EXCHANGES:
+        yield Step(Kind.SYNC, operation, inputs=tuple(_operand(each, 32) for each in arguments[2:]))
     if any(each[0] == "[" for each in arguments):
         yield from _accesses(operation, results, bits, register_bits)
-    elif name in _BARRIERS:
-        yield Step(Kind.COMPUTE, operation, results, is_barrier=True)
+    elif name in _BARRIERS or operation.opcode in _COPY_GROUPS:
+        reduces = ".red." in operation.opcode
+        inputs = tuple(_operand(each, 32) for each in (arguments[1:-1] if reduces else arguments))
+        yield Step(Kind.SYNC, operation, inputs=inputs, is_barrier=name in _BARRIERS)
+        yield Step(Kind.COMPUTE, operation, results if reduces else ())
     elif name == "shfl" and results and len(arguments) == 5:
         inputs = (*(_operand(each, 32) for each in arguments[1:4]), "%laneid")
         yield Step(Kind.COMPUTE, operation, results[:1], inputs, shuffle(operation.opcode))
@@ -186,6 +195,8 @@ def _accesses(
         if name in _MATRICES:
             matrices = 4 if "x4" in modifiers else 2 if "x2" in modifiers else 1
             step.lanes_per_warp = matrices * (16 if "m16n16" in modifiers else 8)
+        if name == "wmma" and arguments[2:]:
+            step = replace(step, inputs=(base, _operand(arguments[2], 32)))
         is_source = name == "cp" and index == 1 and step.width
         yield _with_source_size(step, register_bits) if is_source else step
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from warpgauge.model import Edit
 from warpgauge.source.scopes import functions
+from warpgauge.source.shared_arrays import brackets_at
 from warpgauge.source.signatures import signatures
-from warpgauge.source.text import Lines, Span, closing, code_only, without_comments
+from warpgauge.source.text import Lines, Span, code_only, without_comments
 
 _TYPES_BY_SIZE = {
     16: r"(?:float|u?int)4|double2",
@@ -48,7 +49,7 @@ def padding(text: str, name: str, line: int, size: int, times: int = 1) -> Paddi
         scope = next((each for each in bodies if each.holds(declared.start())), Span(0, len(code)))
         if not scope.holds(use.start) and not scope.holds(use.end):
             continue
-        lengths = _subscripts(code, declared.end())
+        lengths = brackets_at(code, declared.end())
         if len(lengths) < 2 or not _is_only_indexed(
             text, name, Span(lengths[-1].end, scope.end), len(lengths)
         ):
@@ -70,19 +71,11 @@ def _longer(length: Span, count: int, text: str, code: str) -> Edit:
     return Edit(length.start, length.end, f"{written} + {count}")
 
 
-def _subscripts(code: str, at: int) -> list[Span]:
-    found = []
-    while (opening := re.compile(r"\s*\[").match(code, at)) and (end := closing(code, opening.end() - 1)):
-        found.append(Span(opening.end(), end))
-        at = end + 1
-    return found
-
-
 def _is_only_indexed(text: str, name: str, within: Span, dimensions: int) -> bool:
     """A pointer into the array, or a walk along it from row 0, would rest on the length of its rows."""
     code = without_comments(text)  # a macro may use it too
     for use in re.compile(rf"(?<![\w.]){re.escape(name)}\b").finditer(code, within.start, within.end):
-        indices, before = _subscripts(code, use.end()), code[max(use.start() - _LOOK_BACK, 0) : use.start()]
+        indices, before = brackets_at(code, use.end()), code[max(use.start() - _LOOK_BACK, 0) : use.start()]
         if len(indices) < dimensions or indices[dimensions - 2].of(code).strip() == "0":
             return False
         if _TAKES_ADDRESS.search(before) and not _USES_ON_THE_SPOT.search(before):

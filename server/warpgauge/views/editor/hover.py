@@ -58,6 +58,7 @@ def kernel_hover(
                 *_occupancy(kernel, point),
                 *_other_architectures(kernel, instances, report),
                 *extra,
+                *_not_checked(kernel),
                 *_history(kernel, point, report),
             ]
         )
@@ -172,6 +173,14 @@ def _other_architectures(
         figures.append("no body" if kernel.emptiness else f"{point}: {residency(point.occupancy)}")
         name = "" if kernel.identity == shown.identity else f"{shortened(kernel.label, 40)}: "
         yield f"On {arch}", name + " · ".join(figures)
+
+
+def _not_checked(kernel: Kernel) -> Iterator[tuple[str, str]]:
+    """Without shared memory or a barrier, little could have been found."""
+    if kernel.hazards_not_checked and (
+        kernel.static_shared_bytes or kernel.uses_dynamic_shared or kernel.barriers
+    ):
+        yield "Hazards", f"not checked: {'; '.join(kernel.hazards_not_checked)}"
 
 
 def _history(kernel: Kernel, point: OperatingPoint, report: Report) -> Iterator[tuple[str, str]]:

@@ -48,7 +48,7 @@ def _kernel(kernel: Kernel, launches: Sequence[Launch]) -> Json:
     recommended = shown.occupancy if kernel.role_instructions else kernel.recommended
     names = """name mangled_name signature path line arch registers allocated_registers stack_bytes
         spill_store_bytes spill_load_bytes static_shared_bytes constant_bytes barriers max_block
-        uses_dynamic_shared accuracy caveat local_bytes stack_unbounded assumed"""
+        uses_dynamic_shared accuracy caveat local_bytes stack_unbounded assumed hazards_not_checked"""
     return {
         **_picked(kernel, names.split()),
         "block": None if shown.is_empty else shown.occupancy.block,

@@ -42,7 +42,7 @@ def slots_of(routine: Routine) -> list[Slot]:
         for each in step.inputs:
             forwards.setdefault(each, set()).update(step.results)
         for name in step.results:
-            backwards.setdefault(name, set()).update(_addends(step))
+            backwards.setdefault(name, set()).update(addends(step))
     bases, slots = _reached((step.inputs[0] for step in accesses), backwards), []
     for name in routine.names:
         parameter, _, rest = name.partition("+")
@@ -54,7 +54,7 @@ def slots_of(routine: Routine) -> list[Slot]:
     return sorted(slots, key=lambda each: (each.parameter, each.offset, each.width))
 
 
-def _addends(step: Step) -> Sequence[Operand]:
+def addends(step: Step) -> Sequence[Operand]:
     name = step.operation.opcode.partition(".")[0]
     if name in ("ld", "mov", "cvta", "add", "selp"):
         return step.inputs[:2]

@@ -1,8 +1,8 @@
-"""The block shapes and arguments with which a kernel's accesses are predicted, and where they come from."""
+"""The block shapes and arguments with which a kernel is simulated, and where they come from."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, product, zip_longest
 from math import prod
@@ -11,9 +11,11 @@ from pathlib import PurePath
 from warpgauge.checks.check import TextOf
 from warpgauge.checks.launches.verdicts import AcceptedLaunch
 from warpgauge.checks.places import signature_of
+from warpgauge.engine.device_code import DeviceCode
 from warpgauge.model import Kernel, Location, PartialDim3
 from warpgauge.model.facts import LaunchForm
-from warpgauge.ptx.accesses.trials import Setup
+from warpgauge.ptx.parameters import parameter_slots
+from warpgauge.ptx.simulation.interface import Setup
 from warpgauge.source.assumptions import Assumption, assumptions_at
 
 _MOST_TRIED = 4096  # far more than there is work for
@@ -25,12 +27,38 @@ class Sourced:
     names: tuple[str, ...]  # of the parameters
     block_from: str = ""
     arguments_from: Mapping[int, str] = field(default_factory=dict)
+    launch: AcceptedLaunch | None = None
+
+
+def setups_by_kernel(
+    code: DeviceCode, kernels: Sequence[Kernel], launches: Sequence[AcceptedLaunch], text_of: TextOf
+) -> Iterator[tuple[Kernel, list[Sourced]]]:
+    """A library's kernels are left out."""
+    launches_by_kernel: dict[str, list[AcceptedLaunch]] = {}
+    for launch in launches:
+        launches_by_kernel.setdefault(launch.kernel.mangled_name, []).append(launch)
+    own_files, functions = code.files, code.module.functions
+    for kernel in (k for k in kernels if k.path in own_files and k.mangled_name in functions):
+        count = len(parameter_slots(functions[kernel.mangled_name].header))
+        yield kernel, setups_of(kernel, count, launches_by_kernel.get(kernel.mangled_name, []), text_of)
+
+
+def in_turns(setups: Sequence[Sourced], apart: Callable[[Setup], object]) -> list[Sourced]:
+    """One for each block and each value of `apart`. Every block comes once before any comes again."""
+    by_block: dict[PartialDim3, dict[object, Sourced]] = {}
+    for each in setups:
+        by_block.setdefault(each.setup.block, {}).setdefault(apart(each.setup), each)
+    # The largest block has the most warps, and the smallest differs most from it.
+    largest, *others = sorted(by_block, key=lambda block: (None in block, -prod(filter(None, block))))
+    others.sort(key=lambda block: (None in block, prod(filter(None, block))))
+    turns = zip_longest(*(by_block[block].values() for block in (largest, *others)))
+    return [each for turn in turns for each in turn if each]
 
 
 def setups_of(
     kernel: Kernel, count: int, launches: Sequence[AcceptedLaunch], text_of: TextOf
 ) -> list[Sourced]:
-    """The setups whose blocks are best known, the most telling first. `count` is of the parameters."""
+    """The best known first. `count` is of the parameters."""
     text = text_of(kernel.path) if kernel.line else ""
     signature = signature_of(kernel, text)
     written = [each.name for each in signature.parameters] if signature else []
@@ -46,14 +74,7 @@ def setups_of(
         if required := kernel.bounds.required_block:
             bare = Sourced(replace(bare.setup, block=required), names, "the kernel's required size")
         found += _assuming(bare, above)
-    found.sort(key=lambda each: (each.setup.block.count(None), each.setup.arguments.count(None)))
-    by_block: dict[PartialDim3, dict[object, Sourced]] = {}
-    for each in (each for each in found if each.setup.block.count(None) == found[0].setup.block.count(None)):
-        by_block.setdefault(each.setup.block, {}).setdefault(each.setup.arguments, each)
-    # The largest block has the most warps, and the smallest differs most from it.
-    largest, *others = sorted(by_block, key=lambda block: -prod(filter(None, block)))
-    turns = zip_longest(*(by_block[block].values() for block in (largest, *reversed(others))))
-    return [each for turn in turns for each in turn if each]
+    return sorted(found, key=lambda each: (each.setup.block.count(None), each.setup.arguments.count(None)))
 
 
 def _of_launch(
@@ -67,6 +88,7 @@ def _of_launch(
         names,
         "assume" if call.form == LaunchForm.ASSUMED or call.block in shapes else origin,
         {index: origin for index, each in enumerate(arguments) if each is not None},
+        launch,
     )
 
 
@@ -81,6 +103,11 @@ def _assuming(known: Sourced, assumptions: Sequence[Assumption]) -> Iterator[Sou
         arguments = tuple(values.get(index, each) for index, each in enumerate(known.setup.arguments))
         origins = {**known.arguments_from, **dict.fromkeys(values, "assume")}
         yield replace(known, setup=replace(known.setup, arguments=arguments), arguments_from=origins)
+
+
+def shape_text(block: PartialDim3) -> str:
+    x, y, z = block
+    return "×".join(map(str, block if z != 1 else (x, y) if y != 1 else (x,)))
 
 
 def _whole(numbers: Sequence[int]) -> PartialDim3:

@@ -1,0 +1,71 @@
+"""divergent-sync: a barrier, shuffle or vote names threads that never come to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import prod
+
+from warpgauge.checks.check import Check, Phase, Subject
+from warpgauge.checks.hazards import Witness, witnesses
+from warpgauge.checks.launches.verdicts import LaunchVerdicts
+from warpgauge.model import Code, Finding, Severity
+from warpgauge.model.facts import Hazards
+from warpgauge.model.hazards import Absence, AbsentLane, Action, Unmet
+from warpgauge.occupancy.architectures import WARP_SIZE
+
+_ABSENCES = {
+    Absence.LACKING: ("which the block lacks", "Launch whole warps, or leave that lane out"),
+    Absence.EXITED: ("which has exited", "Keep all lanes running, with a neutral value"),
+    Absence.UNNAMED: ("which its mask leaves out", "Name that lane, or leave it out of the result"),
+}
+
+
+def run(subject: Subject) -> Iterator[Finding]:
+    yield from map(_unmet, witnesses(subject, Unmet))
+    # A switch over all powers of two names blocks of less than a warp only to be complete.
+    dispatched = {
+        (each.kernel.path, each.kernel.line)
+        for each in subject.fact(LaunchVerdicts).accepted
+        if prod(length or 1 for length in each.call.block) >= WARP_SIZE
+    }
+    for witness in witnesses(subject, AbsentLane):
+        if (
+            prod(witness.hazard.block) >= WARP_SIZE
+            or (witness.kernel.path, witness.kernel.line) not in dispatched
+        ):
+            cause, advice = _ABSENCES[witness.hazard.absence]
+            message = f"{witness.who()} shuffles from lane {witness.hazard.lane}, {cause}. {advice}."
+            yield witness.finding(
+                CHECK, message, ["That value is undefined, and it reaches the kernel's results."]
+            )
+
+
+def _unmet(witness: Witness[Unmet]) -> Finding:
+    site, other, missing = witness.hazard.site, witness.hazard.other, witness.hazard.missing
+    first, last = witness.thread(missing[0]), witness.thread(missing[-1])
+    if len(missing) == 1:
+        who = f"Thread {first} never comes"
+    elif missing[-1] - missing[0] < len(missing):
+        who = f"Threads {first} to {last} never come"
+    else:
+        who = f"Thread {first} and {len(missing) - 1} more never come"
+    advice = "Move it to where all threads run it"
+    if site.action != Action.BARRIER:
+        advice = "Name only the lanes that run it in its mask"
+    where = f" in block {witness.block()}" * any(witness.hazard.block_index)
+    details = [
+        f"Thread {witness.thread(site.thread)} waits here, and thread {first} on {witness.line(other)}.",
+        "That is undefined: the kernel may hang, or go on too early.",
+    ]
+    message = f"{who} to this {site.action}{where}. {advice}."
+    return witness.finding(CHECK, message, details, [(other, f"thread {first} waits here instead")])
+
+
+CHECK = Check(
+    Code.DIVERGENT_SYNC,
+    Severity.WARNING,
+    "A barrier, shuffle or vote names threads that never come to it",
+    run,
+    needs=(Hazards, LaunchVerdicts),
+    phase=Phase.SIMULATED,
+)
