@@ -99,7 +99,7 @@ def figures(report):
 TOO_WIDE = ring(cells=72) + "void run(float* p) {\n    ring<<<1, 1024>>>(p, 1);\n}\n"
 NEEDS_OPT_IN = """\
 extern __shared__ float tile[];
-__global__ void tiled(float* p) { p[0] = tile[threadIdx.x]; }
+__global__ void tiled(float* p) { tile[threadIdx.x] = p[0]; }
 void run(float* p) { tiled<<<1, 32, 65536>>>(p); }
 """
 

@@ -64,7 +64,7 @@ LOCAL_MEMORY = {
     "pointer_first": ("", "LOCAL float *tile, all[512]; tile = all + 256;", 2048, False),
     "cast": (
         "",
-        "LOCAL float4 all[64]; LOCAL float* tile = (LOCAL float*)all; *p = twice(all).x;",
+        "LOCAL float4 all[64]; LOCAL float* tile = (LOCAL float*)all; *p = twice(all).x; barrier(1);",
         1024,
         False,
     ),

@@ -120,9 +120,11 @@ class Unwritten(Hazard):
 
 @dataclass(frozen=True, kw_only=True)
 class Unmet(Hazard):
-    """Threads that a barrier or an exchange waits for never come. `other` is where some wait instead."""
+    """Threads that a barrier or an exchange waits for never come.
 
-    other: Site
+    `other` is where some go instead, unless the block lacks them.
+    """
+
     missing: tuple[int, ...]
 
     @property
@@ -132,7 +134,7 @@ class Unmet(Hazard):
 
 class Absence(Enum):
     LACKING = auto()  # the block has no such thread
-    EXITED = auto()
+    ELSEWHERE = auto()  # it has gone another way, and exits
     UNNAMED = auto()  # the mask leaves it out
 
 

@@ -106,7 +106,7 @@ __global__ void histogram(const int* in) {
 }
 void conditions(float* p, int* in) {
     optional<<<8, 256>>>(p, false);
-    leaves_early<<<8, 256>>>(p);  //: dynamic-shared at least 1,024 bytes
+    leaves_early<<<8, 256>>>(p);
     asks<<<8, 256, 256>>>(p);
     histogram<<<8, 256, 16>>>(in);
     histogram<<<8, 256>>>(in);  //: dynamic-shared uses dynamic shared memory, but the launch gives it none

@@ -105,7 +105,7 @@ __global__ void moments(const float* x, float* sum, float* squares) {
     __shared__ Reduce::TempStorage temp;
     float v = x[blockIdx.x * 128 + threadIdx.x];
     float a = Reduce(temp).Sum(v);
-    float b = Reduce(temp).Sum(v * v);  //: shared-race between the calls
+    float b = Reduce(temp).Sum(v * v);  //: shared-race between the two
     if (threadIdx.x == 0) sum[blockIdx.x] = a, squares[blockIdx.x] = b;
 }
 void run_moments(float* x, float* sum, float* squares) {

@@ -113,7 +113,7 @@ __global__ void dropped(float* p) {
 
 __global__ void looks_up_early(float* p, const int* keys) {
     __shared__ float table[128];
-    table[threadIdx.x] = p[threadIdx.x];  //: shared-race It takes data
+    table[threadIdx.x] = p[threadIdx.x];  //: shared-race only with data
     p[threadIdx.x] = table[keys[threadIdx.x]];
 }
 __global__ void own_column(float* p, const int* keys) {

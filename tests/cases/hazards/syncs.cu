@@ -78,7 +78,7 @@ __global__ void partial_warp_scans(float* p) {
 __global__ void leaves_before_the_sum(float* p, int n) {
     if (threadIdx.x >= n) return;
     float v = p[threadIdx.x];
-    for (int d = 16; d; d /= 2) v += __shfl_xor_sync(~0u, v, d);  //: divergent-sync which has exited
+    for (int d = 16; d; d /= 2) v += __shfl_xor_sync(~0u, v, d);  //: divergent-sync which never comes to it
     p[threadIdx.x] = v;
 }
 __global__ void goes_by_data(float* p, const int* rounds) {

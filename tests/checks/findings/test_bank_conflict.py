@@ -18,7 +18,7 @@ __global__ void k(float* p) {{
     int x = threadIdx.x, y = threadIdx.y;
     {store};
     __syncthreads();
-    p[y * 32 + x] = {load};
+    p[y * 32 + x] = {load};  // warpgauge: ignore[uninitialized-shared]
 }}
 void host(float* p) {{ k<<<1, dim3({block})>>>(p); }}
 """

@@ -9,7 +9,7 @@ from programs import write
 
 LIBRARY = (Path(__file__).parents[2] / "cases/libraries/library.cuh").read_text()
 TOOLS = Path(__file__).parents[3] / ".tools"
-KERNEL = """__global__ void tile(float* p) { extern __shared__ float t[]; t[threadIdx.x] = *p; p[1] = t[0]; }
+KERNEL = """__global__ void tile(float* p) { extern __shared__ float t[]; t[threadIdx.x] = *p; }
 """
 OPT_IN = "cudaFuncSetAttribute(tile, cudaFuncAttributeMaxDynamicSharedMemorySize, {});"
 

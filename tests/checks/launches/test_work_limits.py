@@ -124,7 +124,7 @@ CONFLICT = """__global__ void k(float* p) {
     __shared__ float t[8192];
     if (%s) t[threadIdx.x * 32 %% 8192] = p[threadIdx.x];
     __syncthreads();
-    p[threadIdx.x] = t[threadIdx.x];
+    p[threadIdx.x] = t[threadIdx.x];  // warpgauge: ignore[uninitialized-shared]
 }
 void f(float* p) { for (int t : {32, 64, 96, 128, 256, 512}) k<<<8, t>>>(p); }
 """

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import prod
 
 from warpgauge.checks.check import Check, Phase, Subject
-from warpgauge.checks.hazards import Witness, witnesses
+from warpgauge.checks.hazards import VERBS, Witness, witnesses
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.model import Code, Finding, Severity
 from warpgauge.model.facts import Hazards
@@ -15,7 +15,7 @@ from warpgauge.occupancy.architectures import WARP_SIZE
 
 _ABSENCES = {
     Absence.LACKING: ("which the block lacks", "Launch whole warps, or leave that lane out"),
-    Absence.EXITED: ("which has exited", "Keep all lanes running, with a neutral value"),
+    Absence.ELSEWHERE: ("which never comes to it", "Keep all lanes running, with a neutral value"),
     Absence.UNNAMED: ("which its mask leaves out", "Name that lane, or leave it out of the result"),
 }
 
@@ -42,6 +42,11 @@ def run(subject: Subject) -> Iterator[Finding]:
 
 def _unmet(witness: Witness[Unmet]) -> Finding:
     site, other, missing = witness.hazard.site, witness.hazard.other, witness.hazard.missing
+    undefined = "That is undefined: the kernel may hang, or go on too early."
+    if not other:
+        threads = prod(witness.hazard.block)
+        fault = f"This barrier waits for {missing[-1] + 1} threads, but the block has {threads}."
+        return witness.finding(CHECK, f"{fault} Give it the number that come.", [undefined])
     first, last = witness.thread(missing[0]), witness.thread(missing[-1])
     if len(missing) == 1:
         who = f"Thread {first} never comes"
@@ -53,12 +58,14 @@ def _unmet(witness: Witness[Unmet]) -> Finding:
     if site.action != Action.BARRIER:
         advice = "Name only the lanes that run it in its mask"
     where = f" in block {witness.block()}" * any(witness.hazard.block_index)
-    details = [
-        f"Thread {witness.thread(site.thread)} waits here, and thread {first} on {witness.line(other)}.",
-        "That is undefined: the kernel may hang, or go on too early.",
-    ]
+    goes = "goes on to" if other.action in VERBS else "waits on"
+    waits = (
+        f"Thread {witness.thread(site.thread)} waits here, while thread {first} {goes} {witness.line(other)}."
+    )
     message = f"{who} to this {site.action}{where}. {advice}."
-    return witness.finding(CHECK, message, details, [(other, f"thread {first} waits here instead")])
+    return witness.finding(
+        CHECK, message, [waits, undefined], [(other, f"thread {first} comes here instead")]
+    )
 
 
 CHECK = Check(

@@ -26,14 +26,14 @@ def run(subject: Subject) -> Iterator[Finding]:
         where = f"from block {witness.block()} on" if any(wrap.block_index) else "in the first block"
         line = witness.line(wrap.other)
         fault = f"The 32-bit index of this {wrap.site.action} overflows {where}."
-        message = f"{fault} Compute the product on {line} in 64 bits."
+        message = f"{fault} Compute {f'the product on {line}' if wrap.factors else 'it'} in 64 bits."
         details = [
             f"The address of thread {witness.thread(wrap.site.thread)} is then gigabytes from the right one."
         ]
         if wrap.factors:
             left, right = wrap.factors
             details.insert(0, f"It is {left:,} × {right:,} = {left * right:,} there.")
-        finding = witness.finding(CHECK, message, details, [(wrap.other, "this product has 32 bits")])
+        finding = witness.finding(CHECK, message, details, [(wrap.other, "this is computed in 32 bits")])
         yield _Overflow(**vars(finding), product=witness.place(wrap.other))
 
 

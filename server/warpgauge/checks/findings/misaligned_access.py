@@ -20,7 +20,7 @@ def run(subject: Subject) -> Iterator[Finding]:
         site, cell = first.hazard.site, first.hazard.cell
         offset = cell.offset or 0
         message = (
-            f"{first.who()} {VERBS[site.action]} {cell.width} bytes at byte {offset:,} "
+            f"{first.who()} {VERBS[site.action].split()[0]} {cell.width} bytes at byte {offset:,} "
             f"of {first.array(cell)}, which is not a multiple of {cell.width}. "
             "Pad the offset, or use a narrower type."
         )

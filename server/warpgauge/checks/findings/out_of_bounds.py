@@ -26,7 +26,7 @@ def _words(witness: Witness[Overrun]) -> tuple[str, list[str]]:
     site, cell = witness.hazard.site, witness.hazard.cell
     array, offset, size = witness.array(cell), cell.offset or 0, cell.array_bytes
     element, act = witness.element(cell), f"{witness.who()} {VERBS[site.action]}"
-    details = [f"The access is {cell.width} bytes wide, at byte {offset:,}."]
+    details = [f"That is a {cell.width}-byte access at byte {offset:,}."]
     if cell.storage == Storage.LOCAL:
         declared = (
             {each.declared.variable for each in candidates(site.places, witness.text_of)}

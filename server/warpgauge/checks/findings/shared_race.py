@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warpgauge.checks.check import Check, Phase, Subject, TextOf
 from warpgauge.checks.hazards import VERBS, Witness, of_one_cause, witnesses
@@ -54,7 +54,7 @@ def _words(witness: Witness[Race], barrier: str) -> tuple[str, list[str]]:
     race = witness.hazard
     write, other, cell = race.site, race.other, witness.element(race.cell)
     writer, second, line = witness.thread(write.thread), witness.thread(other.thread), witness.line(other)
-    details = [] if race.is_certain else ["It takes data that lead both threads to their accesses."]
+    details = [] if race.is_certain else ["It happens only with data that send both threads this way."]
     if any(race.block_index):
         details.append(f"That is in block {witness.block()}.")
     if race.is_in_flight:
@@ -68,9 +68,10 @@ def _words(witness: Witness[Race], barrier: str) -> tuple[str, list[str]]:
     if race.is_within_warps:
         details.append("The threads are in one warp, but its lanes need not run in step.")
     is_one_statement = write.places == other.places and not race.is_in_a_library
-    if is_one_statement and other.action != Action.READ:
+    if is_one_statement and other.action == write.action == Action.WRITE:
         fault = f"Threads {writer} and {second} write different values to {cell}."
         return f"{fault} Give each thread its own element, or let one write.", details
+    is_one_statement &= other.action == Action.READ and not race.write_is_first
     if is_one_statement and race.has_many_writers:
         return (
             f"Threads {writer} and {second} both change {cell}. Use an atomic, or let one thread do it.",
@@ -83,9 +84,11 @@ def _words(witness: Witness[Race], barrier: str) -> tuple[str, list[str]]:
         return f"{fault} Read first, and write after a {barrier}.", details
     if write.action == Action.COPY and race.write_is_first:
         return f"{fault} Put {barrier} after the wait for the copy.", details
-    if line == "this line":
-        return f"{fault} Put {barrier} between the calls.", details
-    return f"{fault} Put {barrier} {f'after {line}' if still else 'between the two'}.", details
+    if line == "this line" or not still:
+        return f"{fault} Put {barrier} between the two.", details
+    # The read may be in a function that the write's own calls.
+    call = replace(other, places=other.places[max(len(other.places) - len(write.places), 0) :])
+    return f"{fault} Put {barrier} after {witness.line(call)}.", details
 
 
 def _fixes(finding: Finding, kernel: Kernel, report: Report, text_of: TextOf) -> Iterator[Proposal]:

@@ -16,7 +16,7 @@ from warpgauge.engine.facts.simulating import simulated
 from warpgauge.model import CaveatKind, Kernel
 from warpgauge.model.facts import Hazards, KernelHazard, LaunchCall, LaunchForm, SharedReach
 from warpgauge.model.hazards import Hazard, Misaligned, Wrap
-from warpgauge.ptx.hazards.search import Outcome
+from warpgauge.ptx.hazards.search import Outcome, telling_bound
 from warpgauge.ptx.hazards.task import Task
 from warpgauge.ptx.module import Module
 from warpgauge.ptx.simulation.interface import Setup
@@ -92,7 +92,7 @@ def _wanted(kernel: Kernel, setups: list[Sourced], module: Module) -> _Wanted:
             for each in setups
             if None not in each.setup.block or (has_dynamic and each.setup.dynamic_shared_bytes is not None)
         ]
-    elif (bound := kernel.bounds.max_threads) and not setups[0].launch and _has_one_axis(kernel, module):
+    elif (bound := telling_bound(kernel.bounds)) and not setups[0].launch and _has_one_axis(kernel, module):
         setups = [
             replace(each, setup=replace(each.setup, block=(bound, 1, 1)), block_from="the launch bounds")
             for each in setups
@@ -155,6 +155,10 @@ def _unchecked(tried: Sequence[Sourced], outcomes: Outcomes, unmodelled: str | N
         yield f"what depends on the value of {_listed([sourced.names[index] for index in best.guessed])}"
     if any(outcome.has_unknown_address for _, outcome in done):
         yield "shared accesses whose index comes from data"
+    if any(outcome.has_unfollowed_call for _, outcome in done):
+        yield "the functions that it calls through a pointer or in other files"
+    if count := min(outcome.doubtful_syncs for _, outcome in done):
+        yield f"whether all threads come to {count} of its barriers and shuffles, as data decide that"
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, product, zip_longest
@@ -17,6 +18,7 @@ from warpgauge.model.facts import LaunchForm
 from warpgauge.ptx.parameters import parameter_slots
 from warpgauge.ptx.simulation.interface import Setup
 from warpgauge.source.assumptions import Assumption, assumptions_at
+from warpgauge.source.text import code_only
 
 _MOST_TRIED = 4096  # far more than there is work for
 
@@ -74,7 +76,16 @@ def setups_of(
         if required := kernel.bounds.required_block:
             bare = Sourced(replace(bare.setup, block=required), names, "the kernel's required size")
         found += _assuming(bare, above)
+    declared = (each.span.of(code_only(text)) for each in signature.parameters) if signature else ()
+    pointers = tuple(map(_is_a_pointer, declared)) if len(written) == count else ()
+    found = [replace(each, setup=replace(each.setup, pointers=pointers)) for each in found]
     return sorted(found, key=lambda each: (each.setup.block.count(None), each.setup.arguments.count(None)))
+
+
+def _is_a_pointer(parameter: str) -> bool | None:
+    if re.search(r"\*[\s\w]*$", parameter):
+        return True
+    return False if re.search(r"\b(?:long|size_t|ptrdiff_t|u?int64_t)\s+\w+\s*$", parameter) else None
 
 
 def _of_launch(

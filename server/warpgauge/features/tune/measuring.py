@@ -110,6 +110,7 @@ def _measured(proposal: Proposal, edited: Edited) -> MeasuredOption:
         objection = objection or _finding_left(proposal.finding, edited)
     if proposal.finding and proposal.finding.code in (Code.SHARED_RACE, Code.INDEX_OVERFLOW):
         objection = _hazard_left(proposal.finding.code, edited) or objection
+        objection = objection or _newly_unchecked(proposal.instances, instances)
     return MeasuredOption(proposal, instances, objection, launches=edited.after.report.launches)
 
 
@@ -130,6 +131,15 @@ def _hazard_left(code: Code, edited: Edited) -> str | None:
         return f"some threads would never come to the barrier {edited.where(finding.location)}"
     finding = next(edited.new_findings(code), None)
     return f"the finding {code} would remain {edited.where(finding.location)}" if finding else None
+
+
+def _newly_unchecked(before: Sequence[Kernel], after: Sequence[Kernel]) -> str | None:
+    """A new barrier that data may keep some threads from would look like a fix."""
+    for old, new in zip(before, after, strict=True):
+        for gap in new.hazards_not_checked or ():
+            if gap not in (old.hazards_not_checked or ()):
+                return f"this could not be checked: {gap}"
+    return None
 
 
 def _finding_left(finding: Finding, edited: Edited) -> str | None:

@@ -27,8 +27,8 @@ _PROGRESS_AFTER_S = 1.0
 # Half-typed code seldom compiles, so errors wait until the typing has stopped for this long.
 _ERRORS_AFTER_S = 1.2
 # A failure caused by the machine is often temporary. Only a run that failed quickly is worth another try.
-_LATE_PHASES = {Stage.HAZARDS: Phase.SIMULATED, Stage.ACCESSES: Phase.PREDICTED}
 _QUICK_FAILURE_S = 10
+_LATE_PHASES = {Stage.HAZARDS: Phase.SIMULATED, Stage.ACCESSES: Phase.PREDICTED}
 
 
 class Status(StrEnum):

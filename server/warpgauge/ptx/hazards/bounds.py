@@ -8,19 +8,19 @@ from itertools import pairwise
 from warpgauge.model.facts import SharedReach
 from warpgauge.model.hazards import Misaligned, Overrun, Storage
 from warpgauge.ptx.hazards.code import Array
+from warpgauge.ptx.hazards.conditions import Conditions
 from warpgauge.ptx.hazards.masks import Extent, lowest
-from warpgauge.ptx.hazards.suspects import Suspect, Suspects, cell_of, seeds_of
+from warpgauge.ptx.hazards.suspects import MOST_WITNESSES, Suspect, Suspects, cell_of, seeds_of
 from warpgauge.ptx.simulation.observer import Access
 from warpgauge.ptx.simulation.steps import Step
 from warpgauge.ptx.simulation.values import in_lanes
 
 _MOST_SHARED_BYTES = 2**18  # more than any GPU has
-_MOST_WITNESSES = 8  # of one instruction, in case the results of the first are dropped
 
 
 class Bounds:
-    def __init__(self, suspects: Suspects) -> None:
-        self._suspects = suspects
+    def __init__(self, suspects: Suspects, conditions: Conditions) -> None:
+        self._suspects, self._conditions = suspects, conditions
         self._witnesses = Counter[tuple[type, Step]]()
 
     def holds(self, access: Access, extent: Extent, array: Array) -> bool:
@@ -30,7 +30,8 @@ class Bounds:
             self._misaligned(access, extent, array)
         if array.storage is Storage.GLOBAL or self.are_inside(extent, width, array):
             return True
-        if self._counts(Overrun, access):
+        is_open = array.storage is Storage.DYNAMIC_SHARED and not _needs_room(access, self._conditions)
+        if not is_open and self._counts(Overrun, access):
             self._overrun(access, extent, array, _size_of(array))
         return False
 
@@ -47,7 +48,7 @@ class Bounds:
         ):
             return False
         self._witnesses[kind, access.step] += 1
-        return self._witnesses[kind, access.step] <= _MOST_WITNESSES
+        return self._witnesses[kind, access.step] <= MOST_WITNESSES
 
     def _misaligned(self, access: Access, extent: Extent, array: Array) -> None:
         if not self._counts(Misaligned, access):
@@ -71,6 +72,10 @@ class Bounds:
         suspects.add(Suspect(hazard, (step,), (access,), suspects.is_early(step), seeds))
 
 
+def _needs_room(access: Access, conditions: Conditions) -> bool:
+    return access.is_certain and not conditions.is_optional(access)
+
+
 def _size_of(array: Array) -> int:
     return _MOST_SHARED_BYTES if array.size is None else array.size
 
@@ -83,8 +88,8 @@ def _addresses(access: Access, extent: Extent) -> list[tuple[int, int]]:
 class Reach:
     """How far a block is certain to reach into dynamic shared memory."""
 
-    def __init__(self, suspects: Suspects, array: Array) -> None:
-        self._code, self._array = suspects.code, array
+    def __init__(self, suspects: Suspects, conditions: Conditions, array: Array) -> None:
+        self._code, self._conditions, self._array = suspects.code, conditions, array
         self._furthest: Access | None = None
         self._reached = 0
         self._widths: set[int] = set()
@@ -96,7 +101,10 @@ class Reach:
         if extent and self._furthest and reached <= self._reached:
             return
         self.is_open |= not (extent and width and access.is_certain)
-        if access.is_certain:
+        is_beyond = self._array.size is not None and reached >= self._array.size
+        if is_beyond and not _needs_room(access, self._conditions):
+            self.is_open = True
+        elif access.is_certain:
             self._widths.add(width or 1)
             if reached > self._reached or not self._furthest:
                 self._reached, self._furthest = reached, access

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from warpgauge.model.hazards import Places, Storage
-from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.hazards.origins import Origins
 from warpgauge.ptx.simulation.addresses import DYNAMIC_SHARED, Space
-from warpgauge.ptx.simulation.inputs import slots_of
+from warpgauge.ptx.simulation.inputs import Slot, slots_of
 from warpgauge.ptx.simulation.observer import Fork, FunctionCall
 from warpgauge.ptx.simulation.program import Program, Routine
 from warpgauge.ptx.simulation.steps import Kind, Step
@@ -27,13 +26,19 @@ class Array:
 class KernelCode:
     """What all simulations of one kernel share."""
 
-    def __init__(self, program: Program, kernel: str, own_places: Callable[[Places], Places]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        kernel: str,
+        pointers: Sequence[bool | None],
+        own_places: Callable[[Places], Places],
+    ) -> None:
         module = program.module
         self.program, self.function, self._own_places = program, module.functions[kernel], own_places
         functions = module.with_callees(self.function)
         self.text = "".join(each.body for each in functions)
         self.routines = [program.routine(each.name) for each in functions]
-        self.slots = slots_of(self.routines[0])
+        self.slots = [_as_declared(each, pointers) for each in slots_of(self.routines[0])]
         self.origins = cache(Origins)
         self.static_arrays = {
             program.variables[symbol]: Array(
@@ -94,12 +99,8 @@ class KernelCode:
     @cached_property
     def expects_warps(self) -> bool:
         """Whether it was written for more than one: it has a barrier, or works out the number of its warp."""
-        return self.has_barrier or any(
-            step.inputs[1:] == (divisor,) and self.origins(routine).is_the_threads_index(step.inputs[0])
-            for routine, step in self._steps(Kind.COMPUTE)
-            for name, divisor in (("shr", 5), ("shr", 3), ("div", WARP_SIZE), ("div", "WARP_SZ"))
-            if step.operation.opcode.startswith(name)
-        )
+        steps = self._steps(Kind.COMPUTE)
+        return self.has_barrier or any(self.origins(routine).numbers_a_warp(step) for routine, step in steps)
 
     @cached_property
     def shared_lines(self) -> set[int]:
@@ -110,7 +111,7 @@ class KernelCode:
         return bool(self.static_arrays or self.program.dynamic_shared)
 
     @cached_property
-    def has_vectors(self) -> bool:
+    def may_misalign(self) -> bool:
         """Whether it has a global access that a row of the wrong length could misalign."""
         return any(
             step.space != Space.SHARED and (step.width or 0) > 1 for _, step in self._steps(Kind.MEMORY)
@@ -125,6 +126,12 @@ class KernelCode:
         )
         behind = self.origins(self.routines[0]).names_behind(*deciding)
         return len(self.routines) > 1 or any(each.startswith("%ctaid") for each in behind)
+
+
+def _as_declared(slot: Slot, pointers: Sequence[bool | None]) -> Slot:
+    """In PTX a pointer looks like any 64-bit number that is added to an address."""
+    declared = pointers[slot.parameter] if slot.parameter < len(pointers) and slot.width == 8 else None
+    return slot if declared is None else replace(slot, is_pointer=declared)
 
 
 def is_block_barrier(step: Step) -> bool:

@@ -17,6 +17,7 @@ from warpgauge.ptx.hazards.suspects import Suspect, Suspects, action_of
 from warpgauge.ptx.simulation.steps import Step
 
 Event = Callable[[int], None]  # takes the lanes that come to it now
+Exchange = Callable[[int, int], None]  # takes the lanes that run it, and all that have come with them
 Teams = tuple[tuple[int, int], ...]  # lanes that give one mask, with the lanes that it names
 
 
@@ -29,6 +30,8 @@ class _Meeting:
     orders_memory: bool = True
     arrived: int = 0
     waits: dict[Step, int] = field(default_factory=dict)
+    passed_by: dict[Step, int] = field(default_factory=dict)  # lanes that went on to the waiting lanes' code
+    exchanges: list[tuple[Exchange, int]] = field(default_factory=list)
 
 
 class Order:
@@ -73,30 +76,43 @@ class Order:
 
     def barrier(self, step: Step, number: object, count: int | None, lanes: int) -> None:
         meeting = self._meetings.setdefault(number, _Meeting(self._block, count))
-        if meeting.arrived & lanes:
+        threads = warps_of(self._block).bit_length()
+        if count and count > threads:
+            self._suspect(step, lanes, (1 << count) - (1 << threads), None)
+        elif meeting.arrived & lanes:
             self.lost = "its barriers could not be paired"
         else:
             self._arrive(number, None if ".arrive" in step.operation.opcode else step, lanes)
+
+    def joint_access(self, step: Step, lanes: int) -> None:
+        """Lanes that run it without waiting have gone round a barrier, and have not returned early."""
+        for meeting in self._meetings.values():
+            if meeting.named == self._block and not meeting.count and meeting.arrived & lanes:
+                meeting.passed_by.setdefault(step, lanes & ~self.waiting)
 
     def possible_barrier(self, lanes: int) -> None:
         if self._alive & ~lanes:
             self.lost = "data decide which threads come to a barrier"
         self._races.forget()
 
-    def in_warps(self, step: Step, teams: Teams, everyone: int, is_certain: bool, lanes: int) -> None:
+    def in_warps(
+        self, step: Step, teams: Teams, everyone: int, is_certain: bool, exchange: Exchange | None, lanes: int
+    ) -> None:
         """`everyone` is all that the teams name."""
-        orders_memory = step.is_barrier
-        if not is_certain and everyone & self._alive & ~lanes:
-            self._in_doubt |= everyone
-        if not everyone & self._alive & ~lanes or not is_certain:
-            if orders_memory:
+        missing = everyone & self._alive & ~lanes
+        if not is_certain or not missing:
+            self._in_doubt |= everyone if missing else 0
+            if step.is_barrier:
                 self._join([(named, named) for own, named in teams if own & lanes])
+            if exchange:
+                exchange(lanes, lanes)
             return
         for own, named in teams:
-            if own & lanes & named:
+            if coming := own & lanes & named:
                 key = action_of(step), named
-                self._meetings.setdefault(key, _Meeting(named, orders_memory=orders_memory))
-                self._arrive(key, step, own & lanes & named)
+                meeting = self._meetings.setdefault(key, _Meeting(named, orders_memory=step.is_barrier))
+                meeting.exchanges += [(exchange, coming)] if exchange else []
+                self._arrive(key, step, coming)
 
     def _arrive(self, key: object, waits_at: Step | None, lanes: int) -> None:
         meeting = self._meetings[key]
@@ -119,6 +135,9 @@ class Order:
         self._has_released = True
         if not of_a_warp and meeting.count is None:
             self._check_in_step(meeting)
+            self._check_passed_by(meeting)
+        for exchange, lanes in meeting.exchanges:
+            exchange(lanes, meeting.arrived | self._in_doubt)
         if meeting.orders_memory:
             self._join([(meeting.arrived | meeting.named & ~self._alive, released)])
 
@@ -134,7 +153,7 @@ class Order:
         if len(meeting.waits) > 1 and len(set(map(line_of, meeting.waits))) > 1:
             for step, lanes in meeting.waits.items():
                 others = sum(own for each, own in meeting.waits.items() if line_of(each) != line_of(step))
-                if step.operation.opcode.startswith("bar.") and warps_of(lanes) & others:
+                if _is_for_whole_warps(step) and warps_of(lanes) & others:
                     self._report(min(meeting.waits, key=self._position), meeting.waits)
                     return
             self._out_of_step = self._out_of_step or meeting.waits
@@ -144,6 +163,12 @@ class Order:
             extra = [step for step, lanes in self._out_of_step.items() if lanes & meeting.arrived]
             if ahead and extra and not sum(ahead) & self._alive:
                 self._report(extra[0], self._out_of_step)
+
+    def _check_passed_by(self, meeting: _Meeting) -> None:
+        for access, lanes in meeting.passed_by.items():
+            if (gone := lanes & ~meeting.arrived) and len(meeting.waits) == 1 and not self.lost:
+                ((step, waiting),) = meeting.waits.items()
+                self._suspect(step, waiting, gone, access)
 
     def _position(self, step: Step) -> list[int]:
         return [each.line for each in reversed(self._suspects.code.places_of(step))]
@@ -162,21 +187,29 @@ class Order:
                 return
 
     def _report(self, step: Step, waits: dict[Step, int]) -> None:
-        suspects = self._suspects
-        line = suspects.code.line_of(step)
+        line_of = self._suspects.code.line_of
+        own = line_of(step), action_of(step)
         elsewhere = {
-            each: lanes for each, lanes in waits.items() if lanes and suspects.code.line_of(each) != line
+            each: lanes for each, lanes in waits.items() if lanes and (line_of(each), action_of(each)) != own
         }
-        self.lost = "its threads do not all come to the same barrier"
         if not elsewhere:
+            self.lost = "its barriers could not be paired"
             return
-        missing = sum(set(elsewhere.values()))
+        missing = sum(elsewhere.values())
         if action_of(step) == Action.BARRIER and missing & warps_of(waits[step]):
             missing &= warps_of(waits[step])
         other = next(each for each, lanes in elsewhere.items() if lanes >> lowest(missing) & 1)
+        self._suspect(step, waits[step], missing, other)
+
+    def _suspect(self, step: Step, waiting: int, missing: int, instead: Step | None) -> None:
+        self.lost, suspects = "its threads do not all come to the same barrier", self._suspects
         hazard = Unmet(
-            site=suspects.site(step, lowest(waits[step] & warps_of(missing) or waits[step])),
-            other=suspects.site(other, lowest(missing)),
+            site=suspects.site(step, lowest(waiting & warps_of(missing) or waiting)),
+            other=suspects.site(instead, lowest(missing)) if instead else None,
             missing=tuple(lanes_in(missing)),
         )
         suspects.add(Suspect(hazard, (step,)))
+
+
+def _is_for_whole_warps(barrier: Step) -> bool:
+    return barrier.operation.opcode.startswith("bar.") or ".aligned" in barrier.operation.opcode

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from warpgauge.base.graphs import reachable
+from warpgauge.occupancy.architectures import WARP_SIZE
+from warpgauge.ptx.instructions import REGISTER
 from warpgauge.ptx.simulation.addresses import Space
 from warpgauge.ptx.simulation.inputs import addends
 from warpgauge.ptx.simulation.observer import FunctionCall
@@ -14,7 +16,7 @@ from warpgauge.ptx.simulation.program import Routine
 from warpgauge.ptx.simulation.steps import Kind, Operand, Step
 from warpgauge.ptx.simulation.values import Value
 
-_DEEPEST_EXPRESSION = 10
+_DEEPEST_EXPRESSION = 8
 _OF_A_THREAD = ("%tid", "%laneid", "%warpid", "%lanemask")
 _ELECTIONS = ("vote", "match", "elect", "activemask", "redux", "shfl")
 _PRODUCT = re.compile(r"(?:mul\.lo|mad\.lo|shl)\.[sub]32")
@@ -44,8 +46,18 @@ class Origins:
     def follows_the_thread(self, *names: Operand) -> bool:
         return any(each.startswith(_OF_A_THREAD) for each in self.names_behind(*names))
 
-    def is_the_threads_index(self, name: Operand) -> bool:
-        return [step.inputs for step in self._writers.get(name, ())] == [("%tid.x",)]
+    def numbers_a_warp(self, step: Step) -> bool:
+        """Whether it divides the thread's index by 32. Times 4, that compiles to `index >> 3 & ~3`."""
+        name, (value, by) = step.operation.opcode.partition(".")[0], (*step.inputs, None, None)[:2]
+        writer = next(iter(self._writers.get(value or "", ())), None)
+        if writer and name == "and" and isinstance(by, int) and by % 4 == 0 and writer.inputs[1:] == (3,):
+            name, by, writer = "shr", 5, next(iter(self._writers.get(writer.inputs[0], ())), None)
+        divides = (name, by) in (("shr", 5), ("div", WARP_SIZE), ("div", "WARP_SZ"))
+        return divides and bool(writer and writer.inputs == ("%tid.x",))
+
+    def is_only_stored(self, register: str) -> bool:
+        readers = (each for each in self.routine.code if register in REGISTER.findall(each.inputs))
+        return all(each.opcode.startswith("st.") for each in readers)
 
     def without_data(self, name: Operand, frame: FunctionCall, depth: int = 0) -> Value:
         """What a register would hold if all that it loads from global memory were 0."""

@@ -39,8 +39,12 @@ def overflows(trials: Trials, shape: Dim3, last: Dim3) -> Iterator[Hazard]:
         sure = (e for e in wraps if not trials.unknown or (e.is_early and not trials.is_fed_by_guesses(e)))
         return {each.key: each for each in trials.hazards(run, sure, LARGE)}
 
-    for key in list(wraps_in(last))[:_MOST_SEARCHED]:
-        yield wraps_in(_first_with(key, wraps_in, last))[key]
+    # A grid is often rounded up, so that its last blocks have no work.
+    x, y, z = (each * 9 // 10 for each in last)
+    corners = (last, (x, *last[1:]), (last[0], y, last[2]), (x, y, z), (0, *last[1:]))
+    if wrong := next(filter(wraps_in, corners), None):
+        for key in list(wraps_in(wrong))[:_MOST_SEARCHED]:
+            yield wraps_in(_first_with(key, wraps_in, wrong))[key]
 
 
 def _extended(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from warpgauge.model.hazards import Action
 from warpgauge.ptx.hazards.code import Array
@@ -140,21 +141,20 @@ class Races:
         return found
 
     def _unordered(self, first: Touch, shared: Sharers) -> dict[int, int]:
-        joins = self._joins[first.joins_before :]
+        joins = [join for join, _ in groupby(self._joins[first.joins_before :])]
         if not shared or (joins and (id(shared), joins[0]) in self._ordered):
             return {}
         left, most_needed = {}, 0
         for lane, others in shared.items():
-            informed = 1 << lane
-            for needed, join in enumerate(joins):
-                informed |= sum(targets for sources, targets in join if sources & informed)
-                most_needed = max(most_needed, needed)
-                if not others & ~informed:
-                    break
-            else:
+            informed, needed = 1 << lane, 0
+            while others & ~informed and needed < len(joins):
+                informed |= sum(targets for sources, targets in joins[needed] if sources & informed)
+                needed += 1
+            if others & ~informed:
                 left[lane] = others & ~informed
-        self.spend(4 * len(shared) * (most_needed + 1))
-        if not left and not most_needed:
+            most_needed = max(most_needed, needed)
+            self.spend(4 + 8 * needed)
+        if not left and most_needed == 1:
             self._ordered.add((id(shared), joins[0]))
         return left
 
@@ -163,6 +163,7 @@ class Races:
             self._witnesses.of_unordered(first, second, unordered)
 
     def _meet_copies(self, second: Touch) -> None:
+        self.spend(2 * len(self._copies))
         for first, _ in self._copies:
             is_met = first.array is second.array and first.cells & second.cells
             if is_met and self._witnesses.may_race(first, second):

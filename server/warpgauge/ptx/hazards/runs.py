@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from warpgauge.model.hazards import Overrun, Race, Unmet, Unwritten
 from warpgauge.ptx.hazards.code import KernelCode
+from warpgauge.ptx.hazards.conditions import Conditions
 from warpgauge.ptx.hazards.suspects import Suspect
 from warpgauge.ptx.hazards.uses import Follower, Settled, Trail
 from warpgauge.ptx.hazards.watcher import Trapped, Watcher
@@ -25,6 +27,7 @@ class Run:
     def __init__(
         self,
         code: KernelCode,
+        conditions: Conditions,
         scenario: Scenario,
         follows_order: bool,
         expected: Mapping[Step, Start],
@@ -32,8 +35,8 @@ class Run:
         effort: Effort,
     ) -> None:
         self._code, self.scenario, self._check, self._effort = code, scenario, check, effort
-        self._follows_order = follows_order
-        self.watcher = Watcher(code, scenario, follows_order)
+        self._new_watcher = partial(Watcher, code, conditions, scenario, follows_order)
+        self.watcher = self._new_watcher()
         self.watcher.wraps.expected = expected
         self.is_finished = self.has_trapped = self.is_cut = False
         try:
@@ -66,6 +69,14 @@ class Run:
     def has_reached(self, suspect: Suspect) -> bool:
         return self.watcher.suspects.has_run_in_order(suspect.steps)
 
+    def may_write(self, suspect: Suspect) -> bool:
+        """Whether this run may have written the cell that another run has found unwritten."""
+        cell = suspect.hazard.cell if isinstance(suspect.hazard, Unwritten) else None
+        return cell is not None and any(
+            (array.storage, array.name) == (cell.storage, cell.array) and written >> (cell.offset or 0) & 1
+            for array, written in self.watcher.contents.written.items()
+        )
+
     def that_matter(self, suspects: Iterable[Suspect]) -> list[Suspect]:
         """Without those that another explains, and those of which nothing comes."""
         suspects = [each for each in suspects if not self._is_explained(each) and self._is_read(each)]
@@ -73,9 +84,8 @@ class Run:
         followed = [each for each in trails.values() if each.seeds][:_MOST_TRAILS]
         is_finished = False
         if followed:
-            first = Watcher(self._code, self.scenario, self._follows_order)
             with suppress(Settled, Trapped):
-                is_finished, _ = self._simulate(Follower(first, followed, self.scenario.threads))
+                is_finished, _ = self._simulate(Follower(self._new_watcher(), followed, self.scenario))
 
         def matters(trail: Trail) -> bool:
             if trail.needs_proof or not trail.seeds:

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from warpgauge.model import Dim3
+from warpgauge.model import Bounds, Dim3
 from warpgauge.model.facts import SharedReach
-from warpgauge.model.hazards import Hazard, Misaligned, Overrun, Race
+from warpgauge.model.hazards import AbsentLane, Hazard, Misaligned, Overrun, Race, Unmet, Unwritten, Wrap
 from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.hazards.overflows import overflows
 from warpgauge.ptx.hazards.runs import Run
 from warpgauge.ptx.hazards.suspects import Suspect
-from warpgauge.ptx.hazards.trials import FALLING, FIRST, LARGE, ONES, Guess, Trials
+from warpgauge.ptx.hazards.trials import FALLING, FEW, FIRST, LARGE, ONES, Guess, Trials
 from warpgauge.ptx.simulation.shapes import block_shapes
 
+_LARGEST_BLOCK = 1024
+Kinds = tuple[type[Hazard], ...]
 Found = dict[object, Hazard]  # by key
 
 
@@ -28,6 +30,8 @@ class Outcome:
     is_cut: bool = False  # the work ran out
     lost_order: str | None = None
     has_unknown_address: bool = False
+    has_unfollowed_call: bool = False
+    doubtful_syncs: int = 0
 
 
 class Search:
@@ -39,7 +43,11 @@ class Search:
     def outcome(self) -> Outcome:
         x, y, z = self._trials.setup.block
         found = self._with_shape((x, y, z)) if x and y and z else self._with_guessed_shapes()
-        return replace(self._outcome, hazards=list(found.values()))
+        return replace(
+            self._outcome,
+            hazards=list(found.values()),
+            doubtful_syncs=self._trials.conditions.doubtful_syncs(),
+        )
 
     def _with_shape(self, shape: Dim3) -> Found:
         trials, code, found = self._trials, self._code, Found()
@@ -49,7 +57,7 @@ class Search:
             is_brief = index != FIRST and (self._outcome.is_cut or not code.blocks_differ)
             if not is_brief:
                 found |= {each.key: each for each in self._races(shape, index, found)}
-            if not is_brief or (code.has_vectors and index == trials.second):
+            if not is_brief or (code.may_misalign and index == trials.second):
                 found |= {each.key: each for each in self._others(shape, index, is_brief, found)}
         if self._knows_shape and trials.last and trials.last != trials.second:
             found |= {each.key: each for each in overflows(trials, shape, trials.last)}
@@ -78,22 +86,30 @@ class Search:
             # A debug build passes integers through memory, so more conditions look like data than are.
             if isinstance(suspect.hazard, Race) and not (suspect.hazard.is_certain or self._is_optimised):
                 return False
-            if not (suspect.cells or trials.is_fed_by_guesses(suspect)):
-                return True
-            others = (trials.run(shape, index, each) for each in trials.guesses(shape))
+            guesses = trials.guesses(shape) if suspect.cells or trials.is_fed_by_guesses(suspect) else []
+            if any(each.step.writes and trials.conditions.is_counted(each) for each in suspect.accesses):
+                guesses.append(FEW)
+            others = (trials.run(shape, index, each) for each in guesses)
             return all(
                 suspect.hazard.key in run.suspects
                 for run in others
                 if run.is_fit and run.has_reached(suspect)
             )
 
-        return trials.hazards(lead, filter(holds, _new(lead, Race, known)), guess)
+        return trials.hazards(lead, filter(holds, _new(lead, (Race,), known)), guess)
+
+    def _kinds_in(self, index: Dim3) -> Kinds:
+        """A block that a right grid would lack has no work, and leaves its cells unwritten."""
+        if not self._knows_shape:
+            return (Misaligned,)
+        is_sure_to_work = index == FIRST or (self._trials.last and not self._trials.guessed)
+        return Misaligned, Overrun, Wrap, *((Unwritten, Unmet, AbsentLane) if is_sure_to_work else ())
 
     def _others(self, shape: Dim3, index: Dim3, is_brief: bool, known: Found) -> Iterator[Hazard]:
         """These can come from a wrong size alone."""
-        trials, kind = self._trials, Hazard if self._knows_shape else Misaligned
+        trials, kinds = self._trials, self._kinds_in(index)
         large = trials.run(shape, index, LARGE, is_brief)
-        suspects = [each for each in _new(large, kind, known) if not isinstance(each.hazard, Race)]
+        suspects = _new(large, kinds, known)
         if not trials.unknown:
             self._note_reach(large, counts=self._knows_shape)
             yield from trials.hazards(large, suspects, None)
@@ -102,16 +118,14 @@ class Search:
             return
         plain = trials.run(shape, index, None, is_brief)
         self._note_reach(plain, counts=self._knows_shape)
-        sure = {
-            s.hazard.key: s
-            for s in _new(plain, kind, known)
-            if s.is_certain and not isinstance(s.hazard, Race)
-        }
+        sure = {each.hazard.key: each for each in _new(plain, kinds, known) if each.is_certain}
         yield from trials.hazards(plain, sure.values(), None)
 
         def holds(suspect: Suspect) -> bool:
             """Guesses may let a block pass `i < n`, and may do no more."""
             if suspect.hazard.key in sure or not suspect.is_early or trials.is_fed_by_guesses(suspect):
+                return False
+            if plain.may_write(suspect):
                 return False
             guesses = [*trials.guesses(shape), ONES] if trials.guessed else []
             others = (trials.run(shape, index, guess, is_brief) for guess in guesses)
@@ -121,8 +135,10 @@ class Search:
 
     def _with_guessed_shapes(self) -> Found:
         trials, code, known = self._trials, self._code, self._trials.setup.block
-        shapes = block_shapes(known, code.text, code.function.bounds.max_threads)
+        shapes = block_shapes(known, code.text, telling_bound(code.function.bounds))
         shapes = [each for each in shapes if each != (WARP_SIZE, 1, 1) or not code.expects_warps] or shapes
+        if "%tid" not in code.text:  # it may be meant for one thread
+            shapes = [(1, 1, 1)]
         found, tried, may_overrun = Found(), list[Dim3](), False
         for shape in shapes:
             run, _ = self._lead(shape, FIRST)
@@ -139,7 +155,7 @@ class Search:
         if may_overrun:  # the first thread along an unknown axis is certain to exist
             run = trials.run(known, FIRST, None)
             self._note_reach(run, counts=True)
-            overruns = (each for each in _new(run, Overrun, {}) if each.is_certain)
+            overruns = (each for each in _new(run, (Overrun,), {}) if each.is_certain)
             found |= {each.key: each for each in trials.hazards(run, overruns, None)}
         return found
 
@@ -147,6 +163,7 @@ class Search:
         outcome, order = self._outcome, run.watcher.order
         outcome.is_cut |= run.is_cut
         outcome.has_unknown_address |= run.watcher.has_unknown_address
+        outcome.has_unfollowed_call |= not (run.is_finished or run.is_cut or run.has_trapped)
         lost = "an assertion fails with the values tried" if run.has_trapped else order.lost
         outcome.lost_order = outcome.lost_order or lost
 
@@ -157,5 +174,10 @@ class Search:
             self._outcome.reach = replace(furthest, is_whole=all(each.is_whole for each in reaches))
 
 
-def _new(run: Run, kind: type[Hazard], known: Found) -> list[Suspect]:
-    return [each for key, each in run.suspects.items() if isinstance(each.hazard, kind) and key not in known]
+def telling_bound(bounds: Bounds) -> int | None:
+    """A bound of 1024 only says that any block may launch."""
+    return bounds.max_threads if bounds.max_threads != _LARGEST_BLOCK else None
+
+
+def _new(run: Run, kinds: Kinds, known: Found) -> list[Suspect]:
+    return [each for key, each in run.suspects.items() if isinstance(each.hazard, kinds) and key not in known]

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from warpgauge.model.hazards import Action, Cell, Hazard, Site
+from warpgauge.model.hazards import Action, Cell, Hazard, Race, Site
 from warpgauge.ptx.hazards.code import Array, KernelCode
 from warpgauge.ptx.simulation.arithmetic import bits_of, types_of
 from warpgauge.ptx.simulation.observer import Access, FunctionCall
-from warpgauge.ptx.simulation.steps import Step
+from warpgauge.ptx.simulation.steps import NAME, Step
 
+MOST_WITNESSES = 4  # of one fault, in case the results of the first are dropped
 _MOST_OF_A_KIND = 24
 _FIRST_RUNS = 4  # a statement has several accesses; later ones come from the turns of a loop
-_NAME = re.compile(r"[%$A-Za-z_][\w$]*")
 
 # By the number of an event: for each register that it writes, the lanes whose value is wrong.
 Seeds = dict[int, dict[str, int]]
@@ -74,12 +73,25 @@ class Suspects:
         return Site(self.code.places_of(step, frame or self.frames.get(step)), thread, action_of(step))
 
     def add(self, suspect: Suspect) -> None:
-        """The first witness of a fault stays, and later ones add their seeds."""
+        """The first witness of a fault stays, unless a later one reaches across warps."""
         if known := self.found.get(suspect.hazard.key):
+            if _is_within_warps(known.hazard) and not _is_within_warps(suspect.hazard):
+                known.hazard = suspect.hazard
             if known.seeds is not None:
-                known.seeds = None if suspect.seeds is None else known.seeds | suspect.seeds
+                known.seeds = None if suspect.seeds is None else _joined(known.seeds, suspect.seeds)
         elif sum(type(each.hazard) is type(suspect.hazard) for each in self.found.values()) < _MOST_OF_A_KIND:
             self.found[suspect.hazard.key] = suspect
+
+
+def _joined(known: Seeds, new: Seeds) -> Seeds:
+    for number, by_register in new.items():
+        own = known.setdefault(number, {})
+        own |= {name: own.get(name, 0) | lanes for name, lanes in by_register.items()}
+    return known
+
+
+def _is_within_warps(hazard: Hazard) -> bool:
+    return isinstance(hazard, Race) and hazard.is_within_warps
 
 
 def action_of(step: Step) -> Action:
@@ -106,6 +118,6 @@ def seeds_of(step: Step, number: int, lanes_at: Callable[[int, int], int]) -> Se
     """`lanes_at` gives the lanes whose bytes are wrong, by an offset into the access and a width."""
     if not step.operation.opcode.startswith(("ld.", "ldu.", "atom.")) or not step.width:
         return None
-    names = _NAME.findall(step.operation.arguments[0])
+    names = NAME.findall(step.operation.arguments[0])
     size = step.width // len(names)
     return {number: {name: lanes_at(index * size, size) for index, name in enumerate(names)}}

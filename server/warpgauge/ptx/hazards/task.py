@@ -32,7 +32,12 @@ class Task(KernelTask[Findings]):
             return tuple(place for place in places if place.path in self.own_files)
 
         try:
-            code = KernelCode(Program(self.module, check, is_thorough=True), self.mangled_name, own_places)
+            code = KernelCode(
+                Program(self.module, check, is_thorough=True),
+                self.mangled_name,
+                self.setups[0].pointers,
+                own_places,
+            )
         except Unreadable:
             return Findings()
         outcomes, work_left = list[Outcome](), _BLOCKS_OF_WORK * self.most_work

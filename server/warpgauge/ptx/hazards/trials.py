@@ -9,6 +9,7 @@ from math import prod
 from warpgauge.model import Dim3, PartialDim3
 from warpgauge.model.hazards import Hazard
 from warpgauge.ptx.hazards.code import KernelCode
+from warpgauge.ptx.hazards.conditions import Conditions
 from warpgauge.ptx.hazards.runs import Run
 from warpgauge.ptx.hazards.suspects import Suspect
 from warpgauge.ptx.hazards.wraps import Start
@@ -23,6 +24,7 @@ Guess = tuple[int, ...] | None  # for the parameters that are not known, in turn
 LARGE: Guess = 1024, 2048, 512, 256, 1536, 768, 1280, 384
 SMALL: Guess = 128, 32, 192, 256, 64, 160, 96, 224
 FALLING: Guess = 2**20, 512, 256, 128, 64, 32, 32, 32
+FEW: Guess = (8,)
 ONES: Guess = (1,)
 FIRST: Dim3 = 0, 0, 0
 _BRIEF = 4  # a run that follows no order has this much less work
@@ -35,12 +37,14 @@ class Trials:
         self.code, self.setup, self._most_work, self._check = code, setup, most_work, check
         self.effort, self._follows_order = Effort(), follows_order
         self.guessed = [s for s in code.slots if not s.is_pointer and given(s, setup.arguments) is None]
-        parameters, open_axes = (
-            code.routines[0].parameters,
-            (a for a, n in zip("xyz", setup.grid, strict=True) if not n),
-        )
-        self.unknown = {slot(parameters[each.parameter], each.offset, each.width) for each in self.guessed}
-        self.unknown |= {f"%nctaid.{axis}" for axis in open_axes if f"%nctaid.{axis}" in code.text}
+        parameters = code.routines[0].parameters
+        names = {each: slot(parameters[each.parameter], each.offset, each.width) for each in code.slots}
+        open_axes = (f"%nctaid.{axis}" for axis, length in zip("xyz", setup.grid, strict=True) if not length)
+        self.unknown = {names[each] for each in self.guessed} | {
+            each for each in open_axes if each in code.text
+        }
+        pointers = {names[s] for s in code.slots if s.is_pointer and given(s, setup.arguments) is None}
+        self.conditions = Conditions(code, self.unknown, pointers)
         self._grid = whole_grid(setup.grid, code.text)
         x, y, z = (
             n - 1 if f"%ctaid.{axis}" in code.text else 0 for n, axis in zip(self._grid, "xyz", strict=True)
@@ -77,6 +81,7 @@ class Trials:
         )
         return Run(
             self.code,
+            self.conditions,
             scenario,
             self._follows_order and not is_brief and None not in shape,
             expected,

@@ -15,14 +15,17 @@ from warpgauge.ptx.hazards.suspects import Seeds
 from warpgauge.ptx.instructions import Operation
 from warpgauge.ptx.simulation.addresses import Space, nearest_base
 from warpgauge.ptx.simulation.flow import BasicBlock
+from warpgauge.ptx.simulation.interface import Scenario
+from warpgauge.ptx.simulation.machine import OutOfWork
 from warpgauge.ptx.simulation.observer import Access, Arms, FunctionCall, Observer
 from warpgauge.ptx.simulation.program import chooser_of
 from warpgauge.ptx.simulation.shuffles import source_lanes
 from warpgauge.ptx.simulation.steps import Kind, Step
 from warpgauge.ptx.simulation.values import Lanes, content_of, grouped, remembered
 
-_NAME = re.compile(r"(?<![\w.])[%$A-Za-z_][\w$]*")
+_OPERAND_NAME = re.compile(r"(?<![\w.])[%$A-Za-z_][\w$]*")
 _MIXING_LANES = ("mma", "wmma", "wgmma", "vote", "match", "redux", "bar", "movmatrix", "stmatrix", "call")
+_WORK_OF_AN_OPERATION = 16
 _SPAN = 2**19  # the bytes on either side of an array's base that count as its own
 
 
@@ -62,11 +65,11 @@ class Trail:
 class Follower(Observer):
     """The run must be the same as the one that numbered the seeds' events."""
 
-    def __init__(self, first: Observer, trails: Sequence[Trail], threads: int) -> None:
-        self._first, self._trails, self._threads = first, trails, threads
+    def __init__(self, first: Observer, trails: Sequence[Trail], scenario: Scenario) -> None:
+        self._first, self._trails, self._threads = first, trails, scenario.threads
+        self._work_left = 2 * scenario.most_work
         self._number = 0
         self._events: dict[int, dict[int, list[_Event]]] = {}  # by depth, then by the id of their operation
-        self._seeded: dict[int, set[int]] = {}
         self._operands: dict[int, _Operands] = {}
 
     def _note(self, step: Step, frame: FunctionCall, access: Access | None) -> None:
@@ -85,8 +88,8 @@ class Follower(Observer):
     def end(self, lanes: Lanes, is_trap: bool) -> None:
         self._first.end(lanes, is_trap)
 
-    def allows_skipping(self, steps: Sequence[Step], lanes: Lanes) -> bool:
-        return self._first.allows_skipping(steps, lanes)
+    def allows_skipping(self, steps: Sequence[Step], lanes: Lanes, turns: int) -> bool:
+        return self._first.allows_skipping(steps, lanes, turns)
 
     def passed_over(self, steps: Sequence[Step], frame: FunctionCall, lanes: Lanes) -> None:
         if any(step.kind == Kind.CALL or (step.writes and step.space != Space.GLOBAL) for step in steps):
@@ -102,6 +105,9 @@ class Follower(Observer):
                 for operation in block.operations:
                     walk.through(operation, self._operands_of(operation), events.get(id(operation), ()))
                 walk.branch(block.last)
+                self._work_left -= _WORK_OF_AN_OPERATION * len(block.operations)
+        if self._work_left < 0:
+            raise OutOfWork
         if all(trail.is_settled for trail in self._trails):
             raise Settled
 
@@ -111,9 +117,9 @@ class Follower(Observer):
             has_result = bool(arguments) and arguments[0][0] != "["
             rest = arguments[has_result:]
             self._operands[id(operation)] = _Operands(
-                _NAME.findall(arguments[0]) if has_result else [],
-                _NAME.findall(" ".join(each for each in rest if each[0] != "[")),
-                _NAME.findall(" ".join(each for each in rest if each[0] == "[")),
+                _OPERAND_NAME.findall(arguments[0]) if has_result else [],
+                _OPERAND_NAME.findall(" ".join(each for each in rest if each[0] != "[")),
+                _OPERAND_NAME.findall(" ".join(each for each in rest if each[0] == "[")),
             )
         return self._operands[id(operation)]
 
@@ -161,7 +167,7 @@ class _Walk:
             for access in accesses:
                 self._access(access, operands, found)
         elif opcode.startswith("shfl") and events:
-            found = {results[0]: self._shuffled(events[0].step, self._wrong(operands.values[0]))}
+            found = {results[0]: self._shuffled(events[0].step, self._wrong(operation.arguments[1]))}
         elif opcode.startswith(_MIXING_LANES) or operands.addresses:
             trail.is_lost |= bool(wrong or self._wrong(*operands.addresses))
             found = dict.fromkeys(results, 0)

@@ -6,14 +6,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from warpgauge.model.hazards import Absence, AbsentLane, Action, Storage
+from warpgauge.model.hazards import Action, Storage
 from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.hazards.bounds import Bounds, Reach
 from warpgauge.ptx.hazards.code import Array, KernelCode, is_block_barrier
-from warpgauge.ptx.hazards.masks import FULL_WARP, Extent, bytes_at, extent_of, lanes_in, lowest, mask_of
-from warpgauge.ptx.hazards.order import Order, Teams
+from warpgauge.ptx.hazards.conditions import Conditions
+from warpgauge.ptx.hazards.masks import (
+    Extent,
+    bytes_at,
+    extent_of,
+    lanes_in,
+    mask_of,
+    warps_of,
+)
+from warpgauge.ptx.hazards.order import Order
 from warpgauge.ptx.hazards.races import Races
-from warpgauge.ptx.hazards.suspects import Suspect, Suspects, action_of
+from warpgauge.ptx.hazards.suspects import Suspects, action_of
+from warpgauge.ptx.hazards.syncs import Syncs, is_of_a_warp
 from warpgauge.ptx.hazards.touches import Touch, matrix_rows
 from warpgauge.ptx.hazards.unwritten import ALL, Contents, fills
 from warpgauge.ptx.hazards.wraps import Wraps
@@ -21,20 +30,16 @@ from warpgauge.ptx.simulation.addresses import DYNAMIC_SHARED, Space, frame_base
 from warpgauge.ptx.simulation.arithmetic import added
 from warpgauge.ptx.simulation.interface import Scenario
 from warpgauge.ptx.simulation.observer import Access, FunctionCall, Observer
-from warpgauge.ptx.simulation.shuffles import source_lanes
 from warpgauge.ptx.simulation.steps import EXCHANGES, Kind, Step
 from warpgauge.ptx.simulation.values import (
-    Content,
     Lanes,
     Value,
-    content_of,
     grouped,
     mapped,
-    numbers_of,
-    remembered,
 )
 
 _SHARED, _GLOBAL = Space.SHARED, Space.GLOBAL
+_MOST_EVENTS_RUN = 192
 _HARMLESS_CALLS = ("vprintf", "malloc", "free")
 
 
@@ -43,17 +48,23 @@ class Trapped(Exception):
 
 
 class Watcher(Observer):
-    def __init__(self, code: KernelCode, scenario: Scenario, follows_order: bool) -> None:
+    def __init__(
+        self, code: KernelCode, conditions: Conditions, scenario: Scenario, follows_order: bool
+    ) -> None:
         self._code, self._threads = code, scenario.threads
         self.suspects = Suspects(code)
         self._dynamic = Array(
             Storage.DYNAMIC_SHARED, code.dynamic_name, DYNAMIC_SHARED, scenario.dynamic_shared_bytes
         )
         self._arrays = {DYNAMIC_SHARED: self._dynamic, **code.static_arrays}
-        self._bounds, self.reach = Bounds(self.suspects), Reach(self.suspects, self._dynamic)
+        self._bounds, self.reach = (
+            Bounds(self.suspects, conditions),
+            Reach(self.suspects, conditions, self._dynamic),
+        )
         self.wraps, self.contents = Wraps(self.suspects), Contents(self.suspects)
         self.races = Races(self.suspects, self.contents.written, scenario.most_work)
         self.order = Order(self._threads, self.suspects, self.races)
+        self._syncs = Syncs(self.suspects, self.order, self.races, self._threads)
         self._follows_order = follows_order
         self._ended = 0
         self._loads: dict[str, Access] = {}  # the latest global load into a register
@@ -67,6 +78,9 @@ class Watcher(Observer):
     def access(self, access: Access) -> None:
         step = access.step
         self.suspects.visit(step, access.frame)
+        # What the compiler has merged from the ends of two ways has no line.
+        if self.order.waiting and access.is_certain and step.operation.places:
+            self.order.joint_access(step, mask_of(access.lanes))
         extent = extent_of(access.address, access.lanes)
         if access.space is _GLOBAL:
             if extent:
@@ -189,12 +203,19 @@ class Watcher(Observer):
         if not fills(step):
             self.contents.read |= dict.fromkeys(arrays, ALL)
 
-    def allows_skipping(self, steps: Sequence[Step], lanes: Lanes) -> bool:
-        """Lanes in another loop may be counting on each of this one's barriers."""
-        is_everyone = mask_of(lanes) | self._ended == (1 << self._threads) - 1
-        return is_everyone or not self._follows_order or not any(map(is_block_barrier, steps))
+    def allows_skipping(self, steps: Sequence[Step], lanes: Lanes, turns: int) -> bool:
+        """A short loop that writes is worth running, and lanes elsewhere may count on each sync."""
+        shared = [each for each in steps if each.kind == Kind.MEMORY and each.space != _GLOBAL]
+        if turns * len(steps) <= _MOST_EVENTS_RUN and any(each.writes for each in shared):
+            return False
+        absent = (1 << self._threads) - 1 & ~(mask_of(lanes) | self._ended)
+        if not absent or not self._follows_order:
+            return True
+        parts_a_warp = absent & warps_of(mask_of(lanes))
+        return not any(is_block_barrier(each) or (parts_a_warp and is_of_a_warp(each)) for each in steps)
 
     def passed_over(self, steps: Sequence[Step], frame: FunctionCall, lanes: Lanes) -> None:
+        self.reach.is_open |= any(each.is_dynamic_shared for each in steps)
         if self._follows_order:
             self._in_order(lanes, self._skipping(tuple(steps), frame))
 
@@ -234,75 +255,5 @@ class Watcher(Observer):
 
     def sync(self, step: Step, frame: FunctionCall, lanes: Lanes, is_certain: bool) -> None:
         self.suspects.visit(step, frame)
-        opcode, values = step.operation.opcode, [frame.read(each) for each in step.inputs]
-        if opcode.startswith((*EXCHANGES, "bar.warp")) and values:
-            teams, everyone = remembered(_teams, content_of(values[-1]), lanes)
-            if opcode.startswith("shfl") and is_certain and values[-1] is not None and frame.read("%laneid"):
-                self._check_sources(step, values, lanes, teams, everyone)
-            self._in_order(lanes, partial(self.order.in_warps, step, teams, everyone, is_certain))
-        elif opcode.startswith("barrier.cluster"):
-            if ".wait" in opcode:
-                self._in_order(lanes, self.order.possible_barrier)
-        elif opcode.startswith("bar"):
-            self._barrier(step, values, lanes, is_certain)
-        elif opcode == "cp.async.commit_group":
-            self._in_order(lanes, self.races.commit)
-        elif opcode.startswith("cp.async"):
-            most_pending = values[0] if values and isinstance(values[0], int) else -1
-            self._in_order(lanes, partial(self.races.wait, most_pending))
-
-    def _barrier(self, step: Step, values: Sequence[Value], lanes: Lanes, is_certain: bool) -> None:
-        for number, some in grouped(values[0], lanes).items():
-            counts = list(grouped(values[1], some)) if values[1:] else []
-            if is_certain and number is not None and None not in counts:
-                self._in_order(
-                    some, partial(self.order.barrier, step, number, max(filter(None, counts), default=None))
-                )
-            else:
-                self._in_order(some, self.order.possible_barrier)
-
-    def _check_sources(
-        self, step: Step, values: Sequence[Value], lanes: Lanes, teams: Teams, everyone: int
-    ) -> None:
-        by, limits, mask = values
-        absent = everyone & (self._ended | -1 << self._threads)
-        if (
-            not (absent or mask != FULL_WARP)
-            or not isinstance(limits, int)
-            or self.suspects.runs_of(step) > 16
-        ):
-            return
-        sources = remembered(source_lanes, step.operation.opcode, content_of(by), limits, self._threads)
-        wrong = 0
-        for own, named in teams:
-            present = named & ~absent
-            wrong |= sum(
-                1 << lane
-                for lane in lanes_in(own & named)
-                if (at := sources[lane]) is not None and not present >> at & 1
-            )
-        self.races.spend(2 * len(lanes))
-        if not wrong:
-            return
-        source = sources[lowest(wrong)] or 0
-        absence = Absence.EXITED if self._ended >> source & 1 else Absence.UNNAMED
-        hazard = AbsentLane(
-            site=self.suspects.site(step, lowest(wrong)),
-            lane=source % WARP_SIZE,
-            absence=Absence.LACKING if source >= self._threads else absence,
-        )
-        seeds = {self.suspects.number: {step.operation.arguments[0].partition("|")[0].strip(): wrong}}
-        self.suspects.add(Suspect(hazard, (step,), seeds=seeds, needs_proof=True))
-
-
-def _teams(mask: Content, lanes: Lanes) -> tuple[Teams, int]:
-    """Lanes whose mask is not known are taken to name each other."""
-    by_mask: dict[tuple[int, int | None], int] = {}
-    for lane, number in zip(lanes, numbers_of(mask, lanes), strict=True):
-        key = lane - lane % WARP_SIZE, number
-        by_mask[key] = by_mask.get(key, 0) | 1 << lane
-    teams = tuple((own, own if named is None else named << first) for (first, named), own in by_mask.items())
-    everyone = 0
-    for _, named in teams:
-        everyone |= named
-    return teams, everyone
+        if self._follows_order:
+            self._syncs.see(step, frame, lanes, is_certain)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import reduce
 from operator import or_
 
 from warpgauge.model.hazards import Action, Race
 from warpgauge.ptx.hazards.masks import lanes_meeting, lowest, mask_of, warp_of
-from warpgauge.ptx.hazards.suspects import Suspect, Suspects, cell_of, seeds_of
+from warpgauge.ptx.hazards.suspects import MOST_WITNESSES, Suspect, Suspects, cell_of, seeds_of
 from warpgauge.ptx.hazards.touches import Sharers, Touch
+from warpgauge.ptx.simulation.observer import Fork
 from warpgauge.ptx.simulation.values import in_lanes
 
-_MOST_WITNESSES = 4  # of two lines, in case the results of the first are dropped
+# Two lines that race within a warp are watched for longer, since a race between warps needs another barrier.
+_WEIGHT_OF_WARPS = 8
 _STORES = Action.WRITE, Action.COPY
 
 
@@ -26,19 +29,28 @@ class Witnesses:
         return line_of(first.access.step), first.action, line_of(second.access.step), second.action
 
     def may_race(self, first: Touch, second: Touch) -> bool:
-        if (
-            first.action is second.action is Action.UPDATE
-            or self._counts[self._kind(first, second)] >= _MOST_WITNESSES
-        ):
+        is_enough = self._counts[self._kind(first, second)] >= MOST_WITNESSES * _WEIGHT_OF_WARPS
+        if is_enough or first.action is second.action is Action.UPDATE:
             return False
         one, other = dict(first.access.arms), dict(second.access.arms)
         if any(other.get(fork, arm) != arm for fork, arm in one.items()):
             return False
+        if first.action is Action.READ and second.action is Action.UPDATE and self._decides(first, other):
+            return False  # a look at the cell that only spares the atomic
+        # Data that choose among the lanes may well choose lanes that keep apart.
+        are_chosen = not (first.access.has_known_lanes or second.access.has_known_lanes)
+        if are_chosen and not _has_many_writers(second if first.action is Action.READ else first):
+            return False
         return not (one and other and self._code.picks_lanes(one) and self._code.picks_lanes(other))
 
+    def _decides(self, read: Touch, forks: Iterable[Fork]) -> bool:
+        return any(
+            read.access.step in self._code.origins(each.routine).steps_behind(each.guard) for each in forks
+        )
+
     def of_unordered(self, first: Touch, second: Touch, unordered: Sharers) -> None:
-        self._counts[self._kind(first, second)] += 1
         apart = {lane: far for lane, others in unordered.items() if (far := others & ~warp_of(lane))}
+        self._counts[self._kind(first, second)] += _WEIGHT_OF_WARPS if apart else 1
         pairs = ((lane, lowest(others)) for lane, others in (apart or unordered).items())
         if first.action in _STORES and second.action in _STORES:
             pairs = (pair for pair in pairs if self._differ(first, second, *pair))
@@ -50,7 +62,7 @@ class Witnesses:
 
     def of_a_copy(self, copy: Touch, second: Touch) -> None:
         """A copy in flight races with its own thread too."""
-        self._counts[self._kind(copy, second)] += 1
+        self._counts[self._kind(copy, second)] += _WEIGHT_OF_WARPS
         address = second.array.base + lowest(copy.cells & second.cells)
         threads = _lane_at(copy, address), _lane_at(second, address)
         self._report(copy, second, threads, mask_of(second.lanes), is_within_warps=False, is_in_flight=True)
@@ -102,7 +114,7 @@ class Witnesses:
             is_certain=first.access.is_certain and second.access.is_certain and is_placed,
             is_in_flight=is_in_flight,
             is_in_a_library=self._code.is_in_a_library(step),
-            has_many_writers=0 < write.cells.bit_count() < len(write.lanes) * write.width,
+            has_many_writers=_has_many_writers(write),
         )
 
         def lanes_at(offset: int, width: int) -> int:
@@ -116,6 +128,10 @@ class Witnesses:
         elif is_placed:
             suspect.cells = write.array, ((1 << narrower.width) - 1) << max(starts) - base
         self._suspects.add(suspect)
+
+
+def _has_many_writers(write: Touch) -> bool:
+    return 0 < write.cells.bit_count() < len(write.lanes) * write.width
 
 
 def _lane_at(touch: Touch, address: int) -> int:

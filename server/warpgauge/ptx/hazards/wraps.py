@@ -75,7 +75,7 @@ class Wraps:
             return min(left, right) >= 0, abs(left * right)  # a negative factor has wrapped already
 
         products = suspects.code.origins(frame.routine).products_behind(step.inputs[0])
-        if not products:
+        if not products or any(_is_a_hash(each) for each in products):
             return
         product = max(products, key=lambda each: (size_of(each), suspects.code.line_of(each)))
         hazard = Wrap(
@@ -84,3 +84,10 @@ class Wraps:
             factors=factors_of(product) if size_of(product) >= (True, WRAP // 2) else None,
         )
         suspects.add(Suspect(hazard, (step,), (access,), suspects.is_early(step)))
+
+
+def _is_a_hash(product: Step) -> bool:
+    """No row has such a length."""
+    return any(
+        isinstance(each, int) and each % 2 and abs(signed(each, 32)) > 2**24 for each in product.inputs[:2]
+    )

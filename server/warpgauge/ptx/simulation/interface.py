@@ -19,6 +19,7 @@ class Setup:
     grid: PartialDim3 = UNKNOWN_DIM3
     dynamic_shared_bytes: int | None = None
     arguments: tuple[int | None, ...] = ()
+    pointers: tuple[bool | None, ...] = ()  # which parameters are declared as such, where the source tells
 
 
 @dataclass(frozen=True)

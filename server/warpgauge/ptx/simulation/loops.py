@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from warpgauge.base.graphs import latches_by_header, loop_body, predecessors_of, reverse_postorder
+from warpgauge.base.graphs import latches_by_header, loop_body, predecessors_of, reachable, reverse_postorder
 from warpgauge.ptx.simulation.flow import END, BasicBlock
 from warpgauge.ptx.simulation.steps import Kind, Step
 
-_STEPPING = ("add", "sub", "mad", "mov", "cvt")
+_STEPPING = ("add", "sub", "mad", "mov", "cvt", "cvta", "mul", "shl")
 _LOGIC = ("and.pred", "or.pred", "not.pred", "mov.pred", "xor.pred")
 
 
@@ -17,9 +17,8 @@ _LOGIC = ("and.pred", "or.pred", "not.pred", "mov.pred", "xor.pred")
 class Loop:
     blocks: frozenset[int]
     carried: Mapping[str, int]  # the registers that a turn takes from the one before, with their bits
-    unsteady: frozenset[
-        str
-    ]  # carried registers without a fixed step; turns are skipped only if these are unknown
+    # Carried or tested registers without a fixed step. Turns are skipped only if these are unknown.
+    unsteady: frozenset[str]
     tests: tuple[Step, ...]  # the comparisons that can end the loop
     events: tuple[Step, ...]  # its accesses and syncs
 
@@ -58,14 +57,40 @@ def _loop(
             elif step.operation.opcode.startswith("setp") and step.compute:
                 tests.append(step)
     carried = sorted(writers.keys() & _read_first(blocks, header, inside))
-    unsteady = (
-        name
-        for name in carried
-        if len(writers[name]) > 1 or writers[name][0].operation.opcode.partition(".")[0] not in _STEPPING
-    )
+    tested = (each for test in tests for each in test.inputs if isinstance(each, str))
+    unsteady = _unsteady(blocks, header, inside, writers, carried).intersection((*carried, *tested))
     bits = {name: register_bits.get(name.rstrip("0123456789"), 64) for name in carried}
     events = (step for index in sorted(inside) for step in blocks[index].steps if step.kind != Kind.COMPUTE)
     return Loop(inside, bits, frozenset(unsteady), tuple(tests), tuple(events))
+
+
+def _unsteady(
+    blocks: Sequence[BasicBlock],
+    header: int,
+    inside: frozenset[int],
+    writers: Mapping[str, Sequence[Step]],
+    carried: Sequence[str],
+) -> set[str]:
+    """A ring's index takes fixed steps for a while too, so the code must show that they stay fixed."""
+    feeds: dict[str, list[str]] = {}
+    for name, steps in writers.items():
+        for each in (each for step in steps if step.kind == Kind.COMPUTE for each in step.inputs):
+            feeds.setdefault(str(each), []).append(name)
+    moving = reachable(carried, lambda name: feeds.get(name, ()))
+    irregular = set[str]()
+    for index in inside:
+        steps = [step for step in blocks[index].steps if moving.intersection(step.results)]
+        is_optional = bool(steps) and _can_be_passed_by(blocks, header, inside, index)
+        for step in steps:
+            if is_optional or step.guard or step.operation.opcode.partition(".")[0] not in _STEPPING:
+                irregular.update(step.results)
+    irregular.update(name for name in moving if len(writers[name]) > 1)
+    return reachable(irregular, lambda name: feeds.get(name, ()))
+
+
+def _can_be_passed_by(blocks: Sequence[BasicBlock], header: int, inside: frozenset[int], index: int) -> bool:
+    turn = reachable([header], lambda each: inside.intersection(blocks[each].successors), [index])
+    return any(header in blocks[each].successors for each in turn)
 
 
 def _read_first(blocks: Sequence[BasicBlock], header: int, inside: frozenset[int]) -> set[int | str]:

@@ -74,8 +74,8 @@ class Observer:
     def end(self, lanes: Lanes, is_trap: bool) -> None:
         """These lanes are certain to do nothing more. A lane may be named again."""
 
-    def allows_skipping(self, steps: Sequence[Step], lanes: Lanes) -> bool:
-        """Whether turns of a loop with these steps may be skipped."""
+    def allows_skipping(self, steps: Sequence[Step], lanes: Lanes, turns: int) -> bool:
+        """Whether so many turns of a loop with these steps may be skipped."""
         return True
 
     def passed_over(self, steps: Sequence[Step], frame: FunctionCall, lanes: Lanes) -> None:

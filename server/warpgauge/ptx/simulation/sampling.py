@@ -75,7 +75,11 @@ class LoopSampler:
         is_steady &= steps is not None and steps == _steps(first, second, lanes)
         left = _turns_left(loop, third, steps, lanes) if steps is not None and is_steady else 0
         progress.turns = []
-        if steps is not None and left >= _SHORTEST and self._observer.allows_skipping(loop.events, lanes):
+        if (
+            steps is not None
+            and left >= _SHORTEST
+            and self._observer.allows_skipping(loop.events, lanes, left)
+        ):
             # An odd stride meets each alignment of an address that moves by less than a sector.
             progress.steps, progress.left, progress.stride = steps, left - 1, left // self._samples | 1
         else:

@@ -24,7 +24,7 @@ from warpgauge.ptx.simulation.values import mapped
 
 Operand = int | str  # a number, or the name of a register, a variable or a slot of a parameter
 
-_NAME = re.compile(r"[%$A-Za-z_][\w$]*")
+NAME = re.compile(r"[%$A-Za-z_][\w$]*")
 _NUMBER = re.compile(r"(-?(?:0[xX][\da-fA-F]{1,16}|[1-9]\d{0,19}|0))U?")
 _ADDRESS = re.compile(r"\[\s*([%\w$]+)\s*(?:\+\s*(-?\w+)\s*)?\]")
 _SPACES = {each.value: each for each in Space}
@@ -93,9 +93,9 @@ def decoded(operation: Operation, register_bits: Mapping[str, int]) -> Iterator[
     if name == "call":
         yield Step(Kind.TRAP if operation.callee in _NEVER_RETURN else Kind.CALL, operation)
         return
-    results = tuple(_NAME.findall(arguments[0])) if arguments and arguments[0][0] != "[" else ()
+    results = tuple(NAME.findall(arguments[0])) if arguments and arguments[0][0] != "[" else ()
     bits = register_bits.get(results[0].rstrip("0123456789"), 0) if results else 0
-    if name in EXCHANGES:
+    if name in EXCHANGES and ".sync" in operation.opcode:
         yield Step(Kind.SYNC, operation, inputs=tuple(_operand(each, 32) for each in arguments[2:]))
     if any(each[0] == "[" for each in arguments):
         yield from _accesses(operation, results, bits, register_bits)
