@@ -166,3 +166,16 @@ def test_an_endless_loop_is_bounded_and_can_be_cancelled():
 def test_any_code_ends_and_reports_only_real_lanes(body):
     _, seen = run(body, most_work=20_000)
     assert all(each.lanes and set(each.lanes) <= {0, 1, 2, 3} for each in seen)
+
+
+def test_turns_are_not_skipped_where_an_index_starts_again():
+    body = f"""mov.u32 %r1, 0; mov.u32 %r2, 0;
+    AGAIN: setp.eq.u32 %p, %r1, 48; selp.b32 %r3, 0, %r1, %p; add.s32 %r1, %r3, 1; {TOUCH}
+    add.s32 %r2, %r2, 1; setp.lt.u32 %q, %r2, 1000; @%q bra AGAIN;"""
+    assert max(offsets[0] for _, offsets in touched(body, loop_samples=4)) == 48
+
+
+def test_a_shuffle_from_before_masks_is_no_sync():
+    body = f"shfl.down.b32 %r2, %lane, 1, 31; mov.u32 %r1, 0; {TOUCH}"
+    program = Program(Module(MODULE.format(body=body, functions="")), is_thorough=True)
+    assert [step.kind.name for step in program.routine("k").blocks[0].steps].count("SYNC") == 0

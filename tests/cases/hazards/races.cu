@@ -179,6 +179,14 @@ __global__ void after_a_long_loop(float* p, int n) {
     s[threadIdx.x] = sum;  //: shared-race n = 1000000000, from the launch
     p[threadIdx.x] = s[127 - threadIdx.x];
 }
+__global__ void in_a_warp_and_beyond(float* p) {
+    __shared__ float s[130];
+    int t = threadIdx.x + 1;
+    s[t] = p[t];
+    __syncthreads();
+    for (int d = 1; d < 128; d *= 2) s[t] += s[(threadIdx.x ^ d) + 1];  //: shared-race __syncthreads()
+    p[t] = s[t];
+}
 
 void run(float* p, int* keys) {
     tile_only<<<1, 128>>>(p);
@@ -202,4 +210,5 @@ void run(float* p, int* keys) {
     three_stages<<<1, 128>>>(p);
     fragments<<<1, 128>>>((__half*)p, p);
     after_a_long_loop<<<1, 128>>>(p, 1000000000);
+    in_a_warp_and_beyond<<<1, 128>>>(p);
 }

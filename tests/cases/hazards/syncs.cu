@@ -90,6 +90,27 @@ __global__ void goes_by_data(float* p, const int* rounds) {
         if (__syncthreads_or(p[k] < 0)) break;
     }
 }
+__global__ void goes_round(float* p) {
+    __shared__ float s[256];
+    s[threadIdx.x] = p[threadIdx.x];
+    __syncthreads();
+    for (int h = 128; h; h /= 2) {
+        if (threadIdx.x < h) {
+            s[threadIdx.x] += s[threadIdx.x + h];
+            __syncthreads();  //: divergent-sync thread 128 goes on to line
+        }
+    }
+    p[threadIdx.x] = s[0];
+}
+__global__ void counts_more_than_it_has(float* p) {
+    asm volatile("bar.sync 1, 256;" ::: "memory");  //: divergent-sync but the block has 192
+}
+__global__ void in_the_last_turn(const float* in, float* out, int n) {
+    float sum = 0;
+    for (int i = threadIdx.x; i < n; i += blockDim.x) sum += __shfl_xor_sync(~0u, in[i], 16);  //: divergent-sync lane 16
+    out[threadIdx.x] = sum;
+}
+__global__ void on_one_line(float* p) { if (threadIdx.x < 8) *p = __shfl_sync(~0u, *p, 4); __syncthreads(); }  //: divergent-sync 8 to 31
 
 void run(float* p, int* rounds) {
     a_third_come<<<1, 96>>>(p);
@@ -103,4 +124,8 @@ void run(float* p, int* rounds) {
     partial_warp_scans<<<1, 48>>>(p);
     leaves_before_the_sum<<<1, 64>>>(p, 50);
     goes_by_data<<<4, 128>>>(p, rounds);
+    goes_round<<<1, 256>>>(p);
+    counts_more_than_it_has<<<1, 192>>>(p);
+    in_the_last_turn<<<1, 64>>>(p, p, 1001);
+    on_one_line<<<1, 64>>>(p);
 }

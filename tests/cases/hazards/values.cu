@@ -123,6 +123,25 @@ __global__ void wraps_twice(float* p, int pitch) {
     int row = blockIdx.y;
     p[row * pitch + (int)threadIdx.x] = 0;  //: index-overflow from block (0, 21475) on
 }
+__global__ void with_a_spare_block(char* p, int pitch, int width) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y;
+    if (x < width) p[y * pitch + x] = 1;  //: index-overflow from block (
+}
+__device__ __noinline__ void copy_vector(float* to, const float* from) {
+    *(float4*)to = *(const float4*)from;  //: misaligned-access at byte 1,000
+}
+__global__ void through_a_call(float* to, const float* from) { copy_vector(to + blockIdx.x * 250, from); }
+__global__ void in_a_middle_turn(float* p) {
+    extern __shared__ float t[];
+#pragma unroll 1
+    for (int i = 0; i < 60; ++i) t[(i * 32 + threadIdx.x) % 1024] = p[i];
+}
+__global__ void dynamic_behind_the_guard(float* p, int n) {
+    extern __shared__ float t[];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    t[threadIdx.x] = p[i];
+}
 
 void run(float* p, char* bytes, int n, int m) {
     of_any_width<<<1, 64>>>(p, n);
@@ -138,4 +157,8 @@ void run(float* p, char* bytes, int n, int m) {
     unsigned_index<<<5000000, 1024>>>(bytes);
     unsigned_index_that_fits<<<4000000, 1024>>>(bytes);
     wraps_twice<<<dim3(1, 50000), 64>>>(p, 100000);
+    with_a_spare_block<<<dim3(80, 20000), 256>>>(bytes, 160256, 20000);
+    through_a_call<<<4, 1>>>(p, p);
+    in_a_middle_turn<<<1, 32, 4000>>>(p);  //: dynamic-shared uses 4,096 bytes
+    dynamic_behind_the_guard<<<(n + 255) / 256, 256, 256>>>(p, n);  //: dynamic-shared Multiply by sizeof(float)
 }

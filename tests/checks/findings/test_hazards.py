@@ -50,7 +50,7 @@ def test_other_code_of_a_correct_kernel_gets_no_finding(path, flags):
         return max((start for start in starts if start <= line), default=0)
 
     wrong = {kernel_at(line) for line in expected}
-    assert hazards(report)
+    assert bool(hazards(report)) == bool(expected)
     assert [each.text for each in hazards(report) if kernel_at(each.location.line) not in wrong] == []
 
 
@@ -114,6 +114,12 @@ def test_a_barrier_that_some_threads_would_skip_is_refused(tmp_path):
     assert objection.startswith("some threads would never come to the barrier on line")
 
 
+def test_a_barrier_that_data_may_keep_threads_from_is_refused(tmp_path):
+    turn = f"    s[{T}] = p[i + {T}];\n    if (p[{T} + 4 * i] < 0) continue;\n    p[{T} + 8] = s[{T} ^ 32];"
+    (objection,) = fixes(tmp_path, kernel(f"for (int i = 0; i < 2; ++i) {{\n{turn}\n}}\n*p = 0;"))
+    assert "whether all threads come to" in objection
+
+
 def test_a_fix_goes_between_two_uses_of_a_librarys_storage(tmp_path):
     text = (CASES / "hazards/common_bugs.cu").read_text()
     text = (
@@ -131,6 +137,11 @@ def test_a_fix_goes_between_two_uses_of_a_librarys_storage(tmp_path):
             "long long i = (long long)row * n;\nlong long j = i + 1;\np[j] = p[0] * 0.5f;",
         ),
         ("p[row * n + 1] = p[0] * p[1];", "p[(long long)row * n + 1] = p[0] * p[1];"),
+        ("p[row * n] = p[(int)(p[1] * 255)];", "p[(long long)row * n] = p[(int)(p[1] * 255)];"),
+        (
+            "int i = row * n;\nunsigned hash = i * 2654435761u;\np[i] = hash >> 24;",
+            "long long i = (long long)row * n;\nunsigned hash = i * 2654435761u;\np[i] = hash >> 24;",
+        ),
         ("float* own = p + row * n;\n*own = 1;", "float* own = p + (long long)row * n;\n*own = 1;"),
     ],
 )
@@ -192,9 +203,19 @@ ARRIVE = 'asm volatile("mbarrier.inval.b64 [%0];" ::"l"(s) : "memory");'
             "1, 128",
             "shared accesses whose index comes from data",
         ),
+        (
+            f"if (p[{T}] > 0) __syncthreads();\n*p = 1;",
+            "1, 128",
+            "whether all threads come to 1 of its barriers and shuffles, as data decide that",
+        ),
+        (
+            "(*(void (**)(float*))p)(s);",
+            "1, 128",
+            "the functions that it calls through a pointer or in other files",
+        ),
         (f"p[{T}] = 1;", "1, (int)p[0]", "what depends on the block's size, which is not known"),
     ],
-    ids=["mbarrier", "work", "data", "block"],
+    ids=["mbarrier", "work", "data", "barrier", "call", "block"],
 )
 def test_what_is_not_checked_is_named_and_is_no_finding(tmp_path, body, launch, words):
     report = warpgauge.analyze(write(tmp_path, {"k.cu": kernel(body, launch)}), "sm_90")

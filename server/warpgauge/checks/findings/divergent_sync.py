@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import prod
 
 from warpgauge.checks.check import Check, Phase, Subject
-from warpgauge.checks.hazards import VERBS, Witness, witnesses
+from warpgauge.checks.hazards import VERBS, Witness, of_one_cause, witnesses
 from warpgauge.checks.launches.verdicts import LaunchVerdicts
 from warpgauge.model import Code, Finding, Severity
 from warpgauge.model.facts import Hazards
@@ -26,18 +26,18 @@ def run(subject: Subject) -> Iterator[Finding]:
     dispatched = {
         (each.kernel.path, each.kernel.line)
         for each in subject.fact(LaunchVerdicts).accepted
-        if prod(length or 1 for length in each.call.block) >= WARP_SIZE
+        if prod(length or WARP_SIZE for length in each.call.block) >= WARP_SIZE
     }
-    for witness in witnesses(subject, AbsentLane):
-        if (
-            prod(witness.hazard.block) >= WARP_SIZE
-            or (witness.kernel.path, witness.kernel.line) not in dispatched
-        ):
-            cause, advice = _ABSENCES[witness.hazard.absence]
-            message = f"{witness.who()} shuffles from lane {witness.hazard.lane}, {cause}. {advice}."
-            yield witness.finding(
-                CHECK, message, ["That value is undefined, and it reaches the kernel's results."]
-            )
+    absent = [
+        each
+        for each in witnesses(subject, AbsentLane)
+        if prod(each.hazard.block) >= WARP_SIZE or (each.kernel.path, each.kernel.line) not in dispatched
+    ]
+    for first, *others in of_one_cause(absent, lambda each: [each.hazard.absence]):
+        cause, advice = _ABSENCES[first.hazard.absence]
+        message = f"{first.who()} shuffles from lane {first.hazard.lane}, {cause}. {advice}."
+        related = ((each.hazard.site, "so does this shuffle") for each in others)
+        yield first.finding(CHECK, message, ["That value is undefined, and it reaches the results."], related)
 
 
 def _unmet(witness: Witness[Unmet]) -> Finding:

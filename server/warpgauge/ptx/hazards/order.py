@@ -27,7 +27,7 @@ class _Meeting:
 
     named: int  # all of them come, unless `count` have
     count: int | None = None
-    orders_memory: bool = True
+    orders_writes: bool = True
     arrived: int = 0
     waits: dict[Step, int] = field(default_factory=dict)
     passed_by: dict[Step, int] = field(default_factory=dict)  # lanes that went on to the waiting lanes' code
@@ -102,15 +102,14 @@ class Order:
         missing = everyone & self._alive & ~lanes
         if not is_certain or not missing:
             self._in_doubt |= everyone if missing else 0
-            if step.is_barrier:
-                self._join([(named, named) for own, named in teams if own & lanes])
+            self._join([(named, named) for own, named in teams if own & lanes], step.is_barrier)
             if exchange:
                 exchange(lanes, lanes)
             return
         for own, named in teams:
             if coming := own & lanes & named:
                 key = action_of(step), named
-                meeting = self._meetings.setdefault(key, _Meeting(named, orders_memory=step.is_barrier))
+                meeting = self._meetings.setdefault(key, _Meeting(named, orders_writes=step.is_barrier))
                 meeting.exchanges += [(exchange, coming)] if exchange else []
                 self._arrive(key, step, coming)
 
@@ -138,14 +137,14 @@ class Order:
             self._check_passed_by(meeting)
         for exchange, lanes in meeting.exchanges:
             exchange(lanes, meeting.arrived | self._in_doubt)
-        if meeting.orders_memory:
-            self._join([(meeting.arrived | meeting.named & ~self._alive, released)])
+        self._join([(meeting.arrived | meeting.named & ~self._alive, released)], meeting.orders_writes)
 
-    def _join(self, groups: Sequence[tuple[int, int]]) -> None:
-        if len(groups) == 1 and not self._block & ~groups[0][0] and not self._alive & ~groups[0][1]:
+    def _join(self, groups: Sequence[tuple[int, int]], orders_writes: bool) -> None:
+        is_of_all = len(groups) == 1 and not self._block & ~groups[0][0] and not self._alive & ~groups[0][1]
+        if is_of_all and orders_writes:
             self._races.forget()
         else:
-            self._races.join(tuple(groups))
+            self._races.join(tuple(groups), orders_writes)
 
     def _check_in_step(self, meeting: _Meeting) -> None:
         """Whole warps may meet at different barriers, as producers do, if all come equally often."""

@@ -36,7 +36,7 @@ class Races:
     def __init__(self, suspects: Suspects, ever_written: Mapping[Array, int], most_work: int) -> None:
         self._ever_written, self._most_work = ever_written, most_work
         self._tables: dict[Array, _Table] = {}
-        self._joins: list[Join] = []
+        self._joins: list[tuple[Join, bool]] = []  # each with whether it makes writes visible
         self._copies: list[tuple[Touch, int]] = []  # in flight, each with the commits since it began
         self._in_flight: dict[Array, int] = {}
         self._sharers: dict[object, Sharers] = {}
@@ -54,8 +54,9 @@ class Races:
         """All that has happened is ordered before all that follows. Copies stay in flight."""
         self._tables, self._joins = {}, []
 
-    def join(self, join: Join) -> None:
-        self._joins += [join] if self._tables else []
+    def join(self, join: Join, orders_writes: bool) -> None:
+        """A shuffle makes no write visible. But its lanes meet, so their earlier reads are done."""
+        self._joins += [(join, orders_writes)] if self._tables else []
 
     def commit(self, lanes: int) -> None:
         self._copies = [(touch, age + is_theirs) for touch, age, is_theirs in self._copies_split(lanes)]
@@ -141,7 +142,9 @@ class Races:
         return found
 
     def _unordered(self, first: Touch, shared: Sharers) -> dict[int, int]:
-        joins = [join for join, _ in groupby(self._joins[first.joins_before :])]
+        later, is_read = self._joins[first.joins_before :], first.action is _READ
+        joins = [join for join, _ in groupby(each for each, orders in later if orders or is_read)]
+        self.spend(len(later))
         if not shared or (joins and (id(shared), joins[0]) in self._ordered):
             return {}
         left, most_needed = {}, 0

@@ -87,7 +87,7 @@ class Search:
             if isinstance(suspect.hazard, Race) and not (suspect.hazard.is_certain or self._is_optimised):
                 return False
             guesses = trials.guesses(shape) if suspect.cells or trials.is_fed_by_guesses(suspect) else []
-            if any(each.step.writes and trials.conditions.is_counted(each) for each in suspect.accesses):
+            if suspect.cells and any(map(trials.conditions.is_counted, suspect.accesses)):
                 guesses.append(FEW)
             others = (trials.run(shape, index, each) for each in guesses)
             return all(

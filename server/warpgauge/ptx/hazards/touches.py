@@ -16,6 +16,7 @@ from warpgauge.ptx.simulation.arithmetic import added, bits_of, types_of
 from warpgauge.ptx.simulation.observer import Access
 from warpgauge.ptx.simulation.values import Content, Lanes, Value, Varying, in_lanes, numbers_of, remembered
 
+MATRIX_ACCESSES = ("ldmatrix", "stmatrix", "wmma")
 _SHAPE = re.compile(r"\.m(\d+)n(\d+)k(\d+)")
 Sharers = Mapping[int, int]  # for a lane of one access, the other lanes of a second that have a byte of its
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from warpgauge.ptx.hazards.masks import bytes_at, extent_of, lanes_in, lanes_meeting, mask_of
 from warpgauge.ptx.hazards.suspects import Seeds
+from warpgauge.ptx.hazards.touches import MATRIX_ACCESSES
 from warpgauge.ptx.instructions import Operation
 from warpgauge.ptx.simulation.addresses import Space, nearest_base
 from warpgauge.ptx.simulation.flow import BasicBlock
@@ -208,9 +209,10 @@ class _Walk:
         extent = extent_of(access.address, access.lanes)
         base = nearest_base(extent.low) if extent else 0
         is_plain = extent and len(extent.lanes) == len(access.lanes) and extent.high - base < _SPAN
+        is_matrix = step.operation.opcode.startswith(MATRIX_ACCESSES)
         if access.space == Space.LOCAL:
             trail.is_lost |= any(stored)
-        elif not (extent and is_plain and step.width and step.lanes_per_warp == 32 and extent.low >= base):
+        elif not (extent and is_plain and step.width and not is_matrix and extent.low >= base):
             trail.is_lost |= any(stored) or any(trail.cells.values())
             if step.writes:
                 trail.cells.clear()

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cache, partial
 
 from warpgauge.model.hazards import Action, Storage
-from warpgauge.occupancy.architectures import WARP_SIZE
 from warpgauge.ptx.hazards.bounds import Bounds, Reach
 from warpgauge.ptx.hazards.code import Array, KernelCode, is_block_barrier
 from warpgauge.ptx.hazards.conditions import Conditions
@@ -23,7 +22,7 @@ from warpgauge.ptx.hazards.order import Order
 from warpgauge.ptx.hazards.races import Races
 from warpgauge.ptx.hazards.suspects import Suspects, action_of
 from warpgauge.ptx.hazards.syncs import Syncs, is_of_a_warp
-from warpgauge.ptx.hazards.touches import Touch, matrix_rows
+from warpgauge.ptx.hazards.touches import MATRIX_ACCESSES, Touch, matrix_rows
 from warpgauge.ptx.hazards.unwritten import ALL, Contents, fills
 from warpgauge.ptx.hazards.wraps import Wraps
 from warpgauge.ptx.simulation.addresses import DYNAMIC_SHARED, Space, frame_base, nearest_base
@@ -140,7 +139,7 @@ class Watcher(Observer):
         self, access: Access, array: Array, address: Value, lanes: Lanes, width: int, cells: int
     ) -> None:
         step, suspects = access.step, self.suspects
-        action, is_of_warps = self._action_of(step), step.lanes_per_warp < WARP_SIZE or not step.width
+        action, is_of_warps = self._action_of(step), step.operation.opcode.startswith(MATRIX_ACCESSES)
         touch = Touch(
             access,
             suspects.number,
