@@ -97,6 +97,19 @@ def figures(report):
 
 
 TOO_WIDE = ring(cells=72) + "void run(float* p) {\n    ring<<<1, 1024>>>(p, 1);\n}\n"
+RACY = """\
+__global__ void nearest(const float* sites, int tiles, float* best) {
+    __shared__ float tile[256];
+    float sum = 0;
+    for (int t = 0; t < tiles; ++t) {
+        tile[threadIdx.x] = sites[t * 256 + threadIdx.x];
+        __syncthreads();
+        for (int j = 0; j < 256; ++j) sum += tile[j];
+    }
+    best[threadIdx.x] = sum;
+}
+void run(float* p, int tiles) { nearest<<<64, 256>>>(p, tiles, p); }
+"""
 NEEDS_OPT_IN = """\
 extern __shared__ float tile[];
 __global__ void tiled(float* p) { tile[threadIdx.x] = p[0]; }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from programs import SCALE, ring, write
+from programs import RACY, SCALE, ring, write
 
 QUIET = {"arch": "sm_90", "verify": False, "changes": False}
 SPILLS = ring(attribute="__launch_bounds__(1024, 2)")
@@ -51,6 +51,21 @@ async def test_a_finding_never_blinks_while_its_kernel_is_edited(start, tmp_path
     assert all("register-spill" in codes for _, codes in editor.published)
     assert any("compile-error" in codes for _, codes in editor.published)
     assert ["stale" in each.message for each in editor.diagnostics(uri)] == [False]
+
+
+async def test_a_race_neither_blinks_nor_outlives_its_fix(editor, tmp_path):
+    await editor.idle(uri := editor.open(write(tmp_path, {"k.cu": RACY})))
+    editor.published.clear()
+    for edited in ("\n" + RACY, RACY.replace("sum = 0", "sum = 1")):
+        editor.change(uri, edited)
+        await editor.idle(uri)
+    assert editor.published and all("shared-race" in codes for _, codes in editor.published)
+    editor.change(uri, RACY.replace("tile[j];", "tile[j];\n__syncthreads();"))
+    await editor.idle(uri)
+    assert editor.codes(uri) == []
+    editor.change(uri, RACY)
+    await editor.idle(uri)
+    assert editor.codes(uri) == [("shared-race", 5)]
 
 
 async def test_saving_broken_code_leaves_only_its_errors(editor, tmp_path):

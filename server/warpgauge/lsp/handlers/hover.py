@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
+from warpgauge.checks.check import Phase
+from warpgauge.checks.registry import checks
 from warpgauge.lsp.commands.support import Argument, command, page
 from warpgauge.lsp.session.document import Document
 from warpgauge.lsp.session.line_figures import LineFigures
@@ -71,13 +73,15 @@ def _blocks(
     on_line: Sequence[Access] = ()
     if line not in document.figures() and (signature := signature_at(document.code, line)):
         lines.add(line := signature.line)
+    findings = _findings_on(server, document.path, lines)
     if figures := document.figures().get(line):
         blocks = _figures(document, figures)
     elif found := [each for each in document.annotations(ALL_ACCESSES) if each[0].line == line]:
         on_line, freshness, code = found[0][0].accesses, found[0][1], document.code
         shown = on_line if offset is None else pointed_at(on_line, code, line, offset)
-        blocks = access_hover(shown, on_line, code, line, freshness)
-    findings = _findings_on(server, document.path, lines)
+        if offset is not None and any(checks()[each.code].phase == Phase.SIMULATED for each in findings):
+            shown = [each for each in shown if each.matters]  # the witness of a hazard needs the room
+        blocks = access_hover(shown, on_line, code, line, freshness) if shown else []
     return with_details(blocks, findings, on_line, in_the_box, is_whole=offset is None)
 
 

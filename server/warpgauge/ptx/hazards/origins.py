@@ -47,13 +47,13 @@ class Origins:
         return any(each.startswith(_OF_A_THREAD) for each in self.names_behind(*names))
 
     def numbers_a_warp(self, step: Step) -> bool:
-        """Whether it divides the thread's index by 32. Times 4, that compiles to `index >> 3 & ~3`."""
+        """Whether it divides the threads' index or count by 32. Times 4, that is `index >> 3 & ~3`."""
         name, (value, by) = step.operation.opcode.partition(".")[0], (*step.inputs, None, None)[:2]
         writer = next(iter(self._writers.get(value or "", ())), None)
         if writer and name == "and" and isinstance(by, int) and by % 4 == 0 and writer.inputs[1:] == (3,):
             name, by, writer = "shr", 5, next(iter(self._writers.get(writer.inputs[0], ())), None)
         divides = (name, by) in (("shr", 5), ("div", WARP_SIZE), ("div", "WARP_SZ"))
-        return divides and bool(writer and writer.inputs == ("%tid.x",))
+        return divides and bool(writer and writer.inputs in (("%tid.x",), ("%ntid.x",)))
 
     def is_only_stored(self, register: str) -> bool:
         readers = (each for each in self.routine.code if register in REGISTER.findall(each.inputs))

@@ -69,7 +69,7 @@ class Search:
         for guess in [*trials.guesses(shape), *[FALLING] * bool(trials.guessed)]:
             run = trials.run(shape, index, guess)
             reached = len(lines & run.watcher.suspects.visits.keys())
-            if run.is_fit and (run.is_cut or index != FIRST or 2 * reached >= len(lines)):
+            if run.is_fit and (index != FIRST or 2 * reached >= len(lines)):
                 return run, guess
             fit += [(reached, run, guess)] if run.is_fit else []
         return max(fit, key=lambda each: each[0], default=(0, trials.run(shape, index, LARGE), LARGE))[1:]

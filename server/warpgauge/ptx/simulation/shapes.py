@@ -18,7 +18,9 @@ _USUAL_SHAPES: dict[int, tuple[Dim3, ...]] = {
 
 def block_shapes(known: PartialDim3, code: str, max_threads: int | None) -> list[Dim3]:
     """The shapes that a block may have, by the axes of threadIdx that the code reads and its launch bound."""
-    axes = max((n for n, axis in enumerate("xyz", 1) if f"%tid.{axis}" in code), default=1)
+    axes = max(
+        (n for n, axis in enumerate("xyz", 1) if f"%tid.{axis}" in code and known[n - 1] != 1), default=1
+    )
     shapes = []
     for usual in _USUAL_SHAPES[axes]:
         shape = [given or guess for given, guess in zip(known, usual, strict=True)]
