@@ -1,4 +1,4 @@
-// Each kernel is correct as it is launched, and a careless simulation says otherwise.
+// Each kernel works as it is launched, and a careless simulation says otherwise.
 #define T threadIdx.x
 
 __global__ void ring(const float* in, float* out) {
@@ -162,6 +162,13 @@ __global__ void uniform_data(float* p, const int* config) {
     if (config[0]) { t[T] = v; __syncthreads(); v = t[255 - T]; }
     p[T] = v;
 }
+__global__ void default_of_its_warp(const int* keys, int* out) {
+    __shared__ int slot[2];
+    if (T % 32 == 0) slot[T / 32] = -1;
+    if (keys[T] == 7) slot[T / 32] = T;
+    __syncthreads();
+    out[T] = slot[T % 2];
+}
 __global__ void hashed(char* p) { p[(blockIdx.x * blockDim.x + T) * 2654435761u] = 1; }
 __global__ void matrix_of_its_warp(const uint4* in, unsigned* out) {
     __shared__ uint4 s[64];
@@ -216,6 +223,7 @@ void run(float* p, float* q, int* keys, char* bytes, int n, size_t size, bool us
     halves<<<1, 32>>>(p, keys);
     test_first<<<1, 64>>>(keys, keys);
     uniform_data<<<1, 256>>>(p, keys);
+    default_of_its_warp<<<1, 64>>>(keys, keys + 64);
     hashed<<<64, 256>>>(bytes);
     matrix_of_its_warp<<<1, 64>>>((uint4*)p, (unsigned*)keys);
     meets_before_it_refills<<<1, 64>>>(p);

@@ -79,6 +79,9 @@ class Search:
         lead, guess = self._lead(shape, index)
         self._note(lead)
         if trials.guessed and not lead.is_fit:
+            self._outcome.lost_order = (
+                self._outcome.lost_order or "it leaves its arrays with the values tried"
+            )
             return []
 
         def holds(suspect: Suspect) -> bool:

@@ -53,7 +53,9 @@ class Witnesses:
         self._counts[self._kind(first, second)] += _WEIGHT_OF_WARPS if apart else 1
         pairs = ((lane, lowest(others)) for lane, others in (apart or unordered).items())
         if first.action in _STORES and second.action in _STORES:
-            pairs = (pair for pair in pairs if self._differ(first, second, *pair))
+            # Real kernels let one lane set a default, which the lane that finds a match overwrites.
+            is_telling = bool(apart) or (first.access.is_certain and second.access.is_certain)
+            pairs = (pair for pair in pairs if is_telling and self._differ(first, second, *pair))
         if pair := next(pairs, None):
             racing = (
                 mask_of(tuple(unordered)) if first.action is Action.READ else reduce(or_, unordered.values())
