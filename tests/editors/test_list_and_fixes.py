@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from editors import sources
+from editors.machine import wait_until
 from editors.neovim import neovim
 
 FILES = 80
@@ -125,7 +126,7 @@ def test_a_padding_and_a_draft_in_vscode(vscode, machine):
             editor.put_cursor_on(line)
             editor.open_actions()
             action = editor.page.locator(".action-widget .monaco-list-row.action", has_text=title)
-            box = action.bounding_box()
+            box = wait_until(action.bounding_box, lambda: f"{title} is not drawn")
             editor.page.mouse.move(box["x"] + 30, box["y"] + 5)  # it takes no click before the mouse moves
             action.click()
 

@@ -66,9 +66,13 @@ def test_vscode(vscode, machine):
     machine.write("wave.cuh", HEADER)
     machine.write("mix.cu", KERNEL)
 
+    def box_of(text):
+        """A line has none for a moment whenever the editor draws it anew."""
+        return wait_until(editor.line(text).first.bounding_box, lambda: f"{text} is not drawn")
+
     def click(text):
         """Playwright's own click would scroll a line that is wider than its editor."""
-        box = wait_until(editor.line(text).first.bounding_box, lambda: f"{text} is not drawn")
+        box = box_of(text)
         editor.page.mouse.click(box["x"] + 2, box["y"] + 5)
 
     def wait_for_mark(text):
@@ -88,7 +92,7 @@ def test_vscode(vscode, machine):
         wait_for_whole_hint(editor)
         editor.lenses.filter(has_text="SASS").click()
         expect(editor.line("Columns:")).to_be_visible()
-        assert editor.line("Columns:").bounding_box()["x"] > editor.line(SIGNATURE).bounding_box()["x"] + 300
+        assert box_of("Columns:")["x"] > box_of(SIGNATURE)["x"] + 300
         wait_for_whole_hint(editor)
         click(re.compile(r"^\s+float\sfirst"))
         wait_for_mark("MUFU.SIN")
