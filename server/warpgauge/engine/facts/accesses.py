@@ -68,7 +68,7 @@ def accesses_under(
 
 
 def _most_telling(setups: Sequence[Sourced]) -> list[Sourced]:
-    """Those whose blocks are best known. The grid and the shared bytes change no cost."""
+    """Those whose blocks are best known."""
     least = min(each.setup.block.count(None) for each in setups)
     return in_turns(
         [each for each in setups if each.setup.block.count(None) == least], lambda setup: setup.arguments

@@ -1,4 +1,4 @@
-"""What a kernel's accesses rest on, without its name and the numbers that an edit elsewhere would change."""
+"""What a simulation rests on, without the kernel's name and the numbers that an edit elsewhere changes."""
 
 from __future__ import annotations
 
