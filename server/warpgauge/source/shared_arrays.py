@@ -15,7 +15,10 @@ TYPE_BYTES = {
     **dict.fromkeys(("double", "long long", "unsigned long long", "int64_t", "uint64_t", "float2"), 8),
     **dict.fromkeys(("float4", "int4", "uint4", "double2"), 16),
 }
-_NO_TYPE = re.compile(r"\b(?:extern|static|volatile|const|__shared__)\b|\b(?:__align__|alignas)\s*\([^)]*\)")
+_NO_TYPE = re.compile(
+    r"\b(?:extern|static|volatile|const|__shared__)\b|\b(?:__align__|alignas)\s*\([^)]*\)"
+    r"|\[\[.*?\]\]|\b__attribute__\s*\(\(.*?\)\)+"
+)
 
 
 def element_at(text: str, line: int, name: str, size: int | None, offset: int) -> str | None:
@@ -27,7 +30,7 @@ def element_at(text: str, line: int, name: str, size: int | None, offset: int) -
     if not (declared := next(reversed(list(declarations)), None)):
         return None
     start = max(code.rfind(each, 0, declared.start()) for each in ";{}") + 1
-    *kind, _ = re.split(r"[\[,]", _NO_TYPE.sub("", code[start : declared.end()]))[0].split()
+    kind = re.split(r"[\[,]", _NO_TYPE.sub("", code[start : declared.end()]))[0].split()[:-1]
     element = TYPE_BYTES.get(" ".join(kind))
     written = [each.of(code).strip() for each in brackets_at(code, declared.end())]
     if not written:
